@@ -1,0 +1,41 @@
+"""Synthetic research corpora, generated on demand from deterministic seeds."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from synthsets.delivery.build import build as build
+    from synthsets.delivery.hub import push as push
+    from synthsets.delivery.load import load as load
+    from synthsets.delivery.rows import generate as generate
+    from synthsets.delivery.rows import validate as validate
+    from synthsets.delivery.verify import verify as verify
+    from synthsets.delivery.view import view as view
+    from synthsets.registry import corpora as corpora
+    from synthsets.registry import path as path
+    from synthsets.validation import InvalidRow as InvalidRow
+
+# Imported on first use, so that `import synthsets` and `synthsets --help` are instant.
+_HOMES = {
+    "InvalidRow": "validation",
+    "build": "delivery.build",
+    "corpora": "registry",
+    "generate": "delivery.rows",
+    "load": "delivery.load",
+    "path": "registry",
+    "push": "delivery.hub",
+    "validate": "delivery.rows",
+    "verify": "delivery.verify",
+    "view": "delivery.view",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'synthsets' has no attribute {name!r}")
+    return getattr(import_module(f"synthsets.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

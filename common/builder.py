@@ -1,0 +1,174 @@
+"""The base of every corpus. A row is a pure function of config, options, split and index."""
+
+import inspect
+import json
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pyarrow as pa
+from datasets import DatasetBuilder, DatasetInfo, Features, GeneratorBasedBuilder, SplitGenerator
+
+from synthsets import sizes
+from synthsets.arrays import Array, Row, Rows, as_table
+from synthsets.checks import check_choice, check_indices
+from synthsets.config import CorpusConfig
+from synthsets.seeds import derive
+from synthsets.stores import ZarrStore
+from synthsets.validation import InvalidRow, conform
+
+
+class CorpusBuilder(GeneratorBasedBuilder):  # type: ignore[misc]
+    NAME: ClassVar[str]
+    CARD_DATA: ClassVar[Mapping[str, Any]]  # the card's YAML: pretty_name, license, tags
+    BUILDER_CONFIG_CLASS: ClassVar[type[CorpusConfig]]
+    config: CorpusConfig
+
+    # What a corpus must define.
+
+    @abstractmethod
+    def make_schema(self) -> pa.Schema: ...
+
+    @abstractmethod
+    def row_bytes(self) -> int:
+        """About how many bytes the largest row takes in Arrow."""
+
+    @abstractmethod
+    def make_columns(self, split: str, indices: Array) -> Mapping[str, Any]:
+        """The rows at `indices` (int64, in range, one batch at most) as Arrow or NumPy columns."""
+
+    @abstractmethod
+    def check_rows(self, table: pa.Table) -> None:
+        """Raise `InvalidRow` for a wrong row. The table has this schema and holds no nulls."""
+
+    @abstractmethod
+    def describe(self, row: Row) -> str:
+        """One row, decoded for a person."""
+
+    # What a corpus may override.
+
+    def num_rows(self, split: str) -> int:
+        return self.config.rows_of(split) or 0
+
+    def size_runs(self, split: str) -> list[sizes.Run]:
+        return [sizes.Run(self.num_rows(split), self.row_bytes())]
+
+    def outline(self, split: str) -> tuple[int | None, int]:
+        """The split's rows (None if unknown) and approximate bytes, found with no real work."""
+        return self.num_rows(split), self.split_bytes(split)
+
+    def identity(self, split: str) -> dict[str, Any]:
+        """The options that decide a split's rows, with any that name a file replaced by content."""
+        return self.config.options_of(split)
+
+    def zarr_store(self, split: str) -> ZarrStore:
+        raise ValueError(f"{self.NAME} has no Zarr layout; choose parquet or arrow")
+
+    @classmethod
+    def zarr_store_named(cls, name: str, **options: Any) -> ZarrStore:
+        raise ValueError(f"{cls.NAME} has no Zarr stores")
+
+    # What every route uses.
+
+    @classmethod
+    def recipe(cls, config: str | None = None, /, **options: Any) -> Self:
+        """A builder that makes rows but has no cache, whose folder `__init__` would create."""
+        builder: Self = cls.__new__(cls)
+        builder._configure(config, options)
+        builder.token, builder.storage_options = None, {}  # `datasets` reads these on unpickling
+        return builder
+
+    def _configure(self, name: str | None, options: dict[str, Any]) -> None:
+        for option in options:
+            check_choice("option", option, self.BUILDER_CONFIG_CLASS.option_names())
+        name = self.DEFAULT_CONFIG_NAME if name is None else str(name)
+        self.config = self.BUILDER_CONFIG_CLASS(name=name, **options)
+
+    @cached_property
+    def schema(self) -> pa.Schema:
+        return self.make_schema()
+
+    @property
+    def data_version(self) -> int:
+        return int(self.config.version.major)
+
+    def fingerprint(self, split: str) -> str:
+        """Changes whenever the split's rows could."""
+        identity = json.dumps(self.identity(split), sort_keys=True)
+        return f"{derive(self.NAME, self.data_version, self.config.name, split, identity):032x}"
+
+    def split_bytes(self, split: str) -> int:
+        return sizes.total_bytes(self.size_runs(split), range(self.num_rows(split)))
+
+    def _batch(self, split: str, indices: Array) -> pa.Table:
+        return pa.table(dict(self.make_columns(split, indices)), schema=self.schema)
+
+    def table(self, split: str, indices: Any) -> pa.Table:
+        """The rows at any indices, in their order."""
+        split = self.config.split_named(split)
+        checked = check_indices(indices, self.num_rows(split), f"{self.config.name} {split}")
+        step = sizes.rows_within(sizes.BATCH_BYTES, self.row_bytes())
+        batches = [
+            self._batch(split, checked[at : at + step]) for at in range(0, len(checked), step)
+        ]
+        return pa.concat_tables(batches) if batches else pa.Table.from_batches([], self.schema)
+
+    def batches(self, split: str, rows: range) -> Iterator[pa.Table]:
+        for batch in sizes.cut(self.size_runs(split), rows, sizes.BATCH_BYTES):
+            yield self._batch(split, np.arange(batch.start, batch.stop))
+
+    def stream_shards(self, rows: range) -> list[range]:
+        count = sizes.stream_shard_count(len(rows), self.row_bytes())
+        return [sizes.even_share(rows, index, count) for index in range(count)]
+
+    def validate(self, rows: Rows, first_row: int = 0) -> None:
+        """Raise `InvalidRow`, numbering the rows from `first_row`, unless all of them are valid."""
+        table = as_table(rows, self.schema.names)
+        step = sizes.rows_within(4 * sizes.BATCH_BYTES, self.row_bytes())
+        for start in range(0, len(table), step):
+            try:
+                self.check_rows(conform(table.slice(start, step), self.schema))
+            except InvalidRow as fault:
+                raise InvalidRow(first_row + start + fault.row, fault.rule) from None
+
+    # The `GeneratorBasedBuilder` interface.
+
+    def __init__(self, cache_dir: str | None = None, **kwargs: Any) -> None:
+        name = kwargs.pop("config_name", None)
+        known = inspect.signature(DatasetBuilder.__init__).parameters
+        options = {key: kwargs.pop(key) for key in list(kwargs) if key not in known}
+        self._configure(name, options)
+        fingerprints = map(self.fingerprint, self.config.listed_splits)
+        defaults = {
+            "dataset_name": self.NAME,
+            "hash": f"{derive(*fingerprints):032x}",
+            "writer_batch_size": sizes.rows_within(sizes.BATCH_BYTES, self.row_bytes()),
+        }
+        checked = {option: getattr(self.config, option) for option in options}
+        # As `config_name`, a name would have to be listed; as a field of the config it need not.
+        super().__init__(cache_dir, name=self.config.name, **checked, **defaults | kwargs)
+        self.name = self.info.builder_name = self.NAME
+
+    def _info(self) -> DatasetInfo:
+        return DatasetInfo(
+            features=Features.from_arrow_schema(self.schema),
+            license=self.CARD_DATA["license"],
+            # `download_and_prepare` refuses to start where this does not fit.
+            size_in_bytes=sum(self.outline(split)[1] for split in self.config.listed_splits),
+        )
+
+    def _split_generators(self, dl_manager: Any) -> list[SplitGenerator]:
+        return [
+            SplitGenerator(
+                split, {"split": split, "shards": self.stream_shards(range(self.num_rows(split)))}
+            )
+            for split in self.config.listed_splits
+        ]
+
+    def _generate_examples(self, split: str, shards: list[range]) -> Iterator[tuple[int, Row]]:
+        for shard in shards:
+            tables = self.batches(split, shard)
+            rows = (row for table in tables for row in table.to_pylist())
+            yield from zip(shard, rows, strict=True)

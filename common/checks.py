@@ -1,0 +1,39 @@
+"""Checks of users' arguments. Each error names the value and what is allowed."""
+
+from collections.abc import Iterable, Iterator
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def check_integer(what: str, value: Any, low: int, high: int | None = None) -> int:
+    whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if whole and low <= value and (high is None or value <= high):
+        return int(value)
+    allowed = f"of at least {low:,}" if high is None else f"from {low:,} to {high:,}"
+    raise ValueError(f"{what} must be an integer {allowed}, not {value!r}")
+
+
+def check_choice(what: str, value: Any, allowed: Iterable[str]) -> str:
+    choices = list(allowed)
+    if value not in choices:
+        raise ValueError(f"unknown {what} {value!r}; choose from {', '.join(choices)}")
+    return str(value)
+
+
+def check_indices(indices: Any, count: int, within: str) -> NDArray[np.int64]:
+    if isinstance(indices, range):
+        array = np.arange(indices.start, indices.stop, indices.step)
+    else:
+        array = np.asarray(list(indices) if isinstance(indices, Iterator) else indices)
+    # NumPy holds integers past 64 bits as objects; they are out of range, not malformed.
+    huge = array.dtype == object and all(isinstance(index, int) for index in array.flat)
+    if array.ndim != 1 or not (array.size == 0 or array.dtype.kind in "iu" or huge):
+        raise ValueError(f"indices must be a flat sequence of integers, not {indices!r:.80}")
+    outside = array[(array < 0) | (array >= count)]
+    if outside.size:
+        allowed = f"rows 0 to {count - 1:,}" if count else "no rows"
+        raise IndexError(f"index {outside[0]} is out of range: {within} has {allowed}")
+    return array.astype(np.int64)

@@ -1,0 +1,75 @@
+"""The base of every corpus's `BuilderConfig`: a name that is parsed, and options."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, NamedTuple
+
+from datasets import BuilderConfig, Version
+
+from synthsets.checks import check_choice, check_integer
+
+PerSplit = int | Mapping[str, int] | None
+MAX_ROWS = 10**15
+
+
+class SplitDefaults(NamedTuple):
+    rows: int | None  # None where only making the rows can tell
+    seed: int
+    listed: bool = True  # in the card, and in a load that names no split
+
+
+@dataclass
+class CorpusConfig(BuilderConfig):  # type: ignore[misc]
+    """Subclasses add their options as fields, and check them in `__post_init__`."""
+
+    # The major number is the data version, which changes only when rows change.
+    version: Version = Version("1.0.0")  # noqa: RUF009
+    rows: PerSplit = None
+    seed: PerSplit = None
+
+    MAX_SEED: ClassVar[int] = 2**63 - 1
+    SPLIT_ALIASES: ClassVar[Mapping[str, str]] = {}
+
+    def split_defaults(self) -> dict[str, SplitDefaults]:
+        """This config's splits. Raises `ValueError` if its name is not valid."""
+        raise NotImplementedError
+
+    def __post_init__(self) -> None:
+        self.split_defaults()
+        self.rows = self._checked("rows", self.rows, MAX_ROWS)
+        self.seed = self._checked("seed", self.seed, self.MAX_SEED)
+        super().__post_init__()
+
+    def _checked(self, option: str, value: PerSplit, high: int) -> PerSplit:
+        if isinstance(value, Mapping):
+            return {
+                self.split_named(split): check_integer(f"{option}[{split!r}]", number, 0, high)
+                for split, number in value.items()
+            }
+        return None if value is None else check_integer(option, value, 0, high)
+
+    @classmethod
+    def option_names(cls) -> list[str]:
+        inherited = {field.name for field in fields(BuilderConfig)}
+        return [field.name for field in fields(cls) if field.name not in inherited]
+
+    @property
+    def listed_splits(self) -> list[str]:
+        return [split for split, defaults in self.split_defaults().items() if defaults.listed]
+
+    def split_named(self, split: Any) -> str:
+        name = str(split)
+        return check_choice("split", self.SPLIT_ALIASES.get(name, name), self.split_defaults())
+
+    def rows_of(self, split: str) -> int | None:
+        rows = self.rows.get(split) if isinstance(self.rows, Mapping) else self.rows
+        return self.split_defaults()[split].rows if rows is None else rows
+
+    def seed_of(self, split: str) -> int:
+        seed = self.seed.get(split) if isinstance(self.seed, Mapping) else self.seed
+        return self.split_defaults()[split].seed if seed is None else seed
+
+    def options_of(self, split: str) -> dict[str, Any]:
+        """Every option as it applies to one split, with defaults filled in."""
+        options = {name: getattr(self, name) for name in self.option_names()}
+        return options | {"rows": self.rows_of(split), "seed": self.seed_of(split)}

@@ -1,0 +1,1 @@
+"""Routes from a builder to the user."""

@@ -1,0 +1,18 @@
+"""Making and checking rows in memory."""
+
+from typing import Any
+
+import pyarrow as pa
+
+from synthsets.arrays import Rows
+from synthsets.registry import builder_class
+
+
+def generate(corpus: str, config: str | None, split: str, indices: Any, **options: Any) -> pa.Table:
+    """The rows at `indices`, in their order, made on this thread."""
+    return builder_class(corpus).recipe(config, **options).table(split, indices)
+
+
+def validate(corpus: str, config: str | None, rows: Rows, **options: Any) -> None:
+    """Raise `InvalidRow`, naming a row and the rule it breaks, unless every row is valid."""
+    builder_class(corpus).recipe(config, **options).validate(rows)

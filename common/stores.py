@@ -1,0 +1,66 @@
+"""A split as a Zarr store (format 2, consolidated), whether built or virtual."""
+
+import json
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from synthsets.arrays import Array
+
+
+class Variable(NamedTuple):
+    dims: tuple[str, ...]
+    row_shape: tuple[int, ...]
+    dtype: str
+    chunk_rows: int
+
+    @property
+    def chunk_bytes(self) -> int:
+        return self.chunk_rows * math.prod(self.row_shape) * np.dtype(self.dtype).itemsize
+
+    def chunk_key(self, chunk: int) -> str:
+        return str(chunk) + ".0" * len(self.row_shape)
+
+    def chunks_of(self, rows: range) -> range:
+        return range(rows.start // self.chunk_rows, -(-rows.stop // self.chunk_rows))
+
+    def padded(self, values: Array) -> Array:
+        """Zarr rejects a short last chunk."""
+        missing = self.chunk_rows - len(values)
+        return (
+            np.pad(values, [(0, missing)] + [(0, 0)] * len(self.row_shape)) if missing else values
+        )
+
+
+class ZarrStore(ABC):
+    name: str
+    rows: int
+    variables: Mapping[str, Variable]
+
+    @abstractmethod
+    def read(self, variable: str, rows: range) -> Array:
+        """Generate one variable, in its dtype."""
+
+    @abstractmethod
+    def validate(self, arrays: Mapping[str, Array], first_row: int) -> None:
+        """Raise `InvalidRow` unless these rows of a store's variables are valid."""
+
+    def metadata_files(self, compressor: Mapping[str, Any] | None) -> dict[str, bytes]:
+        documents: dict[str, Any] = {".zgroup": {"zarr_format": 2}, ".zattrs": {}}
+        for name, variable in self.variables.items():
+            documents[f"{name}/.zattrs"] = {"_ARRAY_DIMENSIONS": variable.dims}
+            documents[f"{name}/.zarray"] = {
+                "zarr_format": 2,
+                "shape": [self.rows, *variable.row_shape],
+                "chunks": [variable.chunk_rows, *variable.row_shape],
+                "dtype": np.dtype(variable.dtype).str,
+                "compressor": compressor,
+                "fill_value": None,  # xarray would read a fill value of 0 as NaN
+                "filters": None,
+                "order": "C",
+            }
+        documents[".zmetadata"] = {"zarr_consolidated_format": 1, "metadata": dict(documents)}
+        return {name: json.dumps(document).encode() for name, document in documents.items()}

@@ -1,0 +1,77 @@
+"""What every validator shares: the error, and the checks of types, nulls and lengths."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from synthsets.arrays import Array, contiguous, flatten, is_list
+
+
+class InvalidRow(ValueError):
+    def __init__(self, row: int, rule: str) -> None:
+        super().__init__(row, rule)
+        self.row, self.rule = row, rule
+
+    def __str__(self) -> str:
+        return f"row {self.row}: {self.rule}"
+
+
+def require(holds: Array | pa.ChunkedArray, rule: str) -> None:
+    """Name the first row where `holds` is false."""
+    broken = np.flatnonzero(~np.asarray(holds))
+    if broken.size:
+        raise InvalidRow(int(broken[0]), rule)
+
+
+def require_clean(verdict: tuple[int, int], rules: Sequence[str]) -> None:
+    """Raise for a kernel's (row, rule), whose row is -1 if every row is valid."""
+    row, rule = verdict
+    if row >= 0:
+        raise InvalidRow(row, rules[rule])
+
+
+def _require_nested(
+    column: pa.Array, check: Callable[[pa.Array, int], None], depth: int = 0
+) -> None:
+    check(column, depth)
+    if pa.types.is_struct(column.type):
+        for child in column.flatten():
+            _require_nested(child, check, depth)
+    elif is_list(column.type):
+        try:
+            _require_nested(column.flatten(), check, depth + 1)
+        except InvalidRow as fault:
+            row = np.searchsorted(flatten(column)[1], fault.row, side="right") - 1
+            raise InvalidRow(int(row), fault.rule) from None
+
+
+def require_shape(table: pa.Table, name: str, *shape: int) -> None:
+    def check(items: pa.Array, depth: int) -> None:
+        if depth < len(shape) and is_list(items.type):
+            lengths = items.value_lengths().to_numpy()
+            require(lengths == shape[depth], f"{name} must have the shape {list(shape)}")
+
+    _require_nested(contiguous(table[name]), check)
+
+
+def _conformed(table: pa.Table, field: pa.Field) -> pa.Array:
+    def no_nulls(items: pa.Array, depth: int) -> None:
+        if items.null_count:
+            require(items.is_valid(), f"{field.name} must hold no nulls")
+
+    column = contiguous(table[field.name])
+    _require_nested(column, no_nulls)
+    if isinstance(field.type, pa.ExtensionType):
+        require_shape(table, field.name, *field.type.shape)
+    elif isinstance(field.type, pa.FixedSizeListType):
+        require_shape(table, field.name, field.type.list_size)
+    try:
+        return column.cast(field.type)
+    except pa.ArrowException as error:
+        raise ValueError(f"the column {field.name!r} must hold {field.type}: {error}") from None
+
+
+def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """Cast to the schema, so that other integer widths pass and kernels can trust the buffers."""
+    return pa.table([_conformed(table, field) for field in schema], schema=schema)

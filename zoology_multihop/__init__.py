@@ -1,0 +1,20 @@
+"""Multi-hop associative recall, equal bit for bit to `irodkin/zoology_multihop`."""
+
+from synthsets.zoology_multihop import tokens
+from synthsets.zoology_multihop.builder import ZoologyMultihop, ZoologyMultihopConfig
+from synthsets.zoology_multihop.collate import Collator, answer_positions
+from synthsets.zoology_multihop.scores import Score, Scores, score
+from synthsets.zoology_multihop.tokens import parse_query_keys, parse_records
+
+__all__ = [
+    "Collator",
+    "Score",
+    "Scores",
+    "ZoologyMultihop",
+    "ZoologyMultihopConfig",
+    "answer_positions",
+    "parse_query_keys",
+    "parse_records",
+    "score",
+    "tokens",
+]

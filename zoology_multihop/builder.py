@@ -1,0 +1,128 @@
+"""Multi-hop associative recall: follow a chain of key-value records to its end."""
+
+import re
+import textwrap
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from synthsets.arrays import Array, Row, nested_lists
+from synthsets.builder import CorpusBuilder
+from synthsets.checks import check_integer
+from synthsets.config import CorpusConfig, SplitDefaults
+from synthsets.zoology_multihop import scores, validate
+from synthsets.zoology_multihop.generate import generate_rows
+from synthsets.zoology_multihop.tokens import FIRST_ENTITY, parse_query_keys, parse_records
+
+N_VALUES = (8, 16, 32, 64, 128)
+H_VALUES = (1, 2, 4, 8)
+MAX_VOCABULARY = 2**20
+MAX_HOPS = 2**15 - 1  # hop_distances is int16
+
+
+class Shape(NamedTuple):
+    edges: int
+    hops: int
+    vocabulary: int
+
+
+@dataclass
+class ZoologyMultihopConfig(CorpusConfig):
+    @property
+    def shape(self) -> Shape:
+        match = re.fullmatch(r"N(0|[1-9]\d*)-H(0|[1-9]\d*)-V([1-9]\d*)", self.name, re.ASCII)
+        if not match:
+            raise ValueError(
+                f"unknown config {self.name!r}; write N<edges>-H<hops>-V<vocabulary>, "
+                "as in N32-H4-V4096"
+            )
+        edges = check_integer("N", int(match[1]), 1)
+        hops = check_integer("H", int(match[2]), 1, MAX_HOPS)
+        vocabulary = check_integer("V", int(match[3]), FIRST_ENTITY + 2, MAX_VOCABULARY)
+        if edges % hops:
+            raise ValueError(f"H must divide N, and {hops} does not divide {edges}")
+        nodes, entities = edges + edges // hops, vocabulary - FIRST_ENTITY
+        if nodes > entities:
+            raise ValueError(
+                f"{self.name} needs N + N/H = {nodes:,} nodes, but V has {entities:,} entities"
+            )
+        return Shape(edges, hops, vocabulary)
+
+    def split_defaults(self) -> dict[str, SplitDefaults]:
+        return {
+            "train": SplitDefaults(1_000_000, 42),
+            "validation": SplitDefaults(5_000, 43),
+            "test": SplitDefaults(10_000, 44),
+        }
+
+    def __post_init__(self) -> None:
+        _ = self.shape
+        super().__post_init__()
+
+
+class ZoologyMultihop(CorpusBuilder):
+    NAME = "zoology_multihop"
+    CARD_DATA = {
+        "pretty_name": "Zoology multi-hop associative recall",
+        "license": "apache-2.0",
+        "tags": ["synthetic", "associative-recall", "multi-hop"],
+    }
+    BUILDER_CONFIG_CLASS = ZoologyMultihopConfig
+    BUILDER_CONFIGS = [
+        ZoologyMultihopConfig(name=f"N{edges}-H{hops}-V4096")
+        for edges in N_VALUES
+        for hops in H_VALUES
+    ]
+    DEFAULT_CONFIG_NAME = "N32-H4-V4096"
+    config: ZoologyMultihopConfig
+
+    score = staticmethod(scores.score)
+
+    def make_schema(self) -> pa.Schema:
+        return pa.schema(
+            {
+                "sample_id": pa.int64(),
+                "context_input_ids": pa.list_(pa.int32()),
+                "query_input_ids": pa.list_(pa.int32()),
+                "targets": pa.list_(pa.int32()),
+                "hop_distances": pa.list_(pa.int16()),
+            }
+        )
+
+    def row_bytes(self) -> int:
+        return 38 * self.config.shape.edges + 48
+
+    def make_columns(self, split: str, indices: Array) -> dict[str, Any]:
+        lists = generate_rows(*self.config.shape, split, self.config.seed_of(split), indices)
+        return dict(zip(self.schema.names, (indices, *map(nested_lists, lists)), strict=True))
+
+    def check_rows(self, table: pa.Table) -> None:
+        validate.check_rows(table, *self.config.shape)
+
+    def describe(self, row: Row, max_items: int | None = None) -> str:
+        records = parse_records(row["context_input_ids"]).tolist()
+        successor = dict(records)
+        queries = []
+        for key in parse_query_keys(row["query_input_ids"]).tolist()[:max_items]:
+            path = [key]
+            while path[-1] in successor:
+                path.append(successor[path[-1]])
+            queries.append(" → ".join(map(str, path)))
+        shown = "  ".join(f"{key}→{value}" for key, value in records[:max_items])
+        more = [f"  … and {len(records) - len(queries)} more"] * (len(queries) < len(records))
+        return "\n".join(
+            [
+                f"sample {row['sample_id']}: {len(records)} records, in context order",
+                textwrap.fill(shown, 88, initial_indent="  ", subsequent_indent="  "),
+                *more,
+                "queries, each followed to its target",
+                *(
+                    f"  {path}   (target {target}, distance {distance})"
+                    for path, target, distance in zip(
+                        queries, row["targets"], row["hop_distances"], strict=False
+                    )
+                ),
+                *more,
+            ]
+        )
