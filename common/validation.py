@@ -17,11 +17,11 @@ class InvalidRow(ValueError):
         return f"row {self.row}: {self.rule}"
 
 
-def require(holds: Array | pa.ChunkedArray, rule: str) -> None:
+def require(holds: Array | pa.ChunkedArray, rule: str, first_row: int = 0) -> None:
     """Name the first row where `holds` is false."""
     broken = np.flatnonzero(~np.asarray(holds))
     if broken.size:
-        raise InvalidRow(int(broken[0]), rule)
+        raise InvalidRow(first_row + int(broken[0]), rule)
 
 
 def require_clean(verdict: tuple[int, int], rules: Sequence[str]) -> None:
