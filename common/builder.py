@@ -109,10 +109,8 @@ class CorpusBuilder(GeneratorBasedBuilder):  # type: ignore[misc]
         """The rows at any indices, in their order."""
         split = self.config.split_named(split)
         checked = check_indices(indices, self.num_rows(split), f"{self.config.name} {split}")
-        step = sizes.rows_within(sizes.BATCH_BYTES, self.row_bytes())
-        batches = [
-            self._batch(split, checked[at : at + step]) for at in range(0, len(checked), step)
-        ]
+        groups = sizes.batches_of(self.size_runs(split), checked)
+        batches = [self._batch(split, group) for group in groups if len(group)]
         return pa.concat_tables(batches) if batches else pa.Table.from_batches([], self.schema)
 
     def batches(self, split: str, rows: range) -> Iterator[pa.Table]:
@@ -126,7 +124,7 @@ class CorpusBuilder(GeneratorBasedBuilder):  # type: ignore[misc]
     def validate(self, rows: Rows, first_row: int = 0) -> None:
         """Raise `InvalidRow`, numbering the rows from `first_row`, unless all of them are valid."""
         table = as_table(rows, self.schema.names)
-        step = sizes.rows_within(4 * sizes.BATCH_BYTES, self.row_bytes())
+        step = sizes.rows_within(2 * sizes.BATCH_BYTES, table.nbytes // max(1, len(table)) + 1)
         for start in range(0, len(table), step):
             try:
                 self.check_rows(conform(table.slice(start, step), self.schema))

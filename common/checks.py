@@ -1,7 +1,9 @@
 """Checks of users' arguments. Each error names the value and what is allowed."""
 
+import os
 from collections.abc import Iterable, Iterator
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,14 @@ def check_choice(what: str, value: Any, allowed: Iterable[str]) -> str:
     if value not in choices:
         raise ValueError(f"unknown {what} {value!r}; choose from {', '.join(choices)}")
     return str(value)
+
+
+def check_path(what: str, value: Any, allowed: str) -> str:
+    """A name as it is, or the absolute path of a file or folder, which other processes can use."""
+    if not isinstance(value, str | os.PathLike) or not os.fspath(value):
+        raise ValueError(f"{what} must be {allowed}, not {value!r:.80}")
+    path = Path(value).expanduser()
+    return str(path.absolute()) if path.exists() else str(value)
 
 
 def check_indices(indices: Any, count: int, within: str) -> NDArray[np.int64]:

@@ -7,7 +7,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from rich.filesize import decimal
+
+from synthsets.arrays import Array
 
 BATCH_BYTES = 8_000_000
 STREAM_SHARD_BYTES = 32_000_000
@@ -45,6 +48,13 @@ def cut(runs: Sequence[Run], rows: range, limit: int) -> Iterator[range]:
     """Cover `rows` with ranges of at most `limit` bytes, or of one row."""
     for overlap, row_bytes in _overlaps(runs, rows):
         yield from pieces(overlap, rows_within(limit, row_bytes))
+
+
+def batches_of(runs: Sequence[Run], indices: Array) -> list[Array]:
+    """Split indices in any order into batches of about `BATCH_BYTES`."""
+    rows, row_bytes = np.array(runs).T
+    ends = np.cumsum(row_bytes[np.searchsorted(np.cumsum(rows), indices, side="right")])
+    return np.split(indices, np.flatnonzero(np.diff(ends // BATCH_BYTES)) + 1)
 
 
 def stream_shard_count(rows: int, row_bytes: int) -> int:
