@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from synthsets.arrays import Array, Row
+from synthsets.arrays import Array, Row, numpy_rows
 from synthsets.builder import CorpusBuilder
 from synthsets.cogito_probe_arith import scores
 from synthsets.cogito_probe_arith.config import RUNGS, VARIANTS, CogitoProbeArithConfig
@@ -17,6 +17,7 @@ from synthsets.cogito_probe_arith.tokens import vocabulary_of
 from synthsets.cogito_probe_arith.validate import RowChecker
 from synthsets.seeds import derive
 from synthsets.sizes import Run
+from synthsets.validation import check_each
 from synthsets.vocabulary import Vocabulary
 
 # Ids, labels and the mask take 9, and `text` and `context` each spell a word.
@@ -88,7 +89,7 @@ class CogitoProbeArith(CorpusBuilder):
         return generate_columns(self.config, spelling, split, indices)
 
     def check_rows(self, table: pa.Table) -> None:
-        RowChecker(self.config, self.vocabulary).check_rows(table)
+        check_each(numpy_rows(table), RowChecker(self.config, self.vocabulary))
 
     def describe(self, row: Row) -> str:
         def folded(filler: re.Match[str]) -> str:

@@ -13,13 +13,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from synthsets.arrays import Array, Row, numpy_rows
+from synthsets.arrays import Array, Row
 from synthsets.cogito_probe_arith.config import STRICT_PRIZE_BITS, Cell, CogitoProbeArithConfig
 from synthsets.cogito_probe_arith.tokens import FILLER_WORDS
 from synthsets.collation import IGNORED_LABEL
-from synthsets.validation import InvalidRow
+from synthsets.validation import need
 from synthsets.vocabulary import Vocabulary
 
 CLOSER_OF = {"(": ")", "[": "]", "{": "}"}
@@ -28,15 +27,6 @@ TASK_OF_WORD = {"eval": "eval", "match": "match", "sub": "subexpr"}
 SPLITS = ("train", "validation", "test")
 FILLER = "~"  # stands for any token that is not a symbol
 TAIL_WINDOW = 40
-
-
-class Broken(Exception):
-    pass
-
-
-def _need(holds: Any, rule: str) -> None:
-    if not holds:
-        raise Broken(rule)
 
 
 @dataclass
@@ -49,23 +39,23 @@ class Tree:
         if opener.isdigit() and self.closers:
             return int(opener)
         if opener not in CLOSER_OF or not depth_left:
-            raise Broken("an expression must be a tree of bracketed digits within max_depth")
+            raise ValueError("an expression must be a tree of bracketed digits within max_depth")
         ordinal = len(self.closers)
         self.closers.append(0)
         left, (_, sign) = self.read(text, depth_left - 1), next(text, (0, ""))
         right, (position, closer) = self.read(text, depth_left - 1), next(text, (0, ""))
-        _need(sign in OPERATIONS, "two operands must have an operator between them")
-        _need(closer == CLOSER_OF[opener], "each opener must have its own kind of closer")
+        need(sign in OPERATIONS, "two operands must have an operator between them")
+        need(closer == CLOSER_OF[opener], "each opener must have its own kind of closer")
         self.closers[ordinal] = position
         self.values.append(OPERATIONS[sign](left, right))
-        _need(abs(self.values[-1]) <= 99, "every node's value must lie from -99 to 99")
+        need(abs(self.values[-1]) <= 99, "every node's value must lie from -99 to 99")
         return self.values[-1]
 
 
 def _parse(expression: str, max_depth: int) -> Tree:
     tree, text = Tree(), enumerate(expression)
     tree.read(text, max_depth)
-    _need(next(text, None) is None, "an expression must end at its last closer")
+    need(next(text, None) is None, "an expression must end at its last closer")
     return tree
 
 
@@ -76,57 +66,50 @@ class RowChecker:
         self.symbol_of = {token: symbol for symbol, token in vocabulary.symbols.items()}
         self.word_of = {token: word for word, token in vocabulary.words.items()} | self.symbol_of
 
-    def check_rows(self, table: pa.Table) -> None:
-        for number, row in enumerate(numpy_rows(table)):
-            try:
-                self._check(row)
-            except Broken as fault:
-                raise InvalidRow(number, str(fault)) from None
-
     def _symbols(self, ids: Array) -> list[str]:
         return [self.symbol_of.get(token, FILLER) for token in ids.tolist()]
 
-    def _check(self, row: Row) -> None:
+    def __call__(self, row: Row) -> None:
         ids, cell, strict = (
             row["input_ids"],
             Cell(row["seq_len"], row["variant"]),
             self.config.strict,
         )
-        _need(cell in self.config.cells, f"seq_len and variant must belong to {self.config.name}")
-        _need(len(ids) == cell.length, "input_ids must hold seq_len tokens")
-        _need(ids[: len(self.bos)].tolist() == self.bos, "a row must open with the tokenizer's BOS")
+        need(cell in self.config.cells, f"seq_len and variant must belong to {self.config.name}")
+        need(len(ids) == cell.length, "input_ids must hold seq_len tokens")
+        need(ids[: len(self.bos)].tolist() == self.bos, "a row must open with the tokenizer's BOS")
         prefix = f"{'arith-strict' if strict else 'arith'}/seq{cell.length}/{cell.variant}/"
         named = re.fullmatch(prefix + r"(train|validation|test)/\d{5,}", row["id"])
-        _need(named and named[1] == row["split"], "id must name the row's rung, variant and split")
+        need(named and named[1] == row["split"], "id must name the row's rung, variant and split")
         try:
             meta = json.loads(row["meta"])
             glued = str(meta["glued"])
         except (ValueError, TypeError, KeyError):
-            raise Broken("meta must be a JSON object that holds glued") from None
+            raise ValueError("meta must be a JSON object that holds glued") from None
 
         tail = " ".join(self._symbols(ids[-TAIL_WINDOW:]))
         ending = re.search(r"(Q (eval|match|sub)([ \d.]*)) A ([- \d.]+) END$", tail)
         if not ending:
-            raise Broken("a row must end with a query, A, the answer and END")
+            raise ValueError("a row must end with a query, A, the answer and END")
         query, word, asked, answer = ending.groups()
         context = ids[len(self.bos) : len(ids) - len(ending[0].split())]
         expressions = self._check_context(context, row["context"], cell.expressions)
         if self.config.evidence == "removed":
-            _need(expressions[0] == FILLER * len(glued), "filler must replace the first expression")
+            need(expressions[0] == FILLER * len(glued), "filler must replace the first expression")
             expressions[0] = glued
         first = _parse(expressions[0], 6 if strict else 3)
         for expression in expressions[1:]:
             _parse(expression, 3)
         if strict:
-            _need(16 <= len(first.values) <= 32, "a strict first expression has 16 to 32 operators")
+            need(16 <= len(first.values) <= 32, "a strict first expression has 16 to 32 operators")
             shapeless = re.sub(r"[\]}]", ")", re.sub(r"[\[{]", "(", expressions[0]))
             home = SPLITS[zlib.crc32(shapeless.encode()) % 3]
-            _need(home == row["split"], f"this first expression belongs to the {home} split")
+            need(home == row["split"], f"this first expression belongs to the {home} split")
 
         task = TASK_OF_WORD[word]
         numbers, bits, task_meta = self._solve(task, asked.replace(" ", ""), first, cell)
         gold = " ".join(".".join(map(str, numbers)))
-        _need(answer == gold, f"the answer to {query!r} must be {gold!r}, not {answer!r}")
+        need(answer == gold, f"the answer to {query!r} must be {gold!r}, not {answer!r}")
         answer_end, evidence_end = len(ids) - 1, len(self.bos) + len(expressions[0])
         answer_start = answer_end - len(gold.split())
         expected = {
@@ -144,7 +127,7 @@ class RowChecker:
         }
         for name, value in expected.items():
             if row[name] != value:
-                raise Broken(f"{name} must be {value}, not {row[name]}")
+                raise ValueError(f"{name} must be {value}, not {row[name]}")
         described = task_meta | {
             "glued": expressions[0],
             "max_depth": 6 if strict else 3,
@@ -154,22 +137,22 @@ class RowChecker:
             "shortcut": task == "eval",
         }
         if meta != described:
-            raise Broken(f"meta must be {json.dumps(described, sort_keys=True)}")
-        _need(row["text"] == f"{row['context']} {ending[0]}", "text must spell input_ids")
+            raise ValueError(f"meta must be {json.dumps(described, sort_keys=True)}")
+        need(row["text"] == f"{row['context']} {ending[0]}", "text must spell input_ids")
         labels = np.full_like(ids, IGNORED_LABEL)
         labels[answer_start:answer_end] = ids[answer_start:answer_end]
-        _need(np.array_equal(row["labels"], labels), "labels must be -100 outside the answer")
+        need(np.array_equal(row["labels"], labels), "labels must be -100 outside the answer")
         mask = row["attention_mask"]
-        _need(len(mask) == len(ids) and (mask == 1).all(), "attention_mask must be all 1")
+        need(len(mask) == len(ids) and (mask == 1).all(), "attention_mask must be all 1")
 
     def _check_context(self, ids: Array, text: str, count: int) -> list[str]:
         """Check the filler and the text, and return the expressions, without spaces."""
         dots = np.flatnonzero(ids == self.dot)
-        _need(len(dots) == count, f"the context must hold {count} expressions, each ended by a dot")
+        need(len(dots) == count, f"the context must hold {count} expressions, each ended by a dot")
         head = int(dots[-1]) + 1
         opening, filler = ids[: head + FILLER_WORDS].tolist(), ids[head:]
         cycle = set(opening[head:])
-        _need(
+        need(
             len(cycle) == len(opening) - head
             and cycle.isdisjoint(self.symbol_of)
             and np.array_equal(filler[FILLER_WORDS:], filler[:-FILLER_WORDS]),
@@ -179,9 +162,7 @@ class RowChecker:
         spelled = list(map(self.word_of.get, opening, words))
         cycles, spare = divmod(len(filler), FILLER_WORDS)
         parts = [*spelled[:head], *[" ".join(spelled[head:])] * cycles, *spelled[head:][:spare]]
-        _need(
-            len(words) == len(opening) and text == " ".join(parts), "context must spell input_ids"
-        )
+        need(len(words) == len(opening) and text == " ".join(parts), "context must spell input_ids")
         return "".join(self._symbols(ids[: head - 1])).split(".")
 
     def _solve(
@@ -189,17 +170,17 @@ class RowChecker:
     ) -> tuple[list[int], float, dict[str, Any]]:
         """The answer's numbers, the bits that `default` claims for them, and the task's meta."""
         if task == "eval":
-            _need(not asked, "an eval query must be 'Q eval'")
+            need(not asked, "an eval query must be 'Q eval'")
             return tree.values[-1:], len(str(tree.values[-1])) * math.log2(10), {}
         if task == "match" and not self.config.strict:
-            _need(asked == "0", "a match query must be 'Q match 0'")
+            need(asked == "0", "a match query must be 'Q match 0'")
             meta = {"opener_pos": 0, "closer_pos": tree.closers[0]}
             return tree.closers[:1], math.log2(cell.length), meta
         count = min(len(tree.values), 4 if self.config.strict or cell.expressions >= 16 else 2)
-        _need(re.fullmatch(rf"(\d+\.){{{count}}}", asked), f"the query must list {count} indices")
+        need(re.fullmatch(rf"(\d+\.){{{count}}}", asked), f"the query must list {count} indices")
         picks = [int(index) for index in asked.split(".")[:-1]]
         distinct_nodes = len(set(picks)) == count and max(picks) < len(tree.values)
-        _need(distinct_nodes, "the query must name different nodes of the first expression")
+        need(distinct_nodes, "the query must name different nodes of the first expression")
         if task == "match":
             pairs = [{"ordinal": pick, "closer_pos": tree.closers[pick]} for pick in picks]
             return [tree.closers[pick] for pick in picks], 0, {"pairs": pairs}

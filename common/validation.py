@@ -1,11 +1,11 @@
 """What every validator shares: the error, and the checks of types, nulls and lengths."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
 
-from synthsets.arrays import Array, contiguous, flatten, is_list
+from synthsets.arrays import Array, Row, contiguous, flatten, is_list
 
 
 class InvalidRow(ValueError):
@@ -29,6 +29,20 @@ def require_clean(verdict: tuple[int, int], rules: Sequence[str]) -> None:
     row, rule = verdict
     if row >= 0:
         raise InvalidRow(row, rules[rule])
+
+
+def need(holds: object, rule: str) -> None:
+    """For the check of one row that `check_each` calls."""
+    if not holds:
+        raise ValueError(rule)
+
+
+def check_each(rows: Iterable[Row], check: Callable[[Row], None]) -> None:
+    for number, row in enumerate(rows):
+        try:
+            check(row)
+        except ValueError as error:
+            raise InvalidRow(number, str(error)) from None
 
 
 def _require_nested(

@@ -1,0 +1,157 @@
+"""Validators for the five configs. They check what a row can show, and never call the solver.
+
+Prompts may be worded in any way, since the published ones differ from ours.
+"""
+
+import re
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from synthsets.arrays import Array, Row, flatten
+from synthsets.extremal import config
+from synthsets.extremal.game import Game
+from synthsets.extremal.prompts import Action, parse_reply
+from synthsets.extremal.search import MAX_N
+from synthsets.extremal.sets import check_set
+from synthsets.jit import kernel
+from synthsets.validation import InvalidRow, check_each, need, require
+
+
+@kernel
+def _inspect(elements: Array, offsets: Array, ns: Array) -> tuple[Array, Array]:
+    """Whether each set ascends within 1..n without a progression, and whether it can grow."""
+    valid, can_grow = np.ones(len(ns), np.bool_), np.zeros(len(ns), np.bool_)
+    for row, n in enumerate(ns):
+        members, previous = elements[offsets[row] : offsets[row + 1]], 0
+        for member in members:
+            valid[row] &= previous < member <= n
+            previous = member
+        if not valid[row]:
+            continue
+        holds = np.zeros(3 * MAX_N + 1, np.bool_)  # negative indices wrap to its empty top
+        holds[members] = True
+        for number in range(1, n + 1):
+            in_progression = False
+            for member in members:
+                if member != number and (holds[2 * member - number] or holds[2 * number - member]):
+                    in_progression = True
+                    break
+            valid[row] &= not (in_progression and holds[number])
+            can_grow[row] |= not (in_progression or holds[number])
+    return valid, can_grow
+
+
+def _ns(table: pa.Table, least: int) -> Array:
+    ns = table["n"].to_numpy()
+    require((least <= ns) & (ns <= MAX_N), f"n must be from {least} to {MAX_N}")
+    return np.asarray(ns)
+
+
+def _check_sets(sets: pa.Array, ns: Array, rows: Array) -> tuple[Array, Array]:
+    """Returns each set's size, and whether it can grow. `rows` holds each set's row."""
+    elements, offsets = flatten(sets)
+    valid, can_grow = _inspect(elements.to_numpy(), offsets, ns[rows])
+    if not valid.all():
+        broken = int(np.argmin(valid))
+        members, row = sets[broken].as_py(), int(rows[broken])
+        try:
+            check_set(members, int(ns[row]))
+        except ValueError as error:
+            raise InvalidRow(row, str(error)) from None
+        raise InvalidRow(row, f"the set {members} must be in rising order")
+    return np.diff(offsets), can_grow
+
+
+def _check_witnesses(table: pa.Table) -> None:
+    ns, (sets, offsets) = _ns(table, 1), flatten(table["solutions"])
+    counts, optimum = np.diff(offsets), table["optimal_size"].to_numpy()
+    rows = np.repeat(np.arange(len(table)), counts)
+    sizes, can_grow = _check_sets(sets, ns, rows)
+    require(counts > 0, "solutions must not be empty")
+    sized = np.logical_and.reduceat(sizes == optimum[rows], offsets[:-1])
+    require(sized, "every set must have optimal_size elements")
+    require(~np.logical_or.reduceat(can_grow, offsets[:-1]), "no optimal set has room for more")
+    require(counts == table["solution_count"].to_numpy(), "solution_count must count the sets")
+    distinct = [
+        len(np.unique(cell.values.flatten().to_numpy().reshape(count, -1), axis=0)) == count
+        for cell, count in zip(table["solutions"], counts, strict=True)
+    ]
+    require(np.array(distinct), "no set may be listed twice")
+
+
+def _check_roots(table: pa.Table) -> None:
+    ns = _ns(table, config.FIRST_GAME_N)
+    sizes, can_grow = _check_sets(table["state"], ns, np.arange(len(table)))
+    column = {name: table[name].to_numpy() for name in table.column_names if name != "state"}
+    counted = (column["len"] == sizes) & (column["seed_size"] == sizes) & (sizes > 0)
+    require(counted, "len and seed_size must count the state's elements")
+    one_short = (column["optimal_size"] == sizes + 1) & (column["remaining_gap"] == 1)
+    require(one_short, "a root must be one short of optimal_size, with a remaining_gap of 1")
+    require(column["has_add"] == can_grow, "has_add must say whether a number can be added")
+    require(column["cls"] == np.where(can_grow, "open", "jammed"), "cls must agree with has_add")
+    removals = column["required_removals"]
+    possible = np.where(can_grow, removals == 0, (removals > 0) & (removals <= sizes))
+    require(possible, "required_removals must be 0 if open, and else from 1 to the state's size")
+    elements, offsets = flatten(table["state"])
+    k, shift, members = column["source_k"], column["shift"], elements.to_numpy()
+    within = (members[offsets[:-1]] > shift) & (members[offsets[1:] - 1] - shift <= k)
+    fits = (k < ns) & (shift >= 0) & (shift <= ns - k) & within
+    require(fits, "the state must be a subset of 1..source_k, shifted by 0 to n - source_k")
+
+
+def _check_exclusions(table: pa.Table) -> None:
+    _check_sets(table["state"], _ns(table, config.FIRST_GAME_N), np.arange(len(table)))
+    require(table["root_index"].to_numpy() >= 0, "root_index must not be negative")
+    known = pc.is_in(table["cohort"], pa.array(config.COHORTS))
+    require(known, f"cohort must be {' or '.join(config.COHORTS)}")
+
+
+def _play(game: Game, messages: list[Row]) -> Action:
+    roles = [message["role"] for message in messages]
+    need(roles == ["system", "user", "assistant"], "messages must be a system, user and reply")
+    stated = set(map(int, re.findall(r"\d+", messages[1]["content"])))
+    facts = {game.n, game.remaining, *game.state}
+    need(facts <= stated, "the prompt must give n, the state and the turns remaining")
+    action = parse_reply(messages[2]["content"])
+    error = game.step(action).error
+    need(not error, f"the action is illegal: {error}")
+    return action
+
+
+def _check_rule(row: Row) -> None:
+    game = Game({**row, "optimal_size": row["n"]}, row["turns_remaining"])  # no reward is needed
+    kind = _play(game, row["messages"]).kind
+    need(kind == row["demonstrated_kind"], f"demonstrated_kind must be the reply's, {kind}")
+
+
+def _check_repair(row: Row) -> None:
+    root = {"n": row["n"], "state": row["initial"], "optimal_size": len(row["target"])}
+    game = Game(root, row["horizon"])
+    for number, move in enumerate(row["moves"]):
+        in_step = move["state"] == game.state and move["remaining"] == game.remaining
+        need(in_step, f"move {number} must hold the state and the turns remaining before it")
+        action = _play(game, move["messages"])
+        recorded = action == parse_reply(move["action"]) and action.value == move["value"]
+        need(recorded, f"the action and value of move {number} must be its reply's")
+    need(game.state == row["target"], "the moves must end at the target")
+    need(len(row["target"]) == len(row["initial"]) + 1, "the target must be one larger")
+    differences = len({*row["initial"]} ^ {*row["target"]})
+    need(len(row["moves"]) == differences, "a repair must hold no needless move")
+
+
+def _check_games(check: Callable[[Row], None], table: pa.Table) -> None:
+    _ns(table, config.FIRST_GAME_N)
+    check_each(table.to_pylist(), check)
+
+
+CHECKS: dict[str, Callable[[pa.Table], None]] = {
+    config.WITNESSES: _check_witnesses,
+    config.ROOTS: _check_roots,
+    config.RULES: partial(_check_games, _check_rule),
+    config.EXCLUSIONS: _check_exclusions,
+    config.REPAIRS: partial(_check_games, _check_repair),
+}
