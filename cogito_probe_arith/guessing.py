@@ -60,6 +60,6 @@ def floor(query: Query, samples: int = 100_000) -> float:
 
 
 def entropy(query: Query, samples: int = 1_000_000) -> float:
-    """Bits in the answer given the query. This plug-in estimate errs low, never high, on average."""
+    """Bits in the answer given the query. On average this plug-in estimate errs low."""
     _, chances = _distribution(*_answers(query, samples))
     return float(-(chances * np.log2(chances)).sum())

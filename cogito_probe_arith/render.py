@@ -88,7 +88,7 @@ def _join(
     out = np.empty(filler_bytes.sum() + longest_word * (spans[0] + spans[2]).sum(), np.uint8)
     offsets = np.zeros(len(fillers) + 1, np.int32)
     for row in range(len(fillers)):
-        at = _write_words(spelling, heads[row, : spans[0, row]], out, np.int64(offsets[row]))
+        at = _write_words(spelling, heads[row, : spans[0, row]], out, int(np.int64(offsets[row])))
         at = _repeat(block, filler_bytes[row], out, at)
         at = _write_words(spelling, tails[row, spans[1, row] : spans[2, row]], out, at)
         offsets[row + 1] = at - 1  # without the last space

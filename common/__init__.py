@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from synthsets.delivery.build import build as build
-    from synthsets.delivery.hub import push as push
+    from synthsets.delivery.export.build import build as build
+    from synthsets.delivery.export.hub import push as push
+    from synthsets.delivery.export.verify import verify as verify
     from synthsets.delivery.load import load as load
     from synthsets.delivery.rows import generate as generate
     from synthsets.delivery.rows import validate as validate
-    from synthsets.delivery.verify import verify as verify
     from synthsets.delivery.view import view as view
     from synthsets.registry import corpora as corpora
     from synthsets.registry import path as path
@@ -18,14 +18,14 @@ if TYPE_CHECKING:
 # Imported on first use, so that `import synthsets` and `synthsets --help` are instant.
 _HOMES = {
     "InvalidRow": "validation",
-    "build": "delivery.build",
+    "build": "delivery.export.build",
     "corpora": "registry",
     "generate": "delivery.rows",
     "load": "delivery.load",
     "path": "registry",
-    "push": "delivery.hub",
+    "push": "delivery.export.hub",
     "validate": "delivery.rows",
-    "verify": "delivery.verify",
+    "verify": "delivery.export.verify",
     "view": "delivery.view",
 }
 __all__ = list(_HOMES)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Row = Mapping[str, Any]
 # A table, a `Dataset`, a batch of columns, or any sequence of rows such as a view.
-Rows = pa.Table | Dataset | Mapping[str, Any] | Sequence[Row]
+Rows: TypeAlias = pa.Table | Dataset | Mapping[str, Any] | Sequence[Row]
 
 
 def offsets_of(lengths: Array) -> NDArray[np.int32]:

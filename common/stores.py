@@ -18,8 +18,8 @@ class Variable(NamedTuple):
     chunk_rows: int
 
     @property
-    def chunk_bytes(self) -> int:
-        return self.chunk_rows * math.prod(self.row_shape) * np.dtype(self.dtype).itemsize
+    def row_bytes(self) -> int:
+        return math.prod(self.row_shape) * np.dtype(self.dtype).itemsize
 
     def chunk_key(self, chunk: int) -> str:
         return str(chunk) + ".0" * len(self.row_shape)
@@ -38,7 +38,12 @@ class Variable(NamedTuple):
 class ZarrStore(ABC):
     name: str
     rows: int
+    # The first is always present. Each one's chunk_rows divides those that are larger.
     variables: Mapping[str, Variable]
+
+    @property
+    def step(self) -> int:
+        return min(variable.chunk_rows for variable in self.variables.values())
 
     @abstractmethod
     def read(self, variable: str, rows: range) -> Array:

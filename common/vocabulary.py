@@ -62,7 +62,8 @@ def _read(name: str, symbols: tuple[str, ...], words_needed: int, edited: object
         raise ValueError(
             f"cannot load the tokenizer {name!r}; give a Hub name or a local folder ({cause})"
         ) from error
-    bare, ids = tokenizer.get_vocab(), {}
+    bare = tokenizer.get_vocab()
+    ids: dict[str, int] = {}
     for symbol in symbols:
         token_id = bare[symbol] if symbol in bare else _spaced_id(tokenizer, symbol)
         if token_id is None or token_id == tokenizer.unk_token_id or token_id in ids.values():

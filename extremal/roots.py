@@ -29,7 +29,7 @@ def nearest_sets(states: Array, candidates: Array) -> tuple[Array, Array]:
     nearest, removals = np.zeros(len(own), np.int32), np.full(len(own), 64 * WORDS, np.int32)
     for row in range(len(own)):
         for candidate in range(len(others)):
-            extra = 0
+            extra = np.int64(0)
             for word in range(WORDS):
                 extra += np.int64(popcount(own[row, word] & ~others[candidate, word]))
             if extra < removals[row]:

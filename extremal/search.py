@@ -63,7 +63,7 @@ def _windows(n: int, size: int, spans: list[int]) -> Array:
 
 @inline
 def _has_room(blocked: Any, position: Any, window: tuple[int, int]) -> Any:
-    width = max(window[0] - np.int64(position), 0)
+    width: Any = max(window[0] - np.int64(position), 0)
     taken = popcount(blocked << u64(64 - min(width, 64))) if width else NONE
     return width - np.int64(taken) >= window[1]
 
@@ -151,7 +151,7 @@ def _push_prefix(
                 blocked |= ONE << u64((later + n - 1) // 2 - length)
             for earlier in range(min(later, 2 * later - length + 1)):
                 blocked |= (prefix >> u64(earlier) & ONE) << u64(2 * later - earlier - length)
-    chosen = np.int64(popcount(prefix))
+    chosen = int(np.int64(popcount(prefix)))
     if _viable(blocked, length, _in_registers(windows, chosen)):
         node = stacks[4 * STACK * chosen + heights[chosen] :: STACK]
         node[BLOCKED], node[BACK], node[FAR_BACK] = blocked, back, NONE
@@ -163,7 +163,7 @@ def _push_prefix(
 def _search(n: int, windows: Array, length: int, prefixes: Array) -> Array:
     complete = len(windows) - 1
     stacks, heights = np.empty(4 * STACK * len(windows), u64), np.zeros(len(windows), np.int64)
-    out, found = np.empty(10 * BLOCK, u64), [np.int64(0) for _ in range(0)]
+    out, found = np.empty(10 * BLOCK, u64), []
     for prefix in prefixes:
         _push_prefix(n, prefix, length, windows, stacks, heights)
     while True:

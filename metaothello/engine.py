@@ -206,7 +206,7 @@ def expand_boards(discs: Array) -> Array:
 
 @kernel
 def expand_legal(options: Array, token_of_move: Array) -> Array:
-    """Bitboards of legal squares (k,) as masks over tokens (k, 66). With none, the pass is legal."""
+    """Bitboards of legal squares (k,) as masks over tokens (k, 66). With none, only the pass."""
     masks = np.zeros((len(options), len(token_of_move)), np.bool_)
     for position in range(len(options)):
         squares = options[position]

@@ -57,7 +57,8 @@ def plot_board(
         _, ax = pyplot.subplots(figsize=(4.5, 4), layout="constrained")
     ax.set_facecolor("#3c8d5a")
     if values is not None:
-        ax.figure.colorbar(ax.imshow(values, **{"cmap": "YlOrRd"} | style), ax=ax, shrink=0.8)
+        style.setdefault("cmap", "YlOrRd")
+        ax.figure.colorbar(ax.imshow(values, **style), ax=ax, shrink=0.8)
     for row, column in np.argwhere(squares).tolist():
         colour = "black" if squares[row, column] == BLACK else "white"
         ax.add_patch(Circle((column, row), 0.33, facecolor=colour, edgecolor="black"))

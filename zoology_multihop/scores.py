@@ -33,10 +33,11 @@ class Scores:
 def score(rows: Rows, predictions: ArrayLike) -> Scores:
     """Score predicted entities, shape (rows, N), against rows of one config."""
     table = as_table(rows, ["targets", "hop_distances"])
-    widths = np.unique(np.diff(flatten(table["targets"])[1])) if len(table) else []
+    offsets = flatten(table["targets"])[1] if len(table) else np.zeros(1)
+    widths = np.unique(np.diff(offsets)).tolist()
     if len(widths) != 1:
         raise ValueError(f"score takes one or more rows of a single N; these have N in {widths}")
-    edges = int(widths[0])
+    edges = widths[0]
     targets, distances = dense(table["targets"], edges), dense(table["hop_distances"], edges)
     predicted = np.asarray(predictions)
     if predicted.shape != targets.shape:

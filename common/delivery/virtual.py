@@ -97,7 +97,7 @@ class Chunks:
         rows = range(self.store.rows)[chunk * variable.chunk_rows :][: variable.chunk_rows]
         if not rows or match[2] != variable.chunk_key(chunk):
             return None
-        return File(variable.chunk_bytes, partial(self._chunk, match[1], rows))
+        return File(variable.chunk_rows * variable.row_bytes, partial(self._chunk, match[1], rows))
 
     def _chunk(self, name: str, rows: range) -> Iterator[bytes]:
         yield self.store.variables[name].padded(self.store.read(name, rows)).tobytes()

@@ -1,0 +1,181 @@
+"""The commands. Each imports what it needs when it runs, which keeps `--help` quick."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.filesize import decimal
+
+import synthsets
+from synthsets.cli import options as flags
+from synthsets.cli.options import clear_errors, corpus_options, parse_size
+from synthsets.registry import builder_class
+
+app = typer.Typer(
+    help="Synthetic research corpora, generated on demand.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+)
+
+
+def _print_table(rows: list[tuple[str, ...]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def _chosen(corpus: str, configs: list[str] | None, every: bool) -> list[str] | None:
+    if every and configs:
+        raise ValueError("name configs or give --all, not both")
+    return [config.name for config in builder_class(corpus).BUILDER_CONFIGS] if every else configs
+
+
+@app.command("list")
+@clear_errors()
+def list_corpora(corpus: Annotated[str | None, typer.Argument()] = None) -> None:
+    """List the corpora, or one corpus's configs with rows and size."""
+    from synthsets.delivery.card import config_summaries
+
+    if corpus is not None:
+        _print_table([("config", "rows", "size"), *config_summaries(builder_class(corpus))])
+        return
+    rows: list[tuple[str, ...]] = [("corpus", "configs", "default", "title")]
+    for name in synthsets.corpora():
+        builder = builder_class(name)
+        count, title = str(len(builder.BUILDER_CONFIGS)), builder.CARD_DATA["pretty_name"]
+        rows.append((name, count, builder.DEFAULT_CONFIG_NAME, title))
+    _print_table(rows)
+
+
+@app.command()
+@clear_errors()
+def show(
+    corpus: flags.Corpus,
+    config: Annotated[str | None, typer.Argument()] = None,
+    split: Annotated[str | None, typer.Option(show_default="the first")] = None,
+    index: int = 0,
+    seed: flags.Seed = None,
+    settings: flags.Settings = None,
+) -> None:
+    """Show one row, decoded for a person."""
+    builder = builder_class(corpus).recipe(config, **corpus_options(corpus, None, seed, settings))
+    table = builder.table(split or builder.config.listed_splits[0], [index])
+    print(builder.describe(table.to_pylist()[0]))
+
+
+@app.command()
+@clear_errors()
+def build(
+    corpus: flags.Corpus,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
+    configs: flags.Configs = None,
+    every: flags.AllConfigs = False,
+    splits: flags.Splits = None,
+    rows: flags.Rows = None,
+    seed: flags.Seed = None,
+    settings: flags.Settings = None,
+    format: Annotated[str, typer.Option(metavar="parquet|arrow|zarr")] = "parquet",
+    workers: flags.Workers = None,
+    scheduler: flags.Scheduler = None,
+    overwrite: flags.Overwrite = False,
+    max_shard_size: flags.ShardSize = flags.DEFAULT_SHARD_SIZE,
+) -> None:
+    """Write splits to a folder. The same command resumes or repairs it."""
+    parts = synthsets.build(
+        corpus,
+        _chosen(corpus, configs, every),
+        out=out,
+        splits=splits,
+        format=format,
+        workers=workers,
+        scheduler=scheduler,
+        overwrite=overwrite,
+        max_shard_bytes=parse_size(max_shard_size),
+        **corpus_options(corpus, rows, seed, settings),
+    )
+    _print_table(
+        [
+            (
+                part.location,
+                f"{part.rows:,} rows",
+                decimal(part.bytes),
+                f"{part.shards_written} of {part.shards} shards written",
+            )
+            for part in parts
+        ]
+    )
+
+
+@app.command()
+@clear_errors()
+def verify(
+    path: Path,
+    corpus: Annotated[str | None, typer.Option(help="Of data made elsewhere.")] = None,
+    config: Annotated[str | None, typer.Option(help="Of data made elsewhere.")] = None,
+    split: Annotated[str | None, typer.Option(help="Where its file names do not say.")] = None,
+    rows: flags.Rows = None,
+    seed: flags.Seed = None,
+    settings: flags.Settings = None,
+) -> None:
+    """Check a built folder, or validate data made elsewhere and compare it with ours."""
+    options = corpus_options(corpus, rows, seed, settings)
+    report = synthsets.verify(path, corpus, config, split=split, **options)
+    for finding in report.findings:
+        print(finding)
+    for problem in report.problems:
+        print(f"Error: {problem}", file=sys.stderr)
+    sys.exit(0 if report.ok else 1)
+
+
+@app.command()
+@clear_errors()
+def push(
+    corpus: flags.Corpus,
+    repo_id: Annotated[str, typer.Argument(help="As in your-name/your-dataset.")],
+    configs: flags.Configs = None,
+    every: flags.AllConfigs = False,
+    recipe_only: Annotated[
+        bool, typer.Option("--recipe-only", help="Upload the card and source, and no data.")
+    ] = False,
+    private: Annotated[bool, typer.Option("--private", help="Create a private repo.")] = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Build here and keep the files.")
+    ] = None,
+    splits: flags.Splits = None,
+    rows: flags.Rows = None,
+    seed: flags.Seed = None,
+    settings: flags.Settings = None,
+    workers: flags.Workers = None,
+    scheduler: flags.Scheduler = None,
+    overwrite: flags.Overwrite = False,
+    max_shard_size: flags.ShardSize = flags.DEFAULT_SHARD_SIZE,
+) -> None:
+    """Publish Parquet to the Hub with your existing login. The same command resumes."""
+    url = synthsets.push(
+        corpus,
+        repo_id,
+        _chosen(corpus, configs, every),
+        splits=splits,
+        recipe_only=recipe_only,
+        private=private,
+        out=out,
+        workers=workers,
+        scheduler=scheduler,
+        overwrite=overwrite,
+        max_shard_bytes=parse_size(max_shard_size),
+        **corpus_options(corpus, rows, seed, settings),
+    )
+    print(url)
+
+
+@app.command()
+@clear_errors()
+def card(corpus: flags.Corpus) -> None:
+    """For a corpus's author: regenerate the top of its README.md, keeping the prose."""
+    from synthsets.delivery.card import card_path, recipe_card
+
+    builder = builder_class(corpus)
+    card_path(builder).write_text(recipe_card(builder).render(), encoding="utf-8")
+    print(card_path(builder).resolve())

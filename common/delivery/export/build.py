@@ -1,0 +1,192 @@
+"""`synthsets.build`: splits to a folder, on threads or on a Dask cluster."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from datasets.utils import tqdm
+
+from synthsets import sizes
+from synthsets.checks import check_choice, check_integer
+from synthsets.delivery.export.folder import Folder, ShardJob, hold, read_manifest
+from synthsets.delivery.export.layouts import LAYOUTS, Layout
+from synthsets.delivery.export.manifest import Manifest, Part
+from synthsets.registry import builder_class
+
+SHARD_BYTES = 64_000_000
+Kind = TypeVar("Kind", bound=Layout)
+Names = str | Sequence[str] | None
+
+
+class Built(NamedTuple):
+    location: str
+    rows: int
+    shards: int
+    shards_written: int
+    bytes: int
+
+
+def listed(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(dict.fromkeys(names or []))
+
+
+def plan_layouts(
+    corpus: str, configs: Names, splits: Names, kind: type[Kind], options: dict[str, Any]
+) -> list[Kind]:
+    """One layout for each split asked for. All bad usage is refused here, before any work."""
+    corpus_class = builder_class(corpus)
+    layouts: dict[str, Kind] = {}
+    for config in listed(configs) or [corpus_class.DEFAULT_CONFIG_NAME]:
+        builder = corpus_class.recipe(config, **options)
+        for split in listed(splits) or builder.config.listed_splits:
+            layout = kind(builder, split)
+            if builder.config.rows_of(layout.split) == 0:
+                raise ValueError(f"{layout.location} would have 0 rows; leave that split out")
+            if layouts.setdefault(layout.location, layout).builder is not builder:
+                raise ValueError(f"two of these configs would both be written to {layout.location}")
+    return list(layouts.values())
+
+
+def _empty_manifest(layout: Layout) -> Manifest:
+    return Manifest(layout.builder.NAME, layout.builder.data_version, layout.FORMAT)
+
+
+@dataclass(frozen=True)
+class Settings:
+    workers: int | None
+    scheduler: str | None
+    overwrite: bool
+    max_shard_bytes: int
+
+    def __post_init__(self) -> None:
+        check_integer("max_shard_bytes", self.max_shard_bytes, 1)
+        if self.workers is not None:
+            check_integer("workers", self.workers, 1)
+        if self.scheduler is not None and self.workers is not None:
+            raise ValueError("give workers or a scheduler, not both: a cluster has its own workers")
+        if self.scheduler is not None and not find_spec("distributed"):
+            raise ValueError('a scheduler needs Dask: pip install ".[cluster]"')
+
+    @contextmanager
+    def executor(self) -> Iterator[Executor]:
+        if self.scheduler is None:
+            with ThreadPoolExecutor(self.workers or os.cpu_count()) as threads:
+                yield threads
+        else:
+            from distributed import Client
+
+            with Client(self.scheduler, set_as_default=False) as client:
+                yield client.get_executor(pure=False)
+
+
+def _resolve(
+    root: Path, manifest: Manifest, layouts: Sequence[Layout], settings: Settings
+) -> list[Part]:
+    """The part that each layout continues or starts. Changes nothing."""
+    needed = 0
+    for layout in layouts:
+        held = manifest.parts.get(layout.location)
+        if held is None or held.fingerprint != layout.fingerprint:
+            needed += layout.bytes_needed()
+        elif absent := [shard for shard in held.shards if not (root / shard.files[0]).exists()]:
+            needed += layout.bytes_needed() * len(absent) // len(held.shards)
+    sizes.require_space(root, needed)
+
+    parts, ours = [], manifest.files
+    for layout in layouts:
+        part, held = layout.part(settings.max_shard_bytes), manifest.parts.get(layout.location)
+        if held and held.fingerprint == part.fingerprint:
+            part = held
+        elif held and not settings.overwrite:
+            held.require_same(part, str(root))
+        for name in part.files if held else [layout.location, *part.files]:
+            if name not in ours and (root / name).exists():
+                raise ValueError(f"{root / name} is in the way, and synthsets did not write it")
+        layout.index(
+            root, listed=True
+        )  # a card that cannot be read should fail now, not at the end
+        parts.append(part)
+    return parts
+
+
+def _make_shards(folder: Folder, layouts: Sequence[Layout], executor: Executor) -> Counter[str]:
+    parts = {layout.location: folder.manifest.parts[layout.location] for layout in layouts}
+    left = {location: len(part.shards) for location, part in parts.items()}
+    written: Counter[str] = Counter()
+    futures, total = {}, sum(part.rows for part in parts.values())
+    try:
+        for layout in layouts:
+            for shard in parts[layout.location].shards:
+                job = ShardJob(layout, shard, folder.root, folder.scratch)
+                futures[executor.submit(ShardJob.run, job)] = job
+        with tqdm(total=total, desc="Building", unit=" rows", unit_scale=True) as progress:
+            for future in as_completed(futures):
+                job = futures[future]
+                location = job.layout.location
+                job.shard.sha256, is_new = future.result()
+                written[location] += is_new
+                left[location] -= 1
+                progress.update(job.shard.rows)
+                if not left[location]:
+                    folder.finish(job.layout, parts[location])
+    finally:
+        for future in futures:
+            future.cancel()
+    return written
+
+
+def build_layouts(layouts: Sequence[Layout], root: Path, settings: Settings) -> list[Built]:
+    # Refusals come before the folder exists, and again once no other build can change it.
+    manifest = read_manifest(root, _empty_manifest(layouts[0]))
+    parts = _resolve(root, manifest, layouts, settings)
+    with hold(root, _empty_manifest(layouts[0])) as folder:
+        if folder.manifest != manifest:
+            parts = _resolve(root, folder.manifest, layouts, settings)
+        with settings.executor() as executor:
+            for layout, part in zip(layouts, parts, strict=True):
+                held = folder.manifest.parts.get(layout.location, part)
+                if held.fingerprint != part.fingerprint:
+                    folder.withdraw(layout)
+                folder.manifest.parts[layout.location] = part
+            folder.save()
+            written = _make_shards(folder, layouts, executor)
+    return [
+        Built(
+            layout.location,
+            part.rows,
+            len(part.shards),
+            written[layout.location],
+            sum((root / name).stat().st_size for name in part.files),
+        )
+        for layout, part in zip(layouts, parts, strict=True)
+    ]
+
+
+def build(
+    corpus: str,
+    configs: Names = None,
+    *,
+    out: str | os.PathLike[str],
+    splits: Names = None,
+    format: str = "parquet",
+    workers: int | None = None,
+    scheduler: str | None = None,
+    overwrite: bool = False,
+    max_shard_bytes: int = SHARD_BYTES,
+    **options: Any,
+) -> list[Built]:
+    """Write splits to `out`, validating every row. The same call resumes or repairs a build.
+
+    `overwrite` replaces splits that were built there with other options. `max_shard_bytes` counts
+    bytes before compression.
+    """
+    settings = Settings(workers, scheduler, overwrite, max_shard_bytes)
+    kind = LAYOUTS[check_choice("format", format, LAYOUTS)]
+    layouts = plan_layouts(corpus, configs, splits, kind, options)
+    return build_layouts(layouts, Path(out).expanduser().absolute(), settings)

@@ -1,0 +1,108 @@
+"""The original pipeline's command line, on top of `synthsets.build` and `synthsets.push`.
+
+A preflight builds, validates and decodes a few rows of every selected config. Then the chosen
+mode runs. Uploads use your existing Hugging Face login.
+"""
+
+import argparse
+from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from datasets import load_from_disk
+
+import synthsets
+from synthsets.checks import check_integer
+from synthsets.cli.options import clear_errors, parse_size
+from synthsets.delivery.export.hub import sync_card
+from synthsets.zoology_multihop.builder import H_VALUES, N_VALUES, ZoologyMultihop
+
+CORPUS = ZoologyMultihop.NAME
+SPLITS = ZoologyMultihop.recipe().config.split_defaults()
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
+    mode, add = parser.add_mutually_exclusive_group().add_argument, parser.add_argument
+    mode("--dry-run", action="store_true", help="stop after the preflight")
+    mode("--local-only", action="store_true", help="write OUTPUT_DIR/<config> (the default mode)")
+    mode("--push", action="store_true", help="upload to --repo-id, keeping no local copy")
+    add("--n-values", type=int, nargs="+", default=N_VALUES, help="edges per row")
+    add("--h-values", type=int, nargs="+", default=H_VALUES, help="edges per chain")
+    for split, defaults in SPLITS.items():
+        add(f"--{split}-size", type=int, default=defaults.rows, help="rows; 0 leaves the split out")
+        add(f"--{split}-seed", type=int, default=defaults.seed, help=f"seed of {split}")
+    add("--output-dir", type=Path, default="zoology_multihop_data", help="for --local-only")
+    add("--cache-dir", type=Path, help="where --push keeps files until they are uploaded")
+    add("--repo-id", help="required to push or sync")
+    add("--overwrite-local", action="store_true", help="replace splits made with other options")
+    add("--overwrite-hub", action="store_true", help="the same, for --push")
+    add("--max-shard-size", default="500MB", help="before compression")
+    add("--preflight-samples", type=int, default=32, help="rows of each split in the preflight")
+    add("--examples-per-config", type=int, default=1, help="rows to print decoded")
+    add("--max-decoded-items", type=int, default=8, help="records and queries to print per row")
+    add(
+        "--sync-hub-metadata",
+        action="store_true",
+        help="rebuild the card's config list from the repo's files, alone or after --push",
+    )
+    arguments = parser.parse_args()
+    if (arguments.push or arguments.sync_hub_metadata) and not arguments.repo_id:
+        parser.error("--push and --sync-hub-metadata need --repo-id")
+    if arguments.sync_hub_metadata and (arguments.dry_run or arguments.local_only):
+        parser.error(
+            "--sync-hub-metadata writes to the Hub, which --dry-run and --local-only never do"
+        )
+    return arguments
+
+
+def preflight(arguments: argparse.Namespace, configs: list[str], seed: dict[str, int]) -> None:
+    samples = check_integer("--preflight-samples", arguments.preflight_samples, 1)
+    examples = check_integer("--examples-per-config", arguments.examples_per_config, 0)
+    items = check_integer("--max-decoded-items", arguments.max_decoded_items, 1)
+    with TemporaryDirectory() as folder:
+        synthsets.build(CORPUS, configs, out=folder, format="arrow", rows=samples, seed=seed)
+        for config in configs:
+            builder, stored = ZoologyMultihop.recipe(config), load_from_disk(f"{folder}/{config}")
+            for dataset in stored.values():
+                builder.validate(dataset)
+            print(f"Preflight of {config}: {samples} valid rows in each split")
+            for row in stored["train"].take(min(examples, samples)):
+                print(builder.describe(row, max_items=items), end="\n\n")
+
+
+def generate(arguments: argparse.Namespace) -> None:
+    configs = [f"N{n}-H{h}-V4096" for n, h in product(arguments.n_values, arguments.h_values)]
+    rows = {split: getattr(arguments, f"{split}_size") for split in SPLITS}
+    seed = {split: getattr(arguments, f"{split}_seed") for split in SPLITS}
+    ZoologyMultihop.recipe(rows=rows, seed=seed)  # refuses a bad size before the preflight
+    shared: dict[str, Any] = {
+        "splits": [split for split in SPLITS if rows[split]],
+        "max_shard_bytes": parse_size(arguments.max_shard_size),
+        "rows": rows,
+        "seed": seed,
+    }
+    preflight(arguments, configs, seed)
+    if arguments.push:
+        shared |= {"cache_dir": arguments.cache_dir, "overwrite": arguments.overwrite_hub}
+        print(synthsets.push(CORPUS, arguments.repo_id, configs, **shared))
+    elif not arguments.dry_run:
+        shared |= {"out": arguments.output_dir, "overwrite": arguments.overwrite_local}
+        for part in synthsets.build(CORPUS, configs, format="arrow", **shared):
+            print(f"{arguments.output_dir / part.location}: {part.rows:,} rows")
+
+
+@clear_errors()
+def main() -> None:
+    arguments = parse_arguments()
+    if arguments.push or not arguments.sync_hub_metadata:
+        generate(arguments)
+    if arguments.sync_hub_metadata:
+        print("The card lists:", ", ".join(sync_card(CORPUS, arguments.repo_id)) or "no configs")
+
+
+if __name__ == "__main__":
+    main()
