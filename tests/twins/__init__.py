@@ -1,0 +1,1 @@
+"""Plain, slow versions of the kernels, written from the recipes alone."""
