@@ -108,7 +108,9 @@ def test_the_validator_and_the_engine_agree_on_changed_games(variant, index, slo
 
 
 def test_the_validator_rejects_play_after_two_passes():
-    wipeout = othello.to_tokens(["d3", "c3", "b3", "d2", "e1", "d6", "d7", "e3", "f4"] + ["pass"] * 51)
+    wipeout = othello.to_tokens(
+        ["d3", "c3", "b3", "d2", "e1", "d6", "d7", "e3", "f4"] + ["pass"] * 51
+    )
     with pytest.raises(synthsets.InvalidRow, match=r"slot 11 .* two passes"):
         synthsets.validate("metaothello", "classic", [{"game_id": 0, "seqs": wipeout}])
 

@@ -1,0 +1,154 @@
+import shutil
+from types import SimpleNamespace
+
+import datasets
+import fsspec
+import numpy as np
+import pytest
+from support import ROOT, python, rows_of, snapshot
+
+import synthsets
+from synthsets.zoology_multihop import ZoologyMultihop
+
+pytestmark = pytest.mark.loading
+CORPUS, CONFIG = "zoology_multihop", "N8-H2-V4096"
+
+
+def expected(split, indices, config=CONFIG):
+    return synthsets.generate(CORPUS, config, split, indices).to_pylist()
+
+
+def stored_bytes(folder):
+    return sum(path.stat().st_size for path in folder.rglob("*.arrow"))
+
+
+@pytest.fixture
+def small_disk(monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=100_000_000))
+
+
+@pytest.mark.parametrize("num_proc", [None, 2])
+def test_the_headline_call(num_proc, tmp_path, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    loaded = datasets.load_dataset(
+        f"./{CORPUS}", CONFIG, cache_dir=str(tmp_path), num_proc=num_proc
+    )
+    assert loaded.num_rows == {"train": 1_000_000, "validation": 5000, "test": 10_000}
+    assert np.array_equal(loaded["train"].data["sample_id"], np.arange(1_000_000))
+    picks = [0, 10_416, 999_999]
+    assert rows_of(loaded["train"].select(picks)) == expected("train", picks)
+    shutil.rmtree(tmp_path)
+
+
+def test_a_whole_cached_call_with_no_config(tmp_path):
+    loaded = datasets.load_dataset(str(ROOT / "extremal"), cache_dir=str(tmp_path))
+    assert loaded.num_rows == {"train": 115}
+
+
+def test_one_split_is_made_alone_and_stored_once(tmp_path):
+    loaded = synthsets.load(CORPUS, CONFIG, split="test", cache_dir=tmp_path)
+    assert (len(loaded), str(loaded.split)) == (10_000, "test")
+    assert stored_bytes(tmp_path) == pytest.approx(loaded.data.nbytes, rel=0.01)
+    before = {name: at for name, at in snapshot(tmp_path).items() if name.endswith(".arrow")}
+    synthsets.load(CORPUS, CONFIG, split=datasets.Split.TEST, cache_dir=tmp_path, seed={"train": 1})
+    assert {
+        name: at for name, at in snapshot(tmp_path).items() if name.endswith(".arrow")
+    } == before
+
+
+@pytest.mark.parametrize("streaming", [False, True])
+@pytest.mark.parametrize(
+    ("split", "parts"),
+    [
+        ("train[:1000]", [("train", range(1000))]),
+        ("train[-3:]", [("train", range(999_997, 10**6))]),
+        ("validation[1%:2%]", [("validation", range(50, 100))]),
+        ("test[:2]+train[5:6]", [("test", range(2)), ("train", [5])]),
+        ("test[9:2]", []),
+        (datasets.ReadInstruction("test", to=4), [("test", range(4))]),
+    ],
+)
+def test_slices_make_only_their_rows(split, parts, streaming, tmp_path):
+    loaded = synthsets.load(CORPUS, CONFIG, split=split, streaming=streaming, cache_dir=tmp_path)
+    assert list(loaded) == [row for part in parts for row in expected(*part)]
+    assert stored_bytes(tmp_path) < 400_000
+
+
+def test_the_result_has_the_form_of_the_request(tmp_path):
+    def load(**keywords):
+        return synthsets.load(
+            CORPUS,
+            "N6-H3-V100",
+            rows={"train": 5, "validation": 0, "test": 2},
+            cache_dir=tmp_path,
+            **keywords,
+        )
+
+    assert load().num_rows == {"train": 5, "validation": 0, "test": 2}
+    assert list(map(len, load(split=["test", "all"]))) == [2, 7]
+    assert load(split={"small": "train[:1]"}).num_rows == {"small": 1}
+    assert isinstance(load(streaming=True), datasets.IterableDatasetDict)
+    with pytest.raises(ValueError, match=r"cannot read the split 'train\[a\]'"):
+        load(split="train[a]")
+    with pytest.raises(ValueError, match="unknown corpus 'zoo'; choose from cogito_probe_arith"):
+        synthsets.load("zoo")
+
+
+def test_rows_do_not_depend_on_workers(tmp_path):
+    loaded = synthsets.load(CORPUS, "N128-H8-V4096", split="test", num_proc=2, cache_dir=tmp_path)
+    assert len(loaded.cache_files) == 2
+    whole = synthsets.generate(CORPUS, "N128-H8-V4096", "test", range(10_000))
+    assert loaded.data.table.equals(whole)
+
+
+def test_work_that_cannot_fit_is_refused_with_the_sizes(tmp_path, small_disk):
+    with pytest.raises(OSError, match=r"needs about 357\.3 MB .* has 100\.0 MB free"):
+        synthsets.load(CORPUS, CONFIG, cache_dir=tmp_path)
+    with pytest.raises(OSError, match=r"needs about 70\d\.\d MB .* has 100\.0 MB free"):
+        datasets.load_dataset(synthsets.path(CORPUS), CONFIG, cache_dir=str(tmp_path))
+    with pytest.raises(OSError, match="Not enough disk space"):
+        ZoologyMultihop(str(tmp_path), config_name=CONFIG, rows=10**13).download_and_prepare()
+    with pytest.raises(OSError, match=r"has 100\.0 MB free"):
+        synthsets.build(CORPUS, CONFIG, out=tmp_path / "out", format="arrow")
+    assert sum(path.stat().st_size for path in tmp_path.rglob("*") if path.is_file()) == 0
+
+
+def test_large_splits_stream_in_a_multiple_of_96_small_shards():
+    files = fsspec.filesystem("synthsets")
+    for folder in (
+        "zoology_multihop/N128-H1-V4096",
+        "metaothello/classic_iago",
+        "cogito_probe_arith/default",
+    ):
+        shards = files.glob(f"{folder}/v1/train-*.arrow", detail=True).values()
+        assert len(shards) % 96 == 0
+        assert 0 < max(shard["size"] for shard in shards) <= 32_000_000
+    assert synthsets.load(CORPUS, split="train", streaming=True).num_shards == 96
+    assert (
+        next(iter(synthsets.load(CORPUS, split="train", streaming=True, rows=10**15)))["sample_id"]
+        == 0
+    )
+
+
+def test_the_file_system_refuses_what_it_cannot_make():
+    files, folder = fsspec.filesystem("synthsets"), f"{CORPUS}/{CONFIG}"
+    assert files.ls(folder, detail=False) == [f"{folder}/v1"]
+    with pytest.raises(ValueError, match=r"makes data version v1 .* not 'v2'"):
+        files.glob(f"{folder}/v2/train-*.arrow")
+    with pytest.raises(FileNotFoundError):
+        files.open(f"{folder}/v1/test-00000-of-00002.arrow")
+    with pytest.raises(PermissionError, match="read-only"):
+        files.open(f"{folder}/v1/test-00000-of-00001.arrow", "wb")
+
+
+def test_offline_and_with_nowhere_to_write(tmp_path):
+    code = """
+import sys, datasets, synthsets
+print(len(synthsets.load("zoology_multihop", split="test[:5]", cache_dir=sys.argv[1])))
+stream = datasets.load_dataset(synthsets.path("zoology_multihop"), streaming=True, cache_dir=sys.argv[1])
+print(next(iter(stream["test"]))["sample_id"])
+print(synthsets.view("zoology_multihop", None, "test")[7]["sample_id"])
+"""
+    (tmp_path / "file").touch()
+    env = {"HF_HUB_OFFLINE": 1, "HF_DATASETS_CACHE": tmp_path / "file" / "cache"}
+    assert python(code, tmp_path / "cache", env=env).split() == ["5", "0", "7"]
