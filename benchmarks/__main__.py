@@ -1,0 +1,22 @@
+import argparse
+import os
+import platform
+from importlib import import_module
+from tempfile import TemporaryDirectory
+
+NAMES = ["zoology", "othello", "cogito", "salem_spencer", "export"]
+ON_REQUEST = ["release"]
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks")
+parser.add_argument("names", nargs="*", help=f"of {', '.join(NAMES)} (the default), and release")
+names = parser.parse_args().names or NAMES
+if unknown := set(names) - {*NAMES, *ON_REQUEST}:
+    parser.error(f"unknown benchmark {unknown.pop()!r}")
+
+with TemporaryDirectory() as cache:
+    os.environ |= {"HF_DATASETS_CACHE": cache, "HF_DATASETS_DISABLE_PROGRESS_BARS": "1"}
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
+    for name in names:
+        print(f"\n### {name}\n\n| measure | ours | peer | ratio | target |\n{'| --- ' * 5}|")
+        for line in import_module(f"benchmarks.{name}").run():
+            print("| " + " | ".join(line) + " |", flush=True)

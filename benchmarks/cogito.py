@@ -1,0 +1,42 @@
+from collections.abc import Iterator
+
+import pyarrow as pa
+
+from benchmarks.measure import Line, generate_all, peak_megabytes, seconds, speedup
+from synthsets.cogito_probe_arith import CogitoProbeArith
+from twins import cogito as plain
+
+SAMPLED_SHARE = 32
+LOAD_LONGEST = 'synthsets.load("cogito_probe_arith", "seq131072", rows=256)'
+
+
+def build(config: str, **options: int) -> None:
+    builder = CogitoProbeArith.recipe(config, **options)
+    for split in builder.config.listed_splits:
+        generate_all(builder, split, range(builder.num_rows(split)))
+
+
+def build_plain_sample(to_arrow: bool) -> None:
+    builder = CogitoProbeArith.recipe("default")
+    config, seed = builder.config, builder.config.seed_of("train")
+    filler = builder.vocabulary.draw_words(64, seed)
+    spelling = builder.vocabulary.symbols | filler, list(filler)
+    for split in config.listed_splits:
+        for cell, count in zip(config.cells, config.cell_rows(split), strict=True):
+            sample = range(count // SAMPLED_SHARE)
+            rows = [plain.row(*cell, split, seed, index, *spelling) for index in sample]
+            if to_arrow:
+                pa.Table.from_pylist(rows, builder.schema)
+
+
+def run() -> Iterator[Line]:
+    ours, peer = seconds(lambda: build("default"), 5), seconds(lambda: build_plain_sample(True))
+    yield speedup("all of `default`, to Arrow", ours, "plain Python", peer * SAMPLED_SHARE, "≥ 25")
+    lists = seconds(lambda: build_plain_sample(False)) * SAMPLED_SHARE
+    yield speedup("the same", ours, "plain Python, stopping at lists", lists)
+    yield speedup("all of `strict`", seconds(lambda: build("strict")), "`default`", ours)
+    short = seconds(lambda: build("seq16384-fixed", rows=512))
+    long = seconds(lambda: build("seq131072-fixed", rows=64))
+    yield speedup("25 million tokens in rows of 131,072", long, "in rows of 16,384", short, "1")
+    peak = peak_megabytes(LOAD_LONGEST)
+    yield Line("peak memory, `load` of 1,536 rows of 131,072", f"{peak:.0f} MB", target="< 1 GB")

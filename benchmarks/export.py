@@ -1,0 +1,44 @@
+from collections.abc import Iterator
+
+import pyarrow.parquet as pq
+
+import synthsets
+from benchmarks.measure import Line, duration, memory_growth, seconds_in_new_folder, speedup
+from synthsets.registry import builder_class
+
+BUILD = """
+import tempfile
+with tempfile.TemporaryDirectory() as out:
+    synthsets.build("zoology_multihop", out=out, splits="train", rows=ROWS)
+"""
+
+
+def compare(corpus: str, config: str, rows: int | None) -> Iterator[Line]:
+    builder = builder_class(corpus).recipe(config, rows=rows)
+
+    def write_directly(folder: str) -> None:
+        with pq.ParquetWriter(f"{folder}/rows.parquet", builder.schema) as writer:
+            for table in builder.batches("train", range(builder.num_rows("train"))):
+                writer.write_table(table)
+
+    def build(workers: int) -> float:
+        options = {"splits": "train", "rows": rows, "workers": workers}
+        return seconds_in_new_folder(lambda out: synthsets.build(corpus, config, out=out, **options))
+
+    one, two, peer = build(1), build(2), seconds_in_new_folder(write_directly)
+    yield Line(
+        f"Parquet of {corpus} `{config}`, {builder.num_rows('train'):,} rows",
+        duration(one),
+        f"generating + `pyarrow`: {duration(peer)}",
+        f"{one / peer:.2f} as long",
+        "≤ 1.5",
+    )
+    yield speedup("the same on two workers", two, "one worker", one, "≥ 1.7")
+
+
+def run() -> Iterator[Line]:
+    yield from compare("zoology_multihop", "N32-H4-V4096", 1_000_000)
+    yield from compare("metaothello", "classic", 3_000_000)
+    yield from compare("cogito_probe_arith", "default", None)
+    yield from compare("extremal", "gemma4_ssset_roots", None)
+    yield memory_growth("peak memory, building 5 million rows", BUILD, 500_000, "1, < 1.5 GB")

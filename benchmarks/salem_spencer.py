@@ -1,0 +1,41 @@
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from tempfile import TemporaryDirectory
+
+from benchmarks import plain_searches
+from benchmarks.measure import Line, duration, in_new_process, peak_megabytes, seconds, speedup
+from synthsets.arrays import Array
+from synthsets.extremal.solver import solve_next
+
+LOAD_ALL = """
+from synthsets.extremal import Extremal
+start = time.perf_counter()
+for config in Extremal.BUILDER_CONFIGS: synthsets.load("extremal", config.name)
+print(time.perf_counter() - start)
+"""
+
+
+def solve_uncached(max_n: int, threads: int) -> Array:
+    solved: list[Array] = []
+    with ThreadPoolExecutor(threads) as pool:
+        while len(solved) < max_n:
+            solved.append(solve_next(solved, pool))
+    return solved[-1]
+
+
+def run() -> Iterator[Line]:
+    sets = solve_uncached(50, 1)
+    if sets.shape != (plain_searches.textbook(50), plain_searches.bit_masks(50)):
+        raise RuntimeError("the searches disagree")
+    ours, peer = seconds(lambda: solve_uncached(70, 1)), seconds(lambda: plain_searches.textbook(70), 1)
+    yield speedup("every n up to 70, one thread", ours, "compiled textbook search", peer, "≥ 100")
+    one, two = (seconds(lambda t=threads: solve_uncached(120, t), 2) for threads in (1, 2))
+    peer = seconds(lambda: plain_searches.bit_masks(120), 1)
+    yield speedup("every n up to 120, one thread", one, "its method, node by node", peer, "> 1")
+    yield speedup("every n up to 120, two threads", two, "one thread", one, "≥ 1.7")
+    with TemporaryDirectory() as cache:
+        peak = peak_megabytes(LOAD_ALL, HF_DATASETS_CACHE=cache)
+    with TemporaryDirectory() as cache:
+        total = float(in_new_process(LOAD_ALL, HF_DATASETS_CACHE=cache)[0])
+    yield Line("all five configs from an empty cache", duration(total), target="about 10 s")
+    yield Line("peak memory of that", f"{peak:.0f} MB", target="< 1 GB")
