@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
 import pyarrow as pa
+from twins import cogito as plain
 
 from benchmarks.measure import Line, generate_all, peak_megabytes, seconds, speedup
 from synthsets.cogito_probe_arith import CogitoProbeArith
-from twins import cogito as plain
 
 SAMPLED_SHARE = 32
 LOAD_LONGEST = 'synthsets.load("cogito_probe_arith", "seq131072", rows=256)'

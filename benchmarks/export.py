@@ -23,7 +23,9 @@ def compare(corpus: str, config: str, rows: int | None) -> Iterator[Line]:
 
     def build(workers: int) -> float:
         options = {"splits": "train", "rows": rows, "workers": workers}
-        return seconds_in_new_folder(lambda out: synthsets.build(corpus, config, out=out, **options))
+        return seconds_in_new_folder(
+            lambda out: synthsets.build(corpus, config, out=out, **options)
+        )
 
     one, two, peer = build(1), build(2), seconds_in_new_folder(write_directly)
     yield Line(

@@ -44,7 +44,9 @@ def duration(time: float) -> str:
 
 
 def speedup(measure: str, ours: float, peer_name: str, peer: float, target: str = "") -> Line:
-    return Line(measure, duration(ours), f"{peer_name}: {duration(peer)}", f"{peer / ours:.3g}", target)
+    return Line(
+        measure, duration(ours), f"{peer_name}: {duration(peer)}", f"{peer / ours:.3g}", target
+    )
 
 
 def in_new_process(code: str, **env: str) -> list[str]:

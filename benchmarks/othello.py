@@ -60,7 +60,9 @@ def run() -> Iterator[Line]:
         target = "≥ 200, aim 400" if variant == "classic" else ""
         yield speedup(f"`{variant}`, per game", ours, "pgx (Classic)", pgx, target)
     two = seconds_per_game("classic", GAMES, threads=2)
-    yield speedup("`classic` on two threads, per game", two, "one thread", times["classic"], "≥ 1.7")
+    yield speedup(
+        "`classic` on two threads, per game", two, "one thread", times["classic"], "≥ 1.7"
+    )
     ours = seconds_per_game("classic-boards", 100_000)
     yield speedup("`classic-boards`, per game", ours, "pgx, moves alone", pgx)
     seqs = dense(synthsets.generate("metaothello", "classic", "train", range(5000))["seqs"], 60)

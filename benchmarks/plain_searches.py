@@ -80,7 +80,12 @@ def bit_mask_count(n: int, size: int, spans: Array) -> int:
         chosen -= 1
         if not chosen:
             return count
-        low, high, back, last = stack[chosen, 0], stack[chosen, 1], stack[chosen, 2], np.int64(stack[chosen, 3])
+        low, high, back, last = (
+            stack[chosen, 0],
+            stack[chosen, 1],
+            stack[chosen, 2],
+            np.int64(stack[chosen, 3]),
+        )
         took_last = NONE
 
 

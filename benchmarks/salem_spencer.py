@@ -27,7 +27,10 @@ def run() -> Iterator[Line]:
     sets = solve_uncached(50, 1)
     if sets.shape != (plain_searches.textbook(50), plain_searches.bit_masks(50)):
         raise RuntimeError("the searches disagree")
-    ours, peer = seconds(lambda: solve_uncached(70, 1)), seconds(lambda: plain_searches.textbook(70), 1)
+    ours, peer = (
+        seconds(lambda: solve_uncached(70, 1)),
+        seconds(lambda: plain_searches.textbook(70), 1),
+    )
     yield speedup("every n up to 70, one thread", ours, "compiled textbook search", peer, "≥ 100")
     one, two = (seconds(lambda t=threads: solve_uncached(120, t), 2) for threads in (1, 2))
     peer = seconds(lambda: plain_searches.bit_masks(120), 1)

@@ -2,11 +2,19 @@ from collections.abc import Iterator
 from functools import partial
 
 import datasets
+from twins import zoology as plain
 
 import synthsets
-from benchmarks.measure import Line, duration, in_new_process, memory_growth, seconds, seconds_in_new_folder, speedup
+from benchmarks.measure import (
+    Line,
+    duration,
+    in_new_process,
+    memory_growth,
+    seconds,
+    seconds_in_new_folder,
+    speedup,
+)
 from synthsets.zoology_multihop import ZoologyMultihop
-from twins import zoology as plain
 
 CORPUS, SAMPLE = "zoology_multihop", 5000
 STREAM = """
@@ -14,7 +22,8 @@ stream = synthsets.load("zoology_multihop", split="train", streaming=True, rows=
 for batch in stream.with_format("arrow").iter(1000): pass
 """
 FIRST_ROW = """
-import synthsets.zoology_multihop
+import importlib.util, synthsets.zoology_multihop
+if importlib.util.find_spec("torch"): import torch  # or `datasets` does, on opening a stream
 start = time.perf_counter()
 next(iter({}))
 print(time.perf_counter() - start)
@@ -36,7 +45,9 @@ def compare(edges: int, hops: int, targets: tuple[str, str]) -> Iterator[Line]:
     ours = seconds_in_new_folder(
         lambda cache: synthsets.load(CORPUS, config, split="train", num_proc=2, cache_dir=cache)
     )
-    peer = seconds_in_new_folder(lambda cache: datasets.Dataset.from_generator(rows, features, cache))
+    peer = seconds_in_new_folder(
+        lambda cache: datasets.Dataset.from_generator(rows, features, cache)
+    )
     measure = f"`load(num_proc=2)` {config} train, per row"
     yield speedup(measure, ours / 1_000_000, "`from_generator`", peer / SAMPLE, targets[1])
 
@@ -53,7 +64,10 @@ def run() -> Iterator[Line]:
     yield Line("stock cached `load_dataset`, N32-H4, all splits", duration(stock))
     for route, stream in (
         ("`synthsets.load`", f"synthsets.load({CORPUS!r}, split='train', streaming=True)"),
-        ("stock `load_dataset`", f"datasets.load_dataset({folder!r}, split='train', streaming=True)"),
+        (
+            "stock `load_dataset`",
+            f"datasets.load_dataset({folder!r}, split='train', streaming=True)",
+        ),
     ):
         wait = min(float(in_new_process(FIRST_ROW.format(stream))[0]) for _ in range(3))
         yield Line(f"first streamed row after imports, {route}", duration(wait), target="< 1 s")

@@ -5,58 +5,25 @@ Any cycle of filler words passes, since the published rows have other words than
 
 import json
 import math
-import operator
 import re
 import zlib
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from synthsets.arrays import Array, Row
 from synthsets.cogito_probe_arith.config import STRICT_PRIZE_BITS, Cell, CogitoProbeArithConfig
+from synthsets.cogito_probe_arith.parse import Tree, parse_expressions
 from synthsets.cogito_probe_arith.tokens import FILLER_WORDS
 from synthsets.collation import IGNORED_LABEL
 from synthsets.validation import need
 from synthsets.vocabulary import Vocabulary
 
-CLOSER_OF = {"(": ")", "[": "]", "{": "}"}
-OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 TASK_OF_WORD = {"eval": "eval", "match": "match", "sub": "subexpr"}
 SPLITS = ("train", "validation", "test")
 FILLER = "~"  # stands for any token that is not a symbol
 TAIL_WINDOW = 40
-
-
-@dataclass
-class Tree:
-    values: list[int] = field(default_factory=list)  # in post-order
-    closers: list[int] = field(default_factory=list)  # in the order of their openers
-
-    def read(self, text: Iterator[tuple[int, str]], depth_left: int) -> int:
-        _, opener = next(text, (0, ""))
-        if opener.isdigit() and self.closers:
-            return int(opener)
-        if opener not in CLOSER_OF or not depth_left:
-            raise ValueError("an expression must be a tree of bracketed digits within max_depth")
-        ordinal = len(self.closers)
-        self.closers.append(0)
-        left, (_, sign) = self.read(text, depth_left - 1), next(text, (0, ""))
-        right, (position, closer) = self.read(text, depth_left - 1), next(text, (0, ""))
-        need(sign in OPERATIONS, "two operands must have an operator between them")
-        need(closer == CLOSER_OF[opener], "each opener must have its own kind of closer")
-        self.closers[ordinal] = position
-        self.values.append(OPERATIONS[sign](left, right))
-        need(abs(self.values[-1]) <= 99, "every node's value must lie from -99 to 99")
-        return self.values[-1]
-
-
-def _parse(expression: str, max_depth: int) -> Tree:
-    tree, text = Tree(), enumerate(expression)
-    tree.read(text, max_depth)
-    need(next(text, None) is None, "an expression must end at its last closer")
-    return tree
 
 
 class RowChecker:
@@ -67,7 +34,7 @@ class RowChecker:
         self.word_of = {token: word for word, token in vocabulary.words.items()} | self.symbol_of
 
     def _symbols(self, ids: Array) -> list[str]:
-        return [self.symbol_of.get(token, FILLER) for token in ids.tolist()]
+        return list(map(self.symbol_of.get, ids.tolist(), repeat(FILLER)))
 
     def __call__(self, row: Row) -> None:
         ids, cell, strict = (
@@ -97,9 +64,7 @@ class RowChecker:
         if self.config.evidence == "removed":
             need(expressions[0] == FILLER * len(glued), "filler must replace the first expression")
             expressions[0] = glued
-        first = _parse(expressions[0], 6 if strict else 3)
-        for expression in expressions[1:]:
-            _parse(expression, 3)
+        first = parse_expressions(expressions, 6 if strict else 3)
         if strict:
             need(16 <= len(first.values) <= 32, "a strict first expression has 16 to 32 operators")
             shapeless = re.sub(r"[\]}]", ")", re.sub(r"[\[{]", "(", expressions[0]))

@@ -24,6 +24,8 @@ class CorpusBuilder(GeneratorBasedBuilder):  # type: ignore[misc]
     NAME: ClassVar[str]
     CARD_DATA: ClassVar[Mapping[str, Any]]  # the card's YAML: pretty_name, license, tags
     BUILDER_CONFIG_CLASS: ClassVar[type[CorpusConfig]]
+    # Only for a small alphabet is dictionary encoding both quicker and smaller than zstd alone.
+    PARQUET_DICTIONARY: ClassVar[bool] = False
     config: CorpusConfig
 
     # What a corpus must define.

@@ -20,11 +20,14 @@ from synthsets.extremal.sets import check_set
 from synthsets.jit import kernel
 from synthsets.validation import InvalidRow, check_each, need, require
 
+ORIGIN = 2 * MAX_N
+
 
 @kernel
 def _inspect(elements: Array, offsets: Array, ns: Array) -> tuple[Array, Array]:
     """Whether each set ascends within 1..n without a progression, and whether it can grow."""
     valid, can_grow = np.ones(len(ns), np.bool_), np.zeros(len(ns), np.bool_)
+    completes = np.empty(3 * ORIGIN, np.bool_)
     for row, n in enumerate(ns):
         members, previous = elements[offsets[row] : offsets[row + 1]], 0
         for member in members:
@@ -32,16 +35,17 @@ def _inspect(elements: Array, offsets: Array, ns: Array) -> tuple[Array, Array]:
             previous = member
         if not valid[row]:
             continue
-        holds = np.zeros(3 * MAX_N + 1, np.bool_)  # negative indices wrap to its empty top
-        holds[members] = True
-        for number in range(1, n + 1):
-            in_progression = False
-            for member in members:
-                if member != number and (holds[2 * member - number] or holds[2 * number - member]):
-                    in_progression = True
-                    break
-            valid[row] &= not (in_progression and holds[number])
-            can_grow[row] |= not (in_progression or holds[number])
+        # Doubled, so that a midpoint is always whole. Offset, so that none is negative.
+        completes[:] = False
+        for at in range(len(members)):
+            for earlier in range(at):
+                a, b = members[earlier], members[at]
+                completes[np.uint64(ORIGIN + a + b)] = True
+                completes[np.uint64(ORIGIN + 4 * a - 2 * b)] = True
+                completes[np.uint64(ORIGIN + 4 * b - 2 * a)] = True
+        for member in members:
+            valid[row] &= not completes[ORIGIN + 2 * member]
+        can_grow[row] = completes[ORIGIN + 2 : ORIGIN + 2 * n + 1 : 2].sum() + len(members) < n
     return valid, can_grow
 
 
@@ -86,13 +90,18 @@ def _check_witnesses(table: pa.Table) -> None:
 def _check_roots(table: pa.Table) -> None:
     ns = _ns(table, config.FIRST_GAME_N)
     sizes, can_grow = _check_sets(table["state"], ns, np.arange(len(table)))
-    column = {name: table[name].to_numpy() for name in table.column_names if name != "state"}
+    column = {
+        name: table[name].to_numpy() for name in table.column_names if name not in ("state", "cls")
+    }
     counted = (column["len"] == sizes) & (column["seed_size"] == sizes) & (sizes > 0)
     require(counted, "len and seed_size must count the state's elements")
     one_short = (column["optimal_size"] == sizes + 1) & (column["remaining_gap"] == 1)
     require(one_short, "a root must be one short of optimal_size, with a remaining_gap of 1")
     require(column["has_add"] == can_grow, "has_add must say whether a number can be added")
-    require(column["cls"] == np.where(can_grow, "open", "jammed"), "cls must agree with has_add")
+    require(
+        pc.equal(table["cls"], pc.if_else(can_grow, "open", "jammed")),
+        "cls must agree with has_add",
+    )
     removals = column["required_removals"]
     possible = np.where(can_grow, removals == 0, (removals > 0) & (removals <= sizes))
     require(possible, "required_removals must be 0 if open, and else from 1 to the state's size")

@@ -77,6 +77,7 @@ class MetaOthello(CorpusBuilder):
         )
     ]
     DEFAULT_CONFIG_NAME = "classic"
+    PARQUET_DICTIONARY = True
     config: MetaOthelloConfig
 
     score = staticmethod(scores.score)

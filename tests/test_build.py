@@ -58,7 +58,8 @@ def test_parquet_loads_without_synthsets(tmp_path):
 import sys
 sys.modules["synthsets"] = None
 import datasets
-print(datasets.load_dataset(sys.argv[1], "iago-boards")["test"].with_format("numpy")[4]["board_state"].shape)
+rows = datasets.load_dataset(sys.argv[1], "iago-boards")["test"]
+print(rows.with_format("numpy")[4]["board_state"].shape)
 """
     assert python(code, tmp_path).strip() == "(60, 8, 8)"
 

@@ -145,7 +145,8 @@ def test_offline_and_with_nowhere_to_write(tmp_path):
     code = """
 import sys, datasets, synthsets
 print(len(synthsets.load("zoology_multihop", split="test[:5]", cache_dir=sys.argv[1])))
-stream = datasets.load_dataset(synthsets.path("zoology_multihop"), streaming=True, cache_dir=sys.argv[1])
+folder = synthsets.path("zoology_multihop")
+stream = datasets.load_dataset(folder, streaming=True, cache_dir=sys.argv[1])
 print(next(iter(stream["test"]))["sample_id"])
 print(synthsets.view("zoology_multihop", None, "test")[7]["sample_id"])
 """

@@ -30,7 +30,7 @@ def test_rows_equal_the_original_generators():
     hops=st.integers(1, 9),
     spare=st.sampled_from([0, 1, 17, 300, 4000, 70_000]),
     seed=st.integers(0, 2**63 - 1),
-    indices=st.lists(st.integers(0, 10**15 - 1), min_size=1, max_size=70),
+    indices=st.lists(st.integers(0, 10**15 - 1), min_size=1, max_size=140),
     split=st.sampled_from(["train", "validation", "test"]),
 )
 @example(chains=32, hops=1, spare=4032, seed=2**63 - 1, indices=[0, 10**15 - 1], split="validation")

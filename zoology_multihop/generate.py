@@ -1,4 +1,4 @@
-"""The original generator's SHA-256 seeds and CPython `random` streams, 64 rows side by side.
+"""The original generator's SHA-256 seeds and CPython `random` streams, many rows side by side.
 
 Hashing and seeding are serial chains within a row, so the loops run across rows ("lanes"), where
 they vectorise. Every loop over `LANES` must stay free of branches and calls for that to hold.
@@ -8,6 +8,7 @@ import math
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy import uint32 as u32
 from numpy import uint64 as u64
 
@@ -16,7 +17,7 @@ from synthsets.jit import inline, kernel, leading_zeros
 from synthsets.zoology_multihop import tokens
 from synthsets.zoology_multihop.tokens import FIRST_ENTITY
 
-LANES = 64
+LANES = 128
 NAMESPACE = b"zoology-multihop-v1\0"
 STREAM_LABELS = (b"\0nodes", b"\0context-order", b"\0query-order")
 MESSAGE_BYTES = 128  # two SHA-256 blocks hold the longest message that valid options can make
@@ -250,6 +251,12 @@ def _shuffle(draws: Array, lane: int, order: Array) -> None:
         order[last], order[other] = order[other], order[last]
 
 
+@inline
+def _copy_into(rows: Array, row: Any, blank: Array) -> None:
+    for at in range(len(blank)):
+        rows[row, at] = blank[at]
+
+
 @kernel
 def _fill_rows(
     prefix: Array,
@@ -259,9 +266,10 @@ def _fill_rows(
     hops: int,
     entities: int,
     by_pool: bool,
+    blanks: tuple[Array, Array],
     columns: tuple[Array, Array, Array, Array],
 ) -> None:
-    contexts, queries, targets, distances = columns
+    (blank_context, blank_query), (contexts, queries, targets, distances) = blanks, columns
     edges = targets.shape[1]
     node_count, width = edges + edges // hops, min(LANES, len(indices))
     messages, lengths = np.zeros((LANES, MESSAGE_BYTES), np.uint8), np.empty(LANES, np.int64)
@@ -295,11 +303,12 @@ def _fill_rows(
         _draw_descending(state, edges, edges - 1, draws[:active])
         for lane in range(active):
             _shuffle(draws, lane, order)
-            context = contexts[start + lane]
+            row = u64(start + lane)
+            _copy_into(contexts, row, blank_context)
             for at in range(edges):
                 key = key_of[order[at]]
-                context[u64(5 * at + 3)] = nodes[lane, key] + FIRST_ENTITY
-                context[u64(5 * at + 5)] = nodes[lane, key + u32(1)] + FIRST_ENTITY
+                contexts[row, u64(5 * at + 3)] = nodes[lane, key] + FIRST_ENTITY
+                contexts[row, u64(5 * at + 5)] = nodes[lane, key + u32(1)] + FIRST_ENTITY
 
         _hash(messages, lengths, labels[2], work, seeds)
         _seed_twisters(seeds, state)
@@ -307,6 +316,7 @@ def _fill_rows(
         for lane in range(active):
             _shuffle(draws, lane, order)
             row = u64(start + lane)
+            _copy_into(queries, row, blank_query)
             for at in range(edges):
                 key, terminal = key_of[order[at]], terminal_of[order[at]]
                 queries[row, u64(3 * at + 2)] = nodes[lane, key] + FIRST_ENTITY
@@ -319,6 +329,12 @@ def _samples_by_pool(entities: int, count: int) -> bool:
     return entities <= 21 + (4 ** math.ceil(math.log(count * 3, 4)) if count > 5 else 0)
 
 
+def _allocate(rows: int, width: int, dtype: type) -> Array:
+    """From Arrow's pool, which reuses pages where NumPy would fault in new ones."""
+    buffer = pa.allocate_buffer(rows * width * np.dtype(dtype).itemsize)
+    return np.frombuffer(buffer, dtype).reshape(rows, width)
+
+
 def generate_rows(
     edges: int, hops: int, vocabulary: int, split: str, seed: int, indices: Array
 ) -> tuple[Array, Array, Array, Array]:
@@ -326,11 +342,12 @@ def generate_rows(
     record = [tokens.KV_START, 0, tokens.KV_SEPARATOR, 0, tokens.KV_END]
     context = [tokens.BOS, tokens.CONTEXT_START, *record * edges, tokens.CONTEXT_END, tokens.EOS]
     query = [tokens.BOS, *[tokens.QUERY_START, 0, tokens.QUERY_END] * edges, tokens.EOS]
+    blanks = np.array(context, np.int32), np.array(query, np.int32)
     columns = (
-        np.tile(np.array(context, np.int32), (len(indices), 1)),
-        np.tile(np.array(query, np.int32), (len(indices), 1)),
-        np.empty((len(indices), edges), np.int32),
-        np.empty((len(indices), edges), np.int16),
+        _allocate(len(indices), len(context), np.int32),
+        _allocate(len(indices), len(query), np.int32),
+        _allocate(len(indices), edges, np.int32),
+        _allocate(len(indices), edges, np.int16),
     )
     prefix = NAMESPACE + f"split\0{split}\0{seed}\0{edges}\0{hops}\0".encode()
     prefix_bytes, namespace, nodes, context_order, query_order = (
@@ -339,5 +356,5 @@ def generate_rows(
     entities = vocabulary - FIRST_ENTITY
     by_pool = _samples_by_pool(entities, edges + edges // hops)
     labels = (nodes, context_order, query_order)
-    _fill_rows(prefix_bytes, namespace, labels, indices, hops, entities, by_pool, columns)
+    _fill_rows(prefix_bytes, namespace, labels, indices, hops, entities, by_pool, blanks, columns)
     return columns

@@ -124,7 +124,14 @@ class ParquetLayout(TableLayout):
         return self.file_name("*")
 
     def open_writer(self, sink: Any) -> Any:
-        return pq.ParquetWriter(sink, self.builder.schema, compression="zstd")
+        schema = self.builder.schema
+        return pq.ParquetWriter(
+            sink,
+            schema,
+            compression="zstd",
+            use_dictionary=self.builder.PARQUET_DICTIONARY,
+            write_statistics=[field.name for field in schema if pa.types.is_integer(field.type)],
+        )
 
     def _card(self, folder: Path) -> Card:
         path = folder / CARD_NAME
