@@ -35,6 +35,7 @@ def check_path(what: str, value: Any, allowed: str) -> str:
 
 def check_indices(indices: Any, count: int, within: str) -> NDArray[np.int64]:
     if isinstance(indices, range):
+        check_indices([*indices[:1], *indices[-1:]], count, within)  # before a huge one is laid out
         array = np.arange(indices.start, indices.stop, indices.step)
     else:
         array = np.asarray(list(indices) if isinstance(indices, Iterator) else indices)

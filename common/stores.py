@@ -1,6 +1,5 @@
 """A split as a Zarr store (format 2, consolidated), whether built or virtual."""
 
-import json
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -53,8 +52,8 @@ class ZarrStore(ABC):
     def validate(self, arrays: Mapping[str, Array], first_row: int) -> None:
         """Raise `InvalidRow` unless these rows of a store's variables are valid."""
 
-    def metadata_files(self, compressor: Mapping[str, Any] | None) -> dict[str, bytes]:
-        documents: dict[str, Any] = {".zgroup": {"zarr_format": 2}, ".zattrs": {}}
+    def array_documents(self, compressor: Mapping[str, Any] | None) -> dict[str, Any]:
+        documents: dict[str, Any] = {}
         for name, variable in self.variables.items():
             documents[f"{name}/.zattrs"] = {"_ARRAY_DIMENSIONS": variable.dims}
             documents[f"{name}/.zarray"] = {
@@ -67,5 +66,12 @@ class ZarrStore(ABC):
                 "filters": None,
                 "order": "C",
             }
-        documents[".zmetadata"] = {"zarr_consolidated_format": 1, "metadata": dict(documents)}
-        return {name: json.dumps(document).encode() for name, document in documents.items()}
+        return documents
+
+
+def group_documents(documents: Mapping[str, Any]) -> dict[str, Any]:
+    """The files at the top of a store that holds these documents."""
+    group: dict[str, Any] = {".zgroup": {"zarr_format": 2}}
+    return group | {
+        ".zmetadata": {"zarr_consolidated_format": 1, "metadata": group | dict(documents)}
+    }

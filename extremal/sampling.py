@@ -12,28 +12,41 @@ from synthsets.arrays import Rows, as_table
 from synthsets.checks import check_integer
 
 
-def _balanced_items(rows: Rows, column: str, count: int, seed: int) -> Iterator[tuple[int, Any]]:
-    """Draw n, then one of its rows, then one item of that row's list."""
+def _balanced(
+    rows: Rows, columns: list[str], count: int, seed: int
+) -> Iterator[tuple[dict[str, pa.Scalar], random.Random]]:
+    """Draw n, then one of its rows. Each comes with the stream, for a draw within the row."""
     stream = random.Random(check_integer("seed", seed, 0))
-    table: pa.Table = as_table(rows, ["n", column])
+    table = as_table(rows, ["n", *columns])
     if check_integer("count", count, 0) and not len(table):
         raise ValueError("there are no rows to sample from")
     ns = table["n"].to_numpy()
-    groups = [(n, np.flatnonzero(ns == n).tolist()) for n in np.unique(ns).tolist()]
+    groups = [np.flatnonzero(ns == n).tolist() for n in np.unique(ns)]
     for _ in range(count):
-        n, members = stream.choice(groups)
-        yield n, stream.choice(table[column][stream.choice(members)]).as_py()
+        at = stream.choice(stream.choice(groups))
+        yield {name: table[name][at] for name in table.column_names}, stream
 
 
 def sample_witnesses(rows: Rows, count: int, seed: int = 0) -> list[dict[str, Any]]:
     """From `salem_spencer`: n uniformly, then one of its sets, as `n` and `solution`."""
-    items = _balanced_items(rows, "solutions", count, seed)
-    return [{"n": n, "solution": solution} for n, solution in items]
+    return [
+        {"n": row["n"].as_py(), "solution": stream.choice(row["solutions"]).as_py()}
+        for row, stream in _balanced(rows, ["solutions"], count, seed)
+    ]
 
 
 def sample_moves(rows: Rows, count: int, seed: int = 0) -> list[dict[str, Any]]:
     """From `gemma4_ssset_repairs`: n, then a trajectory, then a move, with its `n`."""
-    return [{"n": n, **move} for n, move in _balanced_items(rows, "moves", count, seed)]
+    return [
+        {"n": row["n"].as_py(), **stream.choice(row["moves"]).as_py()}
+        for row, stream in _balanced(rows, ["moves"], count, seed)
+    ]
+
+
+def sample_roots(rows: Rows, count: int, seed: int = 0) -> list[dict[str, Any]]:
+    """From `gemma4_ssset_roots`: n, then a root, with the columns that a `Game` starts from."""
+    drawn = _balanced(rows, ["state", "optimal_size"], count, seed)
+    return [{name: cell.as_py() for name, cell in row.items()} for row, _ in drawn]
 
 
 def split_by_n(dataset: Dataset, cutoff: int) -> DatasetDict:

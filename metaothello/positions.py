@@ -1,8 +1,9 @@
 """Boards and legal moves of token sequences, shape (games, T) with T up to 60."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from synthsets.arrays import Array
@@ -29,7 +30,9 @@ class Trace(NamedTuple):
     first_illegal: Array
 
 
-def checked_games(seqs: ArrayLike) -> Array:
+def checked_games(seqs: Any) -> Array:
+    if isinstance(seqs, pa.Array | pa.ChunkedArray):  # a column of `synthsets.generate`'s table
+        seqs = list(seqs.to_numpy(zero_copy_only=False))
     if isinstance(seqs, list | tuple) and all(hasattr(game, "__len__") for game in seqs):
         for number, game in enumerate(seqs):
             if len(game) != len(seqs[0]):

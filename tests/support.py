@@ -1,6 +1,7 @@
 import hashlib
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -57,3 +58,7 @@ def snapshot(folder):
         path for path in folder.rglob("*") if path.is_file() and ".synthsets" not in path.parts
     )
     return {str(path.relative_to(folder)): path.stat().st_mtime_ns for path in files}
+
+
+def code_blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```$", page.read_text(), re.DOTALL | re.MULTILINE)

@@ -1,5 +1,6 @@
 import json
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -273,10 +274,28 @@ def test_built_stores_equal_virtual_ones(boards, count, tmp_path):
     assert (stored.dtypes, stored.sizes) == (virtual.dtypes, virtual.sizes)
     assert stored.isel(picks).equals(virtual.isel(picks))
     assert synthsets.verify(tmp_path).ok
-    xarray.Dataset({"activations": ("game", np.ones(count))}).to_zarr(
-        tmp_path / built.location, mode="a"
-    )
-    assert "activations" in xarray.open_zarr(tmp_path / built.location, chunks=None)
+
+
+def test_what_users_append_to_a_store_survives_later_builds(tmp_path):
+    def build_store(**keywords):
+        synthsets.build(
+            "metaothello", out=tmp_path, splits="test", format="zarr", rows=9, **keywords
+        )
+        return xarray.open_zarr(tmp_path / "test_classic_9.zarr", chunks=None)
+
+    build_store()
+    appended = xarray.Dataset({"activations": ("game", np.ones(9))}, attrs={"layer": 3})
+    appended.to_zarr(tmp_path / "test_classic_9.zarr", mode="a")
+    assert synthsets.verify(tmp_path).ok
+    assert set(build_store()) == {"activations", "seqs", "board_state"}
+    store = build_store(zarr_boards="none", overwrite=True)
+    assert (set(store), store.attrs) == ({"activations", "seqs"}, {"layer": 3})
+
+
+def test_a_folder_of_format_version_1_still_opens_and_resumes(tmp_path):
+    out = shutil.copytree(ROOT / "tests" / "reference" / "built_v1", tmp_path / "out")
+    assert synthsets.verify(out).findings == [f"{CONFIG}/test: 5 rows, intact and valid"]
+    assert build(out, splits="test", rows=5)[0].shards_written == 0
 
 
 def test_data_made_elsewhere_is_validated_and_compared(tmp_path):

@@ -372,5 +372,7 @@ def test_an_index_out_of_range_is_named(case):
     for index in (-1, count, 2**70):
         with pytest.raises(IndexError, match=f"index {index} .* rows 0 to {count - 1:,}"):
             case.table([0, index])
+    with pytest.raises(IndexError):
+        case.table(range(10**14))
     with pytest.raises(ValueError, match="integers"):
         case.table([0.5])

@@ -278,6 +278,12 @@ def test_samplers_give_every_n_the_same_weight():
     )
 
 
+def test_sampled_roots_start_games():
+    roots = extremal.sample_roots(load(ROOTS, max_n=9), 1000)
+    assert list(Counter(root["n"] for root in roots).values()) == pytest.approx([200] * 5, abs=45)
+    assert all(len(Game(root).state) == root["optimal_size"] - 1 for root in roots)
+
+
 def test_the_cutoff_split():
     parts = extremal.split_by_n(load(WITNESSES, max_n=9), 6)
     assert {name: list(part["n"]) for name, part in parts.items()} == {

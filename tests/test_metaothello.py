@@ -135,6 +135,10 @@ def test_configs_share_their_games():
     assert np.array_equal(games("classic-boards", range(50)), classic)
     mixed = synthsets.generate("metaothello", "classic_iago", "train", range(100))
     assert np.array_equal(dense(mixed["seqs"], 60), np.stack([classic, iago], 1).reshape(-1, 60))
+    with_boards = synthsets.generate("metaothello", "classic-boards", "train", range(50))
+    assert np.array_equal(
+        othello.boards(with_boards["seqs"], "classic"), dense(with_boards["board_state"], 60, 8, 8)
+    )
     assert mixed["game_id"].to_pylist()[:4] == [0, 0, 1, 1]
     assert mixed["variant"].to_pylist()[:3] == ["classic", "iago", "classic"]
     assert not np.array_equal(othello.iago_to_classic(iago), classic)

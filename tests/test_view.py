@@ -88,10 +88,14 @@ def test_workers_and_ranks_get_each_row_of_a_view_once_and_resume_exactly(start_
     assert sorted(first + second) == list(range(4001))
 
 
-@pytest.mark.loading
 @pytest.mark.parametrize(
     ("route", "start_method", "ranks"),
-    [("stock", "fork", 3), ("stock", "spawn", 2), ("ours", "fork", 5), ("ours", "spawn", 2)],
+    [
+        pytest.param("stock", "fork", 3, marks=pytest.mark.loading),
+        ("stock", "spawn", 2),
+        pytest.param("ours", "fork", 5, marks=pytest.mark.loading),
+        ("ours", "spawn", 2),
+    ],
 )
 def test_workers_and_ranks_get_each_streamed_row_once(route, start_method, ranks):
     load, source = (

@@ -116,7 +116,16 @@ def test_the_collator_puts_targets_in_labels_alone():
     skip = [-100, -100]
     assert batch["labels"].tolist() == [[*skip, *skip, 12, *skip, 12, *skip, 22, *skip, 22]]
     assert not np.isin(batch["query_input_ids"], [12, 22]).any()
-    assert zoology.answer_positions(batch["query_input_ids"]).tolist() == [[9] * 4]
+    assert zoology.answer_positions(batch["labels"]) == [3, 6, 9, 12]
+
+
+def test_the_decoder_collator_joins_context_and_queries():
+    row = written(GOOD)
+    batch = zoology.DecoderCollator()([row])
+    assert batch["input_ids"].tolist() == [row["context_input_ids"] + row["query_input_ids"]]
+    positions = np.array(zoology.answer_positions(batch["labels"]))
+    assert batch["input_ids"][0, positions].tolist() == [zoology.tokens.QUERY_END] * 4
+    assert batch["labels"][0, positions + 1].tolist() == row["targets"]
 
 
 @pytest.mark.parametrize(

@@ -2,12 +2,13 @@
 
 from synthsets.zoology_multihop import tokens
 from synthsets.zoology_multihop.builder import ZoologyMultihop, ZoologyMultihopConfig
-from synthsets.zoology_multihop.collate import Collator, answer_positions
+from synthsets.zoology_multihop.collate import Collator, DecoderCollator, answer_positions
 from synthsets.zoology_multihop.scores import Score, Scores, score
 from synthsets.zoology_multihop.tokens import parse_query_keys, parse_records
 
 __all__ = [
     "Collator",
+    "DecoderCollator",
     "Score",
     "Scores",
     "ZoologyMultihop",

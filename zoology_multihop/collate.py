@@ -53,6 +53,30 @@ class Collator:
         return [pad(segment, PAD) for segment in zip_longest(*segments, fillvalue=())]
 
 
-def answer_positions(outputs: Any) -> Any:
-    """Of a causal model's outputs over `query_input_ids`, those that predict the N targets."""
-    return outputs[:, FIRST_LABEL - 1 :: QUERY_WIDTH]
+@dataclass(frozen=True)
+class DecoderCollator:
+    """Gives `input_ids` (the context, then the queries), `attention_mask` and `labels`.
+
+    These are the arguments of any causal model in `transformers`.
+    """
+
+    return_tensors: str = "np"
+
+    def __call__(self, rows: Sequence[Row]) -> dict[str, Any]:
+        batch = Collator()(rows)
+        contexts = batch["context_input_ids"]
+        ids = np.hstack([contexts, batch["query_input_ids"]])
+        joined = {
+            "input_ids": ids,
+            "attention_mask": (ids != PAD).astype(np.int64),
+            "labels": np.hstack([np.full_like(contexts, IGNORED_LABEL), batch["labels"]]),
+        }
+        return to_tensors(joined, self.return_tensors)
+
+
+def answer_positions(labels: Any) -> list[int]:
+    """Of a causal model's outputs over either collator's batch, those that predict the targets."""
+    labelled = np.array((labels != IGNORED_LABEL).tolist())  # `tolist` serves any device
+    if (labelled != labelled[0]).any():
+        raise ValueError("the rows of this batch differ in N, so they share no answer positions")
+    return [position - 1 for position in np.flatnonzero(labelled[0]).tolist()]

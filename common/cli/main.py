@@ -119,7 +119,7 @@ def verify(
     seed: flags.Seed = None,
     settings: flags.Settings = None,
 ) -> None:
-    """Check a built folder, or validate data made elsewhere and compare it with ours."""
+    """Check a built folder, or data made elsewhere."""
     options = corpus_options(corpus, rows, seed, settings)
     report = synthsets.verify(path, corpus, config, split=split, **options)
     for finding in report.findings:
@@ -173,7 +173,7 @@ def push(
 @app.command()
 @clear_errors()
 def card(corpus: flags.Corpus) -> None:
-    """For a corpus's author: regenerate the top of its README.md, keeping the prose."""
+    """Regenerate the top of a corpus's card. For its author; the prose is kept."""
     from synthsets.delivery.card import card_path, recipe_card
 
     builder = builder_class(corpus)

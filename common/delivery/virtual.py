@@ -1,5 +1,6 @@
 """The folders behind `synthsets://`. Listing them generates nothing."""
 
+import json
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 from synthsets import sizes
 from synthsets.builder import CorpusBuilder
-from synthsets.stores import ZarrStore
+from synthsets.stores import ZarrStore, group_documents
 
 END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 
@@ -75,7 +76,9 @@ class Chunks:
 
     def __init__(self, store: ZarrStore) -> None:
         self.store = store
-        self.metadata = store.metadata_files(compressor=None)
+        arrays = store.array_documents(compressor=None)
+        documents = arrays | group_documents(arrays)
+        self.metadata = {name: json.dumps(doc).encode() for name, doc in documents.items()}
 
     def names(self, folder: str) -> list[str]:
         if not folder:

@@ -15,10 +15,15 @@ from datasets.utils import tqdm
 from synthsets import sizes
 from synthsets.checks import check_choice, check_integer
 from synthsets.delivery.export.folder import Folder, ShardJob, hold, read_manifest
-from synthsets.delivery.export.layouts import LAYOUTS, Layout
+from synthsets.delivery.export.layout import Layout
 from synthsets.delivery.export.manifest import Manifest, Part
+from synthsets.delivery.export.table_layouts import ArrowLayout, ParquetLayout
+from synthsets.delivery.export.zarr_layout import ZarrLayout
 from synthsets.registry import builder_class
 
+LAYOUTS: dict[str, type[Layout]] = {
+    kind.FORMAT: kind for kind in (ParquetLayout, ArrowLayout, ZarrLayout)
+}
 SHARD_BYTES = 64_000_000
 Kind = TypeVar("Kind", bound=Layout)
 Names = str | Sequence[str] | None

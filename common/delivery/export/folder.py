@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
-from synthsets.delivery.export.layouts import Layout
+from synthsets.delivery.export.layout import Layout
 from synthsets.delivery.export.manifest import MANIFEST_NAME, Manifest, Part, Shard, digest_of
 from synthsets.files import write_atomically
 from synthsets.seeds import derive
@@ -88,6 +88,7 @@ class Folder:
         part = self.manifest.parts[layout.location]
         part.complete = False
         self.save()
+        delete_files(self.root, list(part.metadata))
         self._write(layout.index(self.root, listed=False))
         delete_files(self.root, part.files)
 

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from collections import defaultdict
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -21,9 +22,10 @@ from synthsets.delivery.export.build import (
     plan_layouts,
 )
 from synthsets.delivery.export.folder import WORK_FOLDER, delete_files
-from synthsets.delivery.export.layouts import Layout, ParquetLayout
+from synthsets.delivery.export.layout import Layout
 from synthsets.delivery.export.manifest import MANIFEST_NAME, Manifest
 from synthsets.delivery.export.repo import Repo
+from synthsets.delivery.export.table_layouts import ParquetLayout
 from synthsets.files import cache_folder
 from synthsets.registry import builder_class
 
@@ -86,11 +88,8 @@ def _is_due(repo: Repo, layout: Layout, settings: Settings) -> bool:
     return True
 
 
-def _push_config(
-    repo_id: str, layouts: list[ParquetLayout], staging: Path, settings: Settings
-) -> None:
+def _upload(repo_id: str, layouts: list[ParquetLayout], staging: Path, settings: Settings) -> None:
     builder = layouts[0].builder
-    build_layouts(layouts, staging, settings)
     built = Manifest.read(staging / MANIFEST_NAME)
     files: dict[str, Path] = {}
     repo = _read_repo(type(builder), repo_id, "parquet")  # again, as a build can take long
@@ -155,7 +154,10 @@ def push(
     cache = Path(cache_dir or cache_folder("push"), repo.id.replace("/", "--"), corpus)
     for config, group in groupby(due, lambda layout: layout.builder.config.name):
         staging = Path(out or cache / config).expanduser().absolute()
-        _push_config(repo.id, list(group), staging, settings)
+        config_layouts = list(group)
+        # What an abandoned push left in our own cache may always be replaced.
+        build_layouts(config_layouts, staging, replace(settings, overwrite=overwrite or not out))
+        _upload(repo.id, config_layouts, staging, settings)
         if not out:
             _clear_staging(staging)
     return repo.url

@@ -12,7 +12,8 @@ from datasets.utils import tqdm
 
 from synthsets.builder import CorpusBuilder
 from synthsets.delivery.export import foreign
-from synthsets.delivery.export.layouts import LAYOUTS, Layout
+from synthsets.delivery.export.build import LAYOUTS
+from synthsets.delivery.export.layout import Layout
 from synthsets.delivery.export.manifest import MANIFEST_NAME, Manifest, Part, Shard, digest_of
 from synthsets.registry import builder_class
 
@@ -53,6 +54,8 @@ def _verify_built(root: Path) -> Report:
         manifest = Manifest.read(root / MANIFEST_NAME)
     except OSError as error:
         return Report(problems=[str(error)])
+    if not manifest.parts:
+        return Report(problems=[f"the manifest of {root} lists no rows"])
     corpus, report = builder_class(manifest.corpus), Report()
     total = sum(part.rows for part in manifest.parts.values())
     with (
@@ -68,7 +71,7 @@ def _verify_built(root: Path) -> Report:
                 if part.complete and digest_of([root / name]) != digest:
                     problems.append(f"{name} is missing or damaged")
             if part.complete and not layout.is_listed(root):
-                problems.append(f"{location} is not listed in the card or dataset_dict.json")
+                problems.append(f"{location} is hidden from readers; run its build again")
             results = threads.map(partial(_shard_problem, root, layout, part), part.shards)
             for shard, problem in zip(part.shards, results, strict=True):
                 problems += [problem] if problem else []

@@ -1,72 +1,21 @@
-"""How one split lies in a folder, in each format."""
+"""A split as Parquet files beside a card, or as Arrow files for `load_from_disk`."""
 
-import hashlib
 import json
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from numcodecs import Blosc
 
 from synthsets import sizes
-from synthsets.arrays import Array
-from synthsets.builder import CorpusBuilder
 from synthsets.delivery.card import CARD_NAME, Card
-from synthsets.delivery.export.manifest import Part, Shard
-from synthsets.delivery.export.readers import read_store, read_tables
+from synthsets.delivery.export.layout import Layout
+from synthsets.delivery.export.manifest import Shard
+from synthsets.delivery.export.readers import read_tables
 
 SAMPLE_BYTES = 1_000_000
-
-
-class Layout(ABC):
-    FORMAT: ClassVar[str]
-
-    def __init__(self, builder: CorpusBuilder, split: str) -> None:
-        self.builder, self.split = builder, builder.config.split_named(split)
-        self.spelled_split, self.fingerprint = split, builder.fingerprint(self.split)
-        self.location = f"{builder.config.name}/{self.split}"
-
-    @property
-    def rows(self) -> range:
-        return range(self.builder.num_rows(self.split))
-
-    @abstractmethod
-    def plan(self, max_shard_bytes: int) -> list[Shard]: ...
-
-    @abstractmethod
-    def bytes_needed(self) -> int: ...
-
-    @abstractmethod
-    def write(self, rows: range, paths: list[Path]) -> None:
-        """Generate, validate and write one shard."""
-
-    @abstractmethod
-    def validate(self, rows: range, paths: list[Path]) -> None:
-        """Read one shard back, and raise `ValueError` unless it holds that many valid rows."""
-
-    def metadata(self, shards: list[Shard]) -> dict[str, bytes]:
-        """The small files without which the split does not open."""
-        return {}
-
-    def index(self, folder: Path, listed: bool) -> dict[str, bytes]:
-        """The files shared with other splits, with this one put in or taken out."""
-        return {}
-
-    def is_listed(self, folder: Path) -> bool:
-        return True
-
-    def part(self, max_shard_bytes: int) -> Part:
-        shards, config = self.plan(max_shard_bytes), self.builder.config
-        metadata = {
-            name: hashlib.sha256(content).hexdigest()
-            for name, content in self.metadata(shards).items()
-        }
-        options = config.options_of(self.split)
-        return Part(config.name, self.spelled_split, options, self.fingerprint, shards, metadata)
 
 
 class TableLayout(Layout):
@@ -185,72 +134,8 @@ class ArrowLayout(TableLayout):
     def index(self, folder: Path, listed: bool) -> dict[str, bytes]:
         splits = self._splits(folder) - {self.split} | ({self.split} if listed else set())
         ordered = [split for split in self.builder.config.split_defaults() if split in splits]
+        ordered += sorted(splits.difference(ordered))
         return {self._index_name: json.dumps({"splits": ordered}).encode()}
 
     def is_listed(self, folder: Path) -> bool:
         return self.split in self._splits(folder)
-
-
-class ZarrLayout(Layout):
-    FORMAT = "zarr"
-    CODEC = Blosc("zstd", clevel=1)
-
-    def __init__(self, builder: CorpusBuilder, split: str) -> None:
-        super().__init__(builder, split)
-        self.store = builder.zarr_store(split)
-        self.location = self.store.name
-
-    def _chunks(self, rows: range) -> list[tuple[str, int]]:
-        variables = self.store.variables.items()
-        return [(name, chunk) for name, variable in variables for chunk in variable.chunks_of(rows)]
-
-    def plan(self, max_shard_bytes: int) -> list[Shard]:
-        variables = self.store.variables
-        unit = max(variable.chunk_rows for variable in variables.values())
-        unit_bytes = unit * sum(variable.row_bytes for variable in variables.values())
-        return [
-            Shard(
-                [
-                    f"{self.location}/{name}/{variables[name].chunk_key(chunk)}"
-                    for name, chunk in self._chunks(rows)
-                ],
-                rows.start,
-                len(rows),
-            )
-            for rows in sizes.pieces(
-                self.rows, unit * sizes.rows_within(max_shard_bytes, unit_bytes)
-            )
-        ]
-
-    def bytes_needed(self) -> int:
-        sample = self.rows[: self.store.step]
-        encoded = (
-            self.CODEC.encode(self.store.read(name, sample)) for name in self.store.variables
-        )
-        return sum(map(len, encoded)) * len(self.rows) // len(sample)
-
-    def write(self, rows: range, paths: list[Path]) -> None:
-        path_of = dict(zip(self._chunks(rows), paths, strict=True))
-        waiting: dict[str, list[Array]] = {name: [] for name in self.store.variables}
-        for piece in sizes.pieces(rows, self.store.step):
-            arrays = {name: self.store.read(name, piece) for name in waiting}
-            self.store.validate(arrays, piece.start)
-            for name, variable in self.store.variables.items():
-                waiting[name].append(arrays[name])
-                if piece.stop % variable.chunk_rows == 0 or piece.stop == rows.stop:
-                    chunk = self.CODEC.encode(variable.padded(np.concatenate(waiting[name])))
-                    path_of[name, piece.start // variable.chunk_rows].write_bytes(chunk)
-                    waiting[name].clear()
-
-    def validate(self, rows: range, paths: list[Path]) -> None:
-        for piece, arrays in read_store(paths[0].parents[1], self.store, rows):
-            self.store.validate(arrays, piece.start)
-
-    def metadata(self, shards: list[Shard]) -> dict[str, bytes]:
-        files = self.store.metadata_files(self.CODEC.get_config())
-        return {f"{self.location}/{name}": content for name, content in files.items()}
-
-
-LAYOUTS: dict[str, type[Layout]] = {
-    kind.FORMAT: kind for kind in (ParquetLayout, ArrowLayout, ZarrLayout)
-}
