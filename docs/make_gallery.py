@@ -1,0 +1,18 @@
+"""Regenerate the gallery: `python docs/make_gallery.py > docs/gallery.md`."""
+
+from synthsets.cli.main import app
+
+COMMANDS = [
+    "zoology_multihop N8-H4-V4096",
+    "metaothello delflank",
+    "cogito_probe_arith strict-seq4096-fixed --index 1",
+    "extremal salem_spencer --index 25",
+]
+
+print(
+    "# Gallery\n\nOne row of each corpus, as `synthsets show` prints it. Made by `make_gallery.py`."
+)
+for command in COMMANDS:
+    print(f"\n## {command.split()[0]}\n\n```text\n$ synthsets show {command}", flush=True)
+    app(["show", *command.split()], standalone_mode=False)
+    print("```")

@@ -1,0 +1,43 @@
+"""Play the Salem-Spencer game with a random policy and a greedy one."""
+
+import argparse
+import random
+from collections.abc import Callable
+
+import synthsets
+from synthsets.extremal import Action, Game, sample_roots, score
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--games", type=int, default=300)
+parser.add_argument("--max-n", type=int, default=60)
+arguments = parser.parse_args()
+stream = random.Random(0)
+
+
+def at_random(game: Game) -> Action:
+    return stream.choice(game.legal_actions())
+
+
+def greedy(game: Game) -> Action:
+    """Add whenever possible; otherwise remove at random, or stop late in the game."""
+    *edits, done = game.legal_actions()
+    additions = [action for action in edits if action.kind == "ADD"]
+    if not additions and (game.solved or game.remaining < 10):
+        return done
+    return stream.choice(additions or edits)
+
+
+def play(root: dict[str, object], policy: Callable[[Game], Action]) -> list[int]:
+    game = Game(root)
+    while not game.done:
+        game.step(policy(game))
+    return game.state
+
+
+pool = synthsets.load("extremal", "gemma4_ssset_roots", split="train", max_n=arguments.max_n)
+roots = sample_roots(pool, arguments.games)
+for policy in (at_random, greedy):
+    result = score(roots, [play(root, policy) for root in roots])
+    print(
+        f"{policy.__name__:<10} optimal {result.optimal:.3f}  mean reward {result.size_ratio:.3f}"
+    )
