@@ -1,9 +1,17 @@
 from collections.abc import Iterator
+from functools import partial
 
 import pyarrow.parquet as pq
 
 import synthsets
-from benchmarks.measure import Line, duration, memory_growth, seconds_in_new_folder, speedup
+from benchmarks.measure import (
+    Line,
+    duration,
+    in_turn,
+    memory_growth,
+    seconds_in_new_folder,
+    speedup,
+)
 from synthsets.registry import builder_class
 
 BUILD = """
@@ -21,13 +29,11 @@ def compare(corpus: str, config: str, rows: int | None) -> Iterator[Line]:
             for table in builder.batches("train", range(builder.num_rows("train"))):
                 writer.write_table(table)
 
-    def build(workers: int) -> float:
-        options = {"splits": "train", "rows": rows, "workers": workers}
-        return seconds_in_new_folder(
-            lambda out: synthsets.build(corpus, config, out=out, **options)
-        )
+    def build(workers: int, out: str) -> None:
+        synthsets.build(corpus, config, out=out, splits="train", rows=rows, workers=workers)
 
-    one, two, peer = build(1), build(2), seconds_in_new_folder(write_directly)
+    ways = (partial(build, 1), partial(build, 2), write_directly)
+    one, two, peer = in_turn(*(partial(seconds_in_new_folder, way, 1) for way in ways), repeats=3)
     yield Line(
         f"Parquet of {corpus} `{config}`, {builder.num_rows('train'):,} rows",
         duration(one),

@@ -38,6 +38,12 @@ def seconds_in_new_folder(work: Callable[[str], object], repeats: int = 3) -> fl
     return min(once() for _ in range(repeats))
 
 
+def in_turn(*timers: Callable[[], float], repeats: int) -> list[float]:
+    """Each one's best. Taking turns keeps a drifting clock speed out of a ratio near 1 or 2."""
+    rounds = [[timer() for timer in timers] for _ in range(repeats)]
+    return [min(times) for times in zip(*rounds, strict=True)]
+
+
 def duration(time: float) -> str:
     unit, scale = ("s", 1) if time >= 0.1 else ("ms", 1e3) if time >= 1e-3 else ("µs", 1e6)
     return f"{time * scale:.3g} {unit}"

@@ -8,7 +8,15 @@ from typing import Any
 import xarray
 
 import synthsets
-from benchmarks.measure import Line, duration, generate_all, memory_growth, seconds, speedup
+from benchmarks.measure import (
+    Line,
+    duration,
+    generate_all,
+    in_turn,
+    memory_growth,
+    seconds,
+    speedup,
+)
 from synthsets.arrays import dense
 from synthsets.metaothello import VARIANTS, MetaOthello, legal_moves
 from synthsets.sizes import pieces
@@ -59,10 +67,8 @@ def run() -> Iterator[Line]:
     for variant, ours in times.items():
         target = "≥ 200, aim 400" if variant == "classic" else ""
         yield speedup(f"`{variant}`, per game", ours, "pgx (Classic)", pgx, target)
-    two = seconds_per_game("classic", GAMES, threads=2)
-    yield speedup(
-        "`classic` on two threads, per game", two, "one thread", times["classic"], "≥ 1.7"
-    )
+    one, two = in_turn(*(partial(seconds_per_game, "classic", GAMES, n) for n in (1, 2)), repeats=4)
+    yield speedup("`classic` on two threads, per game", two, "one thread", one, "≥ 1.7")
     ours = seconds_per_game("classic-boards", 100_000)
     yield speedup("`classic-boards`, per game", ours, "pgx, moves alone", pgx)
     seqs = dense(synthsets.generate("metaothello", "classic", "train", range(5000))["seqs"], 60)

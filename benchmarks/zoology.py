@@ -9,6 +9,7 @@ from benchmarks.measure import (
     Line,
     duration,
     in_new_process,
+    in_turn,
     memory_growth,
     seconds,
     seconds_in_new_folder,
@@ -57,7 +58,9 @@ def run() -> Iterator[Line]:
     yield from compare(8, 1, ("", ""))
     yield from compare(128, 8, ("", ""))
     view = synthsets.view(CORPUS, None, "train")
-    first, last = (seconds(partial(view.__getitem__, index), 500) for index in (0, 999_999))
+    first, last = in_turn(
+        lambda: seconds(lambda: view[0]), lambda: seconds(lambda: view[999_999]), repeats=300
+    )
     yield speedup("`view[999_999]`", last, "`view[0]`", first, "1")
     folder = synthsets.path(CORPUS)
     stock = seconds_in_new_folder(lambda cache: datasets.load_dataset(folder, cache_dir=cache), 2)

@@ -1,11 +1,15 @@
 """What every validator shares: the error, and the checks of types, nulls and lengths."""
 
 from collections.abc import Callable, Iterable, Sequence
+from threading import Lock
 
 import numpy as np
 import pyarrow as pa
 
 from synthsets.arrays import Array, Row, contiguous, flatten, is_list
+
+# Threads that check row by row would only trade the GIL; in turn, the others generate and write.
+_ONE_AT_A_TIME = Lock()
 
 
 class InvalidRow(ValueError):
@@ -38,11 +42,12 @@ def need(holds: object, rule: str) -> None:
 
 
 def check_each(rows: Iterable[Row], check: Callable[[Row], None]) -> None:
-    for number, row in enumerate(rows):
-        try:
-            check(row)
-        except ValueError as error:
-            raise InvalidRow(number, str(error)) from None
+    with _ONE_AT_A_TIME:
+        for number, row in enumerate(rows):
+            try:
+                check(row)
+            except ValueError as error:
+                raise InvalidRow(number, str(error)) from None
 
 
 def _require_nested(
