@@ -1,4 +1,4 @@
-"""Whole releases. These take minutes and about 12 GB of temporary disk."""
+"""Whole releases. These take minutes and about 9 GB of temporary disk."""
 
 import time
 from collections.abc import Iterator

@@ -15,8 +15,8 @@ from synthsets.zoology_multihop import (
 )
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--config", default="N6-H2-V40", help="small enough to learn on a CPU")
-parser.add_argument("--steps", type=int, default=5000)
+parser.add_argument("--config", default="N2-H1-V16", help="small enough to learn on a CPU")
+parser.add_argument("--steps", type=int, default=2500)
 arguments = parser.parse_args()
 
 set_seed(0)

@@ -8,7 +8,7 @@ from support import ROOT
 @pytest.mark.parametrize(
     ("script", "arguments", "printed", "picture"),
     [
-        ("zoology_trainer.py", "--steps 3", "hop 2 ", None),
+        ("zoology_trainer.py", "--steps 3 --config N4-H2-V18", "hop 2 ", None),
         ("othello_gpt.py", "--steps 3 --probe-games 20", "probe accuracy 0.", "othello_probe.png"),
         ("cogito_smollm.py", "--rows 2 --lengths 256", "recovered_bits", "cogito_lengths.png"),
         ("extremal_policies.py", "--games 5 --max-n 20", "greedy     optimal", None),
