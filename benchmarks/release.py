@@ -22,7 +22,7 @@ def built(measure: str, *arguments: Any, **keywords: Any) -> Line:
 
 
 def run() -> Iterator[Line]:
-    configs = [config.name for config in ZoologyMultihop.BUILDER_CONFIGS]
+    configs = list(ZoologyMultihop.builder_configs)
     yield built("all 20 zoology configs as Parquet", "zoology_multihop", configs)
     store = {"format": "zarr", "splits": "train", "zarr_boards": "none"}
     yield built("`train_classic_20M.zarr` with `seqs` alone", "metaothello", "classic", **store)

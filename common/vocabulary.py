@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -25,7 +25,7 @@ class Vocabulary:
         return hash(tuple(self.symbols.values()))
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self), separators=(",", ":")) + "\n"
+        return json.dumps(vars(self), separators=(",", ":")) + "\n"
 
     @classmethod
     def from_json(cls, text: str) -> Self:

@@ -29,7 +29,7 @@ def _print_table(rows: list[tuple[str, ...]]) -> None:
 def _chosen(corpus: str, configs: list[str] | None, every: bool) -> list[str] | None:
     if every and configs:
         raise ValueError("name configs or give --all, not both")
-    return [config.name for config in builder_class(corpus).BUILDER_CONFIGS] if every else configs
+    return list(builder_class(corpus).builder_configs) if every else configs
 
 
 @app.command("list")

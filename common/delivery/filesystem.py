@@ -59,7 +59,7 @@ class SynthsetsFileSystem(AbstractFileSystem):  # type: ignore[misc]
         name, *rest = path.split("/")
         corpus = builder_class(name)
         if not rest:
-            return [config.name for config in corpus.BUILDER_CONFIGS], ""
+            return list(corpus.builder_configs), ""
         if rest[0].endswith(".zarr"):
             return Chunks(corpus.zarr_store_named(rest[0], **self.options)), "/".join(rest[1:])
         if self.options:

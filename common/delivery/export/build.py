@@ -105,17 +105,17 @@ def _resolve(
 
     parts, ours = [], manifest.files
     for layout in layouts:
-        part, held = layout.part(settings.max_shard_bytes), manifest.parts.get(layout.location)
-        if held and held.fingerprint == part.fingerprint:
+        held = manifest.parts.get(layout.location)
+        if held and held.fingerprint == layout.fingerprint:
             part = held
         elif held and not settings.overwrite:
-            held.require_same(part, str(root))
+            raise held.conflict(layout.options, str(root))
+        else:
+            part = layout.part(settings.max_shard_bytes)
         for name in part.files if held else [layout.location, *part.files]:
             if name not in ours and (root / name).exists():
                 raise ValueError(f"{root / name} is in the way, and synthsets did not write it")
-        layout.index(
-            root, listed=True
-        )  # a card that cannot be read should fail now, not at the end
+        layout.is_listed(root)  # a card that cannot be read should fail now, not at the end
         parts.append(part)
     return parts
 

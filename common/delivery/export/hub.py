@@ -72,15 +72,15 @@ def _commit(repo: Repo, corpus: type[CorpusBuilder], message: str, files: dict[s
     repo.commit(message, source | files)
 
 
-def _is_due(repo: Repo, layout: Layout, settings: Settings) -> bool:
+def _is_due(repo: Repo, layout: Layout, overwrite: bool) -> bool:
     """Whether the repo lacks this split. Refuses to replace other rows unasked."""
     held = repo.manifest.parts.get(layout.location)
     in_card = repo.card.paths(layout.builder.config.name).get(layout.split)
     if held and held.fingerprint == layout.fingerprint:
         return not (in_card and repo.files.issuperset(held.files))
-    if held and not settings.overwrite:
-        held.require_same(layout.part(settings.max_shard_bytes), repo.id)
-    if in_card and not settings.overwrite:
+    if held and not overwrite:
+        raise held.conflict(layout.options, repo.id)
+    if in_card and not overwrite:
         raise ValueError(
             f"the card of {repo.id} lists {layout.location} as {in_card}, which synthsets did not "
             "write; overwrite to list ours instead (those files stay), or choose another repo"
@@ -88,13 +88,13 @@ def _is_due(repo: Repo, layout: Layout, settings: Settings) -> bool:
     return True
 
 
-def _upload(repo_id: str, layouts: list[ParquetLayout], staging: Path, settings: Settings) -> None:
+def _upload(repo_id: str, layouts: list[ParquetLayout], staging: Path, overwrite: bool) -> None:
     builder = layouts[0].builder
     built = Manifest.read(staging / MANIFEST_NAME)
     files: dict[str, Path] = {}
     repo = _read_repo(type(builder), repo_id, "parquet")  # again, as a build can take long
     for layout in layouts:
-        if _is_due(repo, layout, settings):
+        if _is_due(repo, layout, overwrite):
             part = repo.manifest.parts[layout.location] = built.parts[layout.location]
             repo.card.set_paths(builder, {layout.split: layout.pattern})
             files |= {name: staging / name for name in part.files}
@@ -108,8 +108,7 @@ def _clear_staging(staging: Path) -> None:
 
 
 def _push_recipe(corpus: type[CorpusBuilder], repo_id: str, configs: Names, private: bool) -> str:
-    known = [config.name for config in corpus.BUILDER_CONFIGS]
-    builders = [corpus.recipe(config) for config in listed(configs) or known]
+    builders = [corpus.recipe(config) for config in listed(configs) or corpus.builder_configs]
     repo = _create_repo(corpus, repo_id, "recipe", private)
     if not repo.manifest.source and repo.card.config_names:
         raise ValueError(f"{repo.id} lists data files, and a card cannot mix those with a recipe")
@@ -150,14 +149,14 @@ def push(
         return _push_recipe(corpus_class, repo_id, configs, private)
     layouts = plan_layouts(corpus, configs, splits, ParquetLayout, options)
     repo = _create_repo(corpus_class, repo_id, "parquet", private)
-    due = [layout for layout in layouts if _is_due(repo, layout, settings)]
+    due = [layout for layout in layouts if _is_due(repo, layout, overwrite)]
     cache = Path(cache_dir or cache_folder("push"), repo.id.replace("/", "--"), corpus)
     for config, group in groupby(due, lambda layout: layout.builder.config.name):
         staging = Path(out or cache / config).expanduser().absolute()
         config_layouts = list(group)
         # What an abandoned push left in our own cache may always be replaced.
         build_layouts(config_layouts, staging, replace(settings, overwrite=overwrite or not out))
-        _upload(repo.id, config_layouts, staging, settings)
+        _upload(repo.id, config_layouts, staging, overwrite)
         if not out:
             _clear_staging(staging)
     return repo.url

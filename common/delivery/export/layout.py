@@ -15,6 +15,7 @@ class Layout(ABC):
     def __init__(self, builder: CorpusBuilder, split: str) -> None:
         self.builder, self.split = builder, builder.config.split_named(split)
         self.spelled_split, self.fingerprint = split, builder.fingerprint(self.split)
+        self.options = builder.config.options_of(self.split)
         self.location = f"{builder.config.name}/{self.split}"
 
     @property
@@ -47,10 +48,9 @@ class Layout(ABC):
     def is_listed(self, folder: Path) -> bool: ...
 
     def part(self, max_shard_bytes: int) -> Part:
-        shards, config = self.plan(max_shard_bytes), self.builder.config
+        shards, config = self.plan(max_shard_bytes), self.builder.config.name
         metadata = {
             name: hashlib.sha256(content).hexdigest()
             for name, content in self.metadata(shards).items()
         }
-        options = config.options_of(self.split)
-        return Part(config.name, self.spelled_split, options, self.fingerprint, shards, metadata)
+        return Part(config, self.spelled_split, self.options, self.fingerprint, shards, metadata)

@@ -54,12 +54,11 @@ class Part:
     def files(self) -> list[str]:
         return [*self.metadata, *(name for shard in self.shards for name in shard.files)]
 
-    def require_same(self, other: "Part", where: str) -> None:
-        if self.fingerprint != other.fingerprint:
-            raise ValueError(
-                f"{where} holds {self.config} {self.split} made with {self.options}, which gives "
-                f"other rows than {other.options} does now; overwrite it, or choose another place"
-            )
+    def conflict(self, wanted: dict[str, Any], where: str) -> ValueError:
+        return ValueError(
+            f"{where} holds {self.config} {self.split} made with {self.options}, which gives "
+            f"other rows than {wanted} does now; overwrite it, or choose another place"
+        )
 
 
 @dataclass
