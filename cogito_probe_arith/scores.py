@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from synthsets.arrays import Array, Row, Rows, as_table
+from synthsets.arrays import Array, Row, Rows
 from synthsets.checks import check_choice
 from synthsets.cogito_probe_arith import guessing
+from synthsets.containers import as_table
 
 GROUPS = ("task", "seq_len", "variant", "rung", "id")
 

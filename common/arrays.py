@@ -1,18 +1,17 @@
 """Moving between NumPy arrays and Arrow columns without a pass through Python objects."""
 
 from collections.abc import Collection, Mapping, Sequence
-from itertools import pairwise
+from itertools import repeat
 from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
-from datasets import Dataset
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Row = Mapping[str, Any]
-# A table, a `Dataset`, a batch of columns, or any sequence of rows such as a view.
-Rows: TypeAlias = pa.Table | Dataset | Mapping[str, Any] | Sequence[Row]
+# A view, a `Dataset`, a table, a DataFrame, a batch of columns, or any sequence of rows.
+Rows: TypeAlias = Any
 
 
 def offsets_of(lengths: Array) -> NDArray[np.int32]:
@@ -55,49 +54,60 @@ def dense(column: pa.Array | pa.ChunkedArray, *shape: int) -> Array:
     return np.asarray(items).reshape(-1, *shape)
 
 
-def _cells(column: pa.Array | pa.ChunkedArray) -> Sequence[Any] | Array:
-    if isinstance(column.type, pa.ExtensionType):
-        return dense(column, *column.type.shape).copy()
-    if is_list(column.type):
+def _sliced(items: Any, offsets: Array) -> list[Any]:
+    bounds = offsets.tolist()
+    return list(map(items.__getitem__, map(slice, bounds, bounds[1:])))
+
+
+def numpy_column(column: pa.Array | pa.ChunkedArray, nulls_allowed: bool = True) -> Any:
+    """One writable array where the rows are numbers of one shape, and otherwise a list."""
+    items = contiguous(column)
+    kind = items.type
+    if items.null_count and not nulls_allowed:
+        raise ValueError("the column holds nulls")
+    if is_list(kind):
+        if isinstance(kind, pa.FixedSizeListType):
+            offsets = np.arange(len(items) + 1) * kind.list_size
+        else:
+            offsets = items.offsets.to_numpy()
+        cells, widths = numpy_column(items.flatten(), nulls_allowed), offsets[1:] - offsets[:-1]
+        if isinstance(cells, np.ndarray) and len(items) and (widths == widths[0]).all():
+            return cells.reshape(len(items), widths[0], *cells.shape[1:])
+        return _sliced(cells, offsets - offsets[0])
+    if pa.types.is_struct(kind):
+        return numpy_rows(pa.Table.from_struct_array(items))
+    if pa.types.is_primitive(kind):
+        return items.to_numpy(zero_copy_only=False, writable=True)  # PyTorch warns of read-only
+    return items.to_pylist()
+
+
+def numpy_columns(table: pa.Table) -> dict[str, Any]:
+    return dict(zip(table.column_names, map(numpy_column, table.columns), strict=True))
+
+
+def _cells(column: pa.Array | pa.ChunkedArray) -> Any:
+    """As `numpy_column`, but a list of lists stays a list whatever its neighbours' shapes."""
+    if is_list(column.type) and is_list(column.type.value_type):
         items, offsets = flatten(column)
-        cells = _cells(items)
-        return [cells[start:stop] for start, stop in pairwise(offsets.tolist())]
-    if pa.types.is_struct(column.type):
-        return numpy_rows(pa.Table.from_struct_array(column))
-    if pa.types.is_string(column.type):
-        return list(column.to_pylist())
-    return np.array(column)  # a copy, since PyTorch warns of read-only arrays
+        return _sliced(list(_cells(items)), offsets)
+    return numpy_column(column)
 
 
 def numpy_rows(table: pa.Table) -> list[dict[str, Any]]:
     """The table's rows, with numbers as NumPy scalars and arrays of their declared dtypes."""
-    columns = [_cells(column) for column in table.columns]
-    names = table.column_names
-    return [dict(zip(names, cells, strict=True)) for cells in zip(*columns, strict=True)]
-
-
-def as_table(rows: Rows, columns: Sequence[str]) -> pa.Table:
-    """The named columns of rows in any form."""
-    if isinstance(rows, Dataset):
-        rows = rows.with_format("arrow")[:]
-    if isinstance(rows, pa.Table):
-        require_columns(rows.column_names, columns)
-        return rows.select(columns)
-    if isinstance(rows, Mapping):
-        require_columns(rows, columns)
-        return pa.table({name: _column(rows[name]) for name in columns})
-    listed = list(rows)
-    require_columns(listed[0] if listed else columns, columns)
-    return pa.table({name: _column([row[name] for row in listed]) for name in columns})
+    rows = zip(*map(_cells, table.columns), strict=True)
+    return list(map(dict, map(zip, repeat(table.column_names), rows)))
 
 
 def require_columns(present: Collection[str], needed: Sequence[str]) -> None:
     for name in needed:
         if name not in present:
-            raise ValueError(f"the column {name!r} is missing; the rows have {', '.join(present)}")
+            held = ", ".join(map(str, present))
+            raise ValueError(f"the column {name!r} is missing; the rows have {held}")
 
 
-def _column(cells: Any) -> pa.Array:
-    if len(cells) and isinstance(cells[0], np.ndarray) and cells[0].ndim > 1:
-        return nested_lists(np.stack(cells))
-    return pa.array(list(cells))
+def as_table(rows: Rows, columns: Sequence[str]) -> pa.Table:
+    """`containers.as_table`, at its released import path."""
+    from synthsets import containers
+
+    return containers.as_table(rows, columns)

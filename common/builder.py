@@ -3,7 +3,7 @@
 import inspect
 import json
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -12,11 +12,12 @@ import pyarrow as pa
 from datasets import DatasetBuilder, DatasetInfo, Features, GeneratorBasedBuilder, SplitGenerator
 
 from synthsets import sizes
-from synthsets.arrays import Array, Row, Rows, as_table
+from synthsets.arrays import Array, Row, Rows
 from synthsets.checks import check_choice, check_indices
 from synthsets.config import CorpusConfig
+from synthsets.containers import as_table
 from synthsets.seeds import derive
-from synthsets.stores import ZarrStore
+from synthsets.stores import NoZarr
 from synthsets.validation import InvalidRow, conform
 
 
@@ -65,12 +66,26 @@ class CorpusBuilder(GeneratorBasedBuilder):  # type: ignore[misc]
         """The options that decide a split's rows, with any that name a file replaced by content."""
         return self.config.options_of(split)
 
-    def zarr_store(self, split: str) -> ZarrStore:
-        raise ValueError(f"{self.NAME} has no Zarr layout; choose parquet or arrow")
+    def recorded_options(self, split: str) -> dict[str, Any]:
+        """The options as a manifest holds them: JSON, with no local path.
+
+        `recipe(config, **these)` must be able to validate the rows, on any machine.
+        """
+        return self.config.options_of(split)
+
+    def make_selected(self, split: str, indices: Array, names: Sequence[str]) -> Mapping[str, Any]:
+        """At least the named columns of `make_columns`. Override it to skip costly others."""
+        return self.make_columns(split, indices)
 
     @classmethod
-    def zarr_store_named(cls, name: str, **options: Any) -> ZarrStore:
-        raise ValueError(f"{cls.NAME} has no Zarr stores")
+    def compile_kernels(cls) -> None:
+        """Run every kernel once, those of the kit too, so that `synthsets compile` caches them."""
+        builder = cls.recipe()
+        builder.validate(builder.table(builder.config.listed_splits[0], [0]))
+
+    # Absent, with an error that says why, unless a corpus implements `ZarrCorpus`.
+    zarr_store: Any = NoZarr()
+    zarr_store_named: Any = NoZarr()
 
     # What every route uses.
 

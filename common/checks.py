@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 
 
 def check_integer(what: str, value: Any, low: int, high: int | None = None) -> int:
+    if not isinstance(value, Integral) and getattr(value, "ndim", None) == 0:
+        value = value.item()  # a tensor, or an array, of one number
+    value = value.as_py() if hasattr(value, "as_py") else value
     whole = isinstance(value, Integral) and not isinstance(value, bool)
     if whole and low <= value and (high is None or value <= high):
         return int(value)
@@ -38,6 +41,7 @@ def check_indices(indices: Any, count: int, within: str) -> NDArray[np.int64]:
         check_indices([*indices[:1], *indices[-1:]], count, within)  # before a huge one is laid out
         array = np.arange(indices.start, indices.stop, indices.step)
     else:
+        indices = indices.cpu() if hasattr(indices, "detach") else indices
         array = np.asarray(list(indices) if isinstance(indices, Iterator) else indices)
     # NumPy holds integers past 64 bits as objects; they are out of range, not malformed.
     huge = array.dtype == object and all(isinstance(index, int) for index in array.flat)

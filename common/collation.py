@@ -1,22 +1,34 @@
 """What the collators share."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
+from synthsets.arrays import Array
 from synthsets.checks import check_choice
+from synthsets.containers import as_sequences
 
 IGNORED_LABEL = -100
 
 
-def pad(sequences: Sequence[ArrayLike], value: int) -> NDArray[np.int64]:
+def lengths_of(sequences: Array | list[Array]) -> Array:
+    """Each row's length, in what `as_sequences` returns."""
+    if isinstance(sequences, list):
+        return np.fromiter(map(len, sequences), np.int64, len(sequences))
+    return np.full(len(sequences), sequences.shape[-1])
+
+
+def pad(sequences: Any, value: int, name: str = "a column") -> NDArray[np.int64]:
     """Stack as int64, which embeddings and losses expect, padding on the right."""
-    arrays = [np.asarray(sequence) for sequence in sequences]
-    padded = np.full((len(arrays), max(map(len, arrays))), value, np.int64)
-    for row, array in zip(padded, arrays, strict=True):
-        row[: len(array)] = array
+    rows = as_sequences(name, sequences)
+    if not len(rows) or rows[0].ndim != 1:
+        raise ValueError(f"{name} must hold a flat sequence for each of one or more rows")
+    if not isinstance(rows, list):
+        return rows.astype(np.int64)
+    lengths = lengths_of(rows)
+    padded = np.full((len(rows), lengths.max()), value, np.int64)
+    padded[np.arange(padded.shape[1]) < lengths[:, None]] = np.concatenate(rows)
     return padded
 
 

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -67,6 +67,28 @@ class ZarrStore(ABC):
                 "order": "C",
             }
         return documents
+
+
+class ZarrCorpus(Protocol):
+    """What a builder adds to get `build --format zarr` and virtual stores."""
+
+    def zarr_store(self, split: str) -> ZarrStore: ...
+
+    @classmethod
+    def zarr_store_named(cls, name: str, **options: Any) -> ZarrStore:
+        """The store behind `synthsets://CORPUS/<name>`."""
+
+
+class _NoZarrLayout(AttributeError, ValueError):
+    pass
+
+
+class NoZarr:
+    """Stands for a method of `ZarrCorpus` that a corpus lacks: to `hasattr` it is not there."""
+
+    def __get__(self, builder: Any, corpus: Any) -> Any:
+        name = getattr(corpus, "NAME", corpus.__name__)
+        raise _NoZarrLayout(f"{name} has no Zarr layout; choose parquet or arrow")
 
 
 def group_documents(documents: Mapping[str, Any]) -> dict[str, Any]:

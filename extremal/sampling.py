@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 from datasets import Dataset, DatasetDict
 
-from synthsets.arrays import Rows, as_table
+from synthsets.arrays import Rows
 from synthsets.checks import check_integer
+from synthsets.containers import as_table
 
 
 def _balanced(

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from synthsets.arrays import Rows, as_table
+from synthsets.arrays import Rows
+from synthsets.containers import as_table
 from synthsets.extremal.sets import check_set
 
 

@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from synthsets.arrays import Array, as_table
+from synthsets.arrays import Array
+from synthsets.containers import as_table
 from synthsets.extremal import validate
 from synthsets.extremal.config import EXCLUSIONS, PUBLISHED_MAX_N, SCHEMAS, WITNESSES
 from synthsets.validation import conform

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from synthsets.arrays import Rows, as_table, dense, flatten
+from synthsets.arrays import Rows, dense, flatten
+from synthsets.containers import as_table
 
 
 class Score(NamedTuple):

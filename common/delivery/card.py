@@ -5,34 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-import pyarrow as pa
 import yaml
 from huggingface_hub import DatasetCard
 from rich.filesize import decimal
 
 from synthsets.builder import CorpusBuilder
+from synthsets.datasets_internals import features_yaml
 from synthsets.delivery.virtual import shard_pattern
 
 CARD_NAME = "README.md"
 PROSE_MARKER = "<!-- `synthsets card` generates everything above this line. -->\n"
-
-
-def _feature(kind: pa.DataType) -> dict[str, Any]:
-    """A type as every supported `datasets` reads it; the order of the keys matters."""
-    if isinstance(kind, pa.ExtensionType):
-        array = {"shape": list(kind.shape), "dtype": kind.value_type}
-        return {"dtype": {f"array{len(kind.shape)}_d": array}}
-    if isinstance(kind, pa.FixedSizeListType):
-        return {"sequence": _feature(kind.value_type), "length": kind.list_size}
-    if pa.types.is_list(kind) and pa.types.is_struct(kind.value_type):
-        return {"list": _features(kind.value_type)}  # `sequence` would mean a struct of lists
-    if pa.types.is_list(kind):
-        return {"sequence": _feature(kind.value_type)}
-    return {"dtype": f"float{kind.bit_width}" if pa.types.is_floating(kind) else str(kind)}
-
-
-def _features(fields: pa.Schema | pa.StructType) -> list[dict[str, Any]]:
-    return [{"name": field.name, **_feature(field.type)} for field in fields]
 
 
 @dataclass
@@ -86,7 +68,7 @@ class Card:
         listed = [{"split": split, "path": path} for split, path in files.items() if path]
         configs[name] = configs.get(name, {"config_name": name}) | {"data_files": listed}
         # Split counts stay out: with them, `datasets` 3.6 fails to load one split alone.
-        infos[name] = {"config_name": name, "features": _features(builder.schema)}
+        infos[name] = {"config_name": name, "features": features_yaml(builder.schema)}
         has_default = "default" in configs or any(
             entry.get("default") for entry in configs.values()
         )

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from synthsets.arrays import as_table, contiguous
+from synthsets.arrays import contiguous
 from synthsets.builder import CorpusBuilder
+from synthsets.containers import as_table
 from synthsets.delivery.card import CARD_NAME, Card
 from synthsets.delivery.export.readers import read_store, read_tables
 from synthsets.validation import conform

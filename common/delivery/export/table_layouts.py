@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from synthsets import sizes
+from synthsets.datasets_internals import saved_state
 from synthsets.delivery.card import CARD_NAME, Card
 from synthsets.delivery.export.layout import Layout
 from synthsets.delivery.export.manifest import Shard
@@ -108,15 +109,8 @@ class ArrowLayout(TableLayout):
         return pa.ipc.new_stream(sink, self.builder.schema)
 
     def metadata(self, shards: list[Shard]) -> dict[str, bytes]:
-        state: dict[str, Any] = {
-            "_data_files": [{"filename": Path(shard.files[0]).name} for shard in shards],
-            "_fingerprint": self.fingerprint[:16],
-            "_format_columns": None,
-            "_format_kwargs": {},
-            "_format_type": None,
-            "_output_all_columns": False,
-            "_split": self.split,
-        }
+        names = [Path(shard.files[0]).name for shard in shards]
+        state = saved_state(names, self.fingerprint, self.split)
         info = {"dataset_name": self.builder.NAME, "config_name": self.builder.config.name}
         return {
             f"{self.location}/dataset_info.json": json.dumps(info).encode(),

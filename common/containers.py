@@ -1,0 +1,236 @@
+"""The one place that reads what users hold: lists, NumPy, PyTorch, Arrow, pandas and batches.
+
+Every public function takes its numbers through `as_array`, `as_integers` or `as_sequences`, and
+its rows through `as_table` or `as_columns`. `name` is the argument's, for the error.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from datasets import Dataset
+
+from synthsets.arrays import Array, Rows, nested_lists, numpy_column, require_columns
+
+_ARROW = (pa.Array, pa.ChunkedArray)
+
+
+class _Ragged(ValueError):
+    pass
+
+
+def _is_tensor(value: Any) -> bool:
+    return hasattr(value, "detach")  # PyTorch is never imported
+
+
+def _from_tensor(name: str, tensor: Any, whole: bool) -> Array:
+    if tensor.is_meta:
+        raise ValueError(f"{name} is a tensor on the meta device, which holds no numbers")
+    if tensor.is_floating_point() and tensor.element_size() < 4:
+        from torch import finfo
+
+        exact_up_to = 2 / finfo(tensor.dtype).eps
+        if whole and (tensor.float().abs() >= exact_up_to).any():
+            raise ValueError(
+                f"{name} is {tensor.dtype}, which rounds integers past {exact_up_to:.0f}; "
+                "keep them in an integer type"
+            )
+        tensor = tensor.float()
+    return np.asarray(tensor.to_dense().numpy(force=True))
+
+
+def _unwrapped(name: str, values: Any, whole: bool) -> Any:
+    """A NumPy array of one type, a list of items that are yet to be read, or else the value."""
+    if _is_tensor(values):
+        return _from_tensor(name, values, whole)
+    if isinstance(values, pa.Scalar):
+        return values.as_py()
+    if isinstance(values, _ARROW):
+        try:
+            return numpy_column(values, nulls_allowed=False)
+        except ValueError:
+            raise ValueError(f"{name} must hold no nulls") from None
+    if hasattr(values, "__array__"):
+        array = np.asarray(values)
+        if array.dtype.name == "bfloat16":  # JAX's
+            return array.astype(np.float32)
+        return array.tolist() if array.dtype == object else array
+    if isinstance(values, Sequence | Iterator) and not isinstance(values, str | bytes):
+        return list(values)
+    return values
+
+
+def _read(name: str, values: Any, whole: bool) -> Array:
+    values = values if type(values) is np.ndarray else _unwrapped(name, values, whole)
+    if isinstance(values, np.ndarray) and values.dtype == object:
+        values = values.tolist()
+    if isinstance(values, list) and not set(map(type, values)) <= {int, float, bool}:
+        plain = all(type(item) is np.ndarray and item.dtype.kind in "iuf" for item in values)
+        values = values if plain else [_read(name, item, whole) for item in values]
+        try:
+            return np.array(values)
+        except ValueError:
+            shapes = sorted({item.shape for item in values})
+            raise _Ragged(f"{name} must have rows of one shape, not {shapes!s:.80}") from None
+    array = np.asarray(values)
+    if array.dtype.kind not in "biuf":
+        example = array.flat[0] if array.size else values
+        example = example.item() if isinstance(example, np.generic) else example
+        raise ValueError(
+            f"{name} must hold numbers, not {type(example).__name__} such as {example!r:.60}"
+        )
+    return array
+
+
+def as_array(name: str, values: Any) -> Array:
+    """Numbers of any one shape. The result may share the caller's memory, so do not write to it."""
+    return _read(name, values, whole=False)
+
+
+def as_integers(name: str, values: Any) -> Array:
+    """`as_array` for ids, tokens and counts. Floats pass, as int64, only if they are whole."""
+    array = _read(name, values, whole=True)
+    if array.dtype.kind in "iu":
+        return array
+    with np.errstate(invalid="ignore"):
+        integers = array.astype(np.int64)
+    wrong = array[(integers != array) | (array.dtype == bool)]
+    if wrong.size:
+        raise ValueError(f"{name} must hold integers, not {array.dtype} such as {wrong[0]}")
+    return integers
+
+
+def as_sequences(name: str, values: Any, *, integers: bool = True) -> Array | list[Array]:
+    """An array for each row: stacked where the rows share a shape, and otherwise in a list."""
+    read = as_integers if integers else as_array
+    values = _unwrapped(name, values, integers)
+    if isinstance(values, list) and set(map(type, values)) == {np.ndarray}:
+        kinds = {dtype.kind for dtype in {row.dtype for row in values}}
+        if kinds <= {"i", "u"} and len(set(map(np.shape, values))) > 1:
+            return values
+    try:
+        stacked = read(name, values)
+    except _Ragged:
+        return [read(name, row) for row in values]
+    if not stacked.ndim:
+        raise ValueError(f"{name} must hold an entry for each row, not the one number {stacked}")
+    return stacked
+
+
+def _uncollated(batched: Any) -> list[Any]:
+    """Undo PyTorch's default collation, which turns rows of lists into a list of batches."""
+    if isinstance(batched, Mapping):
+        cells = zip(*map(_uncollated, batched.values()), strict=True)
+        return [dict(zip(batched, row, strict=True)) for row in cells]
+    if not isinstance(batched, list) or not batched or isinstance(batched[0], str):
+        return list(batched)
+    return list(map(list, zip(*map(_uncollated, batched), strict=True)))
+
+
+def _may_be_transposed(column: Any) -> bool:
+    if not isinstance(column, list) or not column:
+        return False
+    first = column[0]
+    if isinstance(first, Mapping):
+        return all(isinstance(cell, list | tuple) or _is_tensor(cell) for cell in first.values())
+    if _is_tensor(first):
+        return bool(first.ndim == 1 and len({tensor.shape for tensor in column}) == 1)
+    return _may_be_transposed(first)
+
+
+def _columns_of_batch(batch: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
+    require_columns(batch, names)
+    columns = {name: batch[name] for name in names}
+    for name, column in batch.items():
+        single = isinstance(column, str) or getattr(column, "ndim", 1) == 0
+        if (single or not hasattr(column, "__len__")) and name in names:
+            raise ValueError(
+                f"the column {name!r} holds the one value {column!r:.40}; put a lone row in a list"
+            )
+    suspects = [name for name in names if _may_be_transposed(batch[name])]
+    if suspects:
+        counts = {len(column) for column in batch.values() if getattr(column, "shape", None)}
+        counts |= {len(column) for column in batch.values() if isinstance(column, list | tuple)}
+        if len(counts) > 1:
+            columns |= {name: _uncollated(batch[name]) for name in suspects}
+        elif counts != {1} and counts == {len(_uncollated(batch[name])) for name in suspects}:
+            raise ValueError(
+                f"the column {suspects[0]!r} is a square list of tensors, so it may hold rows or "
+                "positions; stack it, or give the DataLoader a dataset in the torch format"
+            )
+    if len(set(map(len, columns.values()))) > 1:
+        lengths = ", ".join(f"{name} {len(column)}" for name, column in columns.items())
+        raise ValueError(f"the columns must have the same number of rows, not {lengths}")
+    return columns
+
+
+def column_names(rows: Rows) -> list[str]:
+    """The columns that rows in any container have. Do not pass an iterator."""
+    if hasattr(rows, "column_names"):
+        return list(rows.column_names)
+    if isinstance(rows, Mapping | pd.DataFrame):
+        return list(rows)
+    first = next(iter(rows), None) if isinstance(rows, Iterable) else None
+    return list(first) if isinstance(first, Mapping) else []
+
+
+def as_columns(rows: Rows, names: Sequence[str]) -> dict[str, Any]:
+    """The named columns of rows in any container, each still in a container of its own."""
+    if hasattr(rows, "to_table") and hasattr(rows, "select_columns"):  # a view
+        require_columns(column_names(rows), names)
+        rows = rows.select_columns(list(names)).to_table()
+    elif isinstance(rows, Dataset):
+        require_columns(rows.column_names, names)
+        rows = rows.with_format("arrow", columns=list(names))[:]
+    if isinstance(rows, pa.Table | pa.RecordBatch | pd.DataFrame):
+        require_columns(column_names(rows), names)
+        return {name: rows[name] for name in names}
+    if isinstance(rows, Mapping):
+        return _columns_of_batch(rows, names)
+    listed = list(rows) if isinstance(rows, Iterable) else [rows]
+    if listed and not isinstance(listed[0], Mapping):
+        raise ValueError(
+            "rows must be a view, a dataset, a table, a DataFrame, a batch of columns or a list "
+            f"of rows, not {type(rows).__name__}: {rows!r:.60}"
+        )
+    try:
+        return {name: [row[name] for row in listed] for name in names}
+    except KeyError:
+        for row in listed:
+            require_columns(row, names)
+        raise
+
+
+def _for_arrow(name: str, cell: Any) -> Any:
+    if isinstance(cell, Mapping):
+        return {key: _for_arrow(name, item) for key, item in cell.items()}
+    if type(cell) is list and set(map(type, cell)) <= {int, float, str}:
+        return cell
+    cell = _unwrapped(name, cell, whole=False)
+    if isinstance(cell, list):
+        return [_for_arrow(name, item) for item in cell]
+    if not isinstance(cell, np.ndarray):
+        return cell
+    return cell if cell.ndim == 1 and cell.size else cell.tolist()  # an empty one is of floats
+
+
+def _arrow_column(name: str, column: Any) -> pa.Array | pa.ChunkedArray:
+    if isinstance(column, _ARROW):
+        return column
+    cells = _unwrapped(name, column, whole=False)
+    if isinstance(cells, list) and cells and getattr(cells[0], "ndim", 0) > 1:
+        cells = as_sequences(name, cells, integers=False)
+    try:
+        if isinstance(cells, np.ndarray) and cells.size:
+            return nested_lists(cells)
+        return pa.array([_for_arrow(name, cell) for cell in cells])
+    except (pa.ArrowException, OverflowError) as error:
+        raise ValueError(f"cannot read the column {name!r}: {error}") from None
+
+
+def as_table(rows: Rows, columns: Sequence[str]) -> pa.Table:
+    """The named columns of rows in any container."""
+    found = as_columns(rows, columns)
+    return pa.table({name: _arrow_column(name, column) for name, column in found.items()})

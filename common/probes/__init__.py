@@ -1,0 +1,1 @@
+"""What the Cogito probes share: the ladder, the frame of a row, scores and pictures."""
