@@ -8,20 +8,32 @@ if TYPE_CHECKING:
     from synthsets.delivery.export.hub import push as push
     from synthsets.delivery.export.verify import verify as verify
     from synthsets.delivery.load import load as load
+    from synthsets.delivery.mix import concatenate as concatenate
+    from synthsets.delivery.mix import mix as mix
     from synthsets.delivery.rows import generate as generate
     from synthsets.delivery.rows import validate as validate
+    from synthsets.delivery.view import Batches as Batches
+    from synthsets.delivery.view import View as View
     from synthsets.delivery.view import view as view
+    from synthsets.flat_scores import metrics as metrics
     from synthsets.registry import corpora as corpora
     from synthsets.registry import path as path
     from synthsets.validation import InvalidRow as InvalidRow
 
+__version__ = "0.1.0"
+
 # Imported on first use, so that `import synthsets` and `synthsets --help` are instant.
 _HOMES = {
+    "Batches": "delivery.view",
     "InvalidRow": "validation",
+    "View": "delivery.view",
     "build": "delivery.export.build",
+    "concatenate": "delivery.mix",
     "corpora": "registry",
     "generate": "delivery.rows",
     "load": "delivery.load",
+    "metrics": "flat_scores",
+    "mix": "delivery.mix",
     "path": "registry",
     "push": "delivery.export.hub",
     "validate": "delivery.rows",
@@ -38,4 +50,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, "__version__"]

@@ -4,10 +4,10 @@ import inspect
 import json
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
-import numpy as np
 import pyarrow as pa
 from datasets import DatasetBuilder, DatasetInfo, Features, GeneratorBasedBuilder, SplitGenerator
 
@@ -16,12 +16,14 @@ from synthsets.arrays import Array, Row, Rows
 from synthsets.checks import check_choice, check_indices
 from synthsets.config import CorpusConfig
 from synthsets.containers import as_table
+from synthsets.datasets_internals import PlainPickling
 from synthsets.seeds import derive
+from synthsets.source import Split
 from synthsets.stores import NoZarr
 from synthsets.validation import InvalidRow, conform
 
 
-class CorpusBuilder(GeneratorBasedBuilder):  # type: ignore[misc]
+class CorpusBuilder(PlainPickling, GeneratorBasedBuilder):  # type: ignore[misc]
     NAME: ClassVar[str]
     CARD_DATA: ClassVar[Mapping[str, Any]]  # the card's YAML: pretty_name, license, tags
     BUILDER_CONFIG_CLASS: ClassVar[type[CorpusConfig]]
@@ -91,10 +93,9 @@ class CorpusBuilder(GeneratorBasedBuilder):  # type: ignore[misc]
 
     @classmethod
     def recipe(cls, config: str | None = None, /, **options: Any) -> Self:
-        """A builder that makes rows but has no cache, whose folder `__init__` would create."""
+        """A builder that makes and checks rows, without the cache that `__init__` would create."""
         builder: Self = cls.__new__(cls)
         builder._configure(config, options)
-        builder.token, builder.storage_options = None, {}  # `datasets` reads these on unpickling
         return builder
 
     def _configure(self, name: str | None, options: dict[str, Any]) -> None:
@@ -119,24 +120,17 @@ class CorpusBuilder(GeneratorBasedBuilder):  # type: ignore[misc]
     def split_bytes(self, split: str) -> int:
         return sizes.total_bytes(self.size_runs(split), range(self.num_rows(split)))
 
-    def _batch(self, split: str, indices: Array) -> pa.Table:
-        return pa.table(dict(self.make_columns(split, indices)), schema=self.schema)
-
     def table(self, split: str, indices: Any) -> pa.Table:
         """The rows at any indices, in their order."""
-        split = self.config.split_named(split)
-        checked = check_indices(indices, self.num_rows(split), f"{self.config.name} {split}")
-        groups = sizes.batches_of(self.size_runs(split), checked)
-        batches = [self._batch(split, group) for group in groups if len(group)]
-        return pa.concat_tables(batches) if batches else pa.Table.from_batches([], self.schema)
+        source = Split(self, split)
+        checked = check_indices(indices, len(source), f"{self.config.name} {source.split}")
+        return source.table(checked, self.schema)
 
     def batches(self, split: str, rows: range) -> Iterator[pa.Table]:
-        for batch in sizes.cut(self.size_runs(split), rows, sizes.BATCH_BYTES):
-            yield self._batch(split, np.arange(batch.start, batch.stop))
+        return Split(self, split).batches(rows)
 
     def stream_shards(self, rows: range) -> list[range]:
-        count = sizes.stream_shard_count(len(rows), self.row_bytes())
-        return [sizes.even_share(rows, index, count) for index in range(count)]
+        return sizes.stream_shards(rows, self.row_bytes())
 
     def validate(self, rows: Rows, first_row: int = 0) -> None:
         """Raise `InvalidRow`, numbering the rows from `first_row`, unless all of them are valid."""
@@ -165,6 +159,12 @@ class CorpusBuilder(GeneratorBasedBuilder):  # type: ignore[misc]
         # As `config_name`, a name would have to be listed; as a field of the config it need not.
         super().__init__(cache_dir, name=self.config.name, **checked, **defaults | kwargs)
         self.name = self.info.builder_name = self.NAME
+
+    @cached_property
+    def info(self) -> DatasetInfo:
+        """A recipe's. `__init__` sets that of any other builder."""
+        named = {"config_name": self.config.name, "version": self.config.version}
+        return replace(self._info(), builder_name=self.NAME, dataset_name=self.NAME, **named)
 
     def _info(self) -> DatasetInfo:
         return DatasetInfo(

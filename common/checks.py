@@ -36,9 +36,12 @@ def check_path(what: str, value: Any, allowed: str) -> str:
     return str(path.absolute()) if path.exists() else str(value)
 
 
-def check_indices(indices: Any, count: int, within: str) -> NDArray[np.int64]:
+def check_indices(
+    indices: Any, count: int, within: str, from_end: bool = False
+) -> NDArray[np.int64]:
+    """With `from_end`, a negative index counts back from the end."""
     if isinstance(indices, range):
-        check_indices([*indices[:1], *indices[-1:]], count, within)  # before a huge one is laid out
+        check_indices([*indices[:1], *indices[-1:]], count, within, from_end)  # before laying out
         array = np.arange(indices.start, indices.stop, indices.step)
     else:
         indices = indices.cpu() if hasattr(indices, "detach") else indices
@@ -47,8 +50,10 @@ def check_indices(indices: Any, count: int, within: str) -> NDArray[np.int64]:
     huge = array.dtype == object and all(isinstance(index, int) for index in array.flat)
     if array.ndim != 1 or not (array.size == 0 or array.dtype.kind in "iu" or huge):
         raise ValueError(f"indices must be a flat sequence of integers, not {indices!r:.80}")
-    outside = array[(array < 0) | (array >= count)]
-    if outside.size:
+    least, most = (int(array.min()), int(array.max())) if array.size else (0, -1)
+    if least < -count * from_end or most >= count:
+        first = next(at for at in array.tolist() if not -count * from_end <= at < count)
         allowed = f"rows 0 to {count - 1:,}" if count else "no rows"
-        raise IndexError(f"index {outside[0]} is out of range: {within} has {allowed}")
-    return array.astype(np.int64)
+        raise IndexError(f"index {first} is out of range: {within} has {allowed}")
+    positions = array.astype(np.int64)
+    return positions % count if least < 0 else positions

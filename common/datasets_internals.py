@@ -1,10 +1,14 @@
 """All that leans on undocumented behaviour of `datasets`. A test holds each, on every release."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
 from datasets import ReadInstruction
+
+# A builder creates its cache folder even to stream, unless that is a URL, which it never opens.
+NO_CACHE = "memory://synthsets"
 
 
 def _feature(kind: pa.DataType) -> dict[str, Any]:
@@ -61,6 +65,20 @@ def absolute_ranges(
     """The split and the rows of each part of an instruction such as `train[10%:]+test`."""
     parts = instruction.to_absolute(_RowCounts(count))
     return [(part.splitname, range(part.from_, max(part.from_, part.to))) for part in parts]
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """With `num_proc`, `datasets` buries Ctrl-C under a timeout, as it waits for its workers."""
+    try:
+        yield
+    except Exception as error:
+        cause: BaseException | None = error
+        while cause is not None and not isinstance(cause, KeyboardInterrupt):
+            cause = cause.__context__
+        if cause is None:
+            raise
+        raise KeyboardInterrupt from None
 
 
 class PlainPickling:

@@ -4,6 +4,7 @@ import errno
 import math
 import shutil
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,6 +68,19 @@ def stream_shard_count(rows: int, row_bytes: int) -> int:
 
 def even_share(rows: range, index: int, count: int) -> range:
     return rows[len(rows) * index // count : len(rows) * (index + 1) // count]
+
+
+def shares(rows: range, count: int) -> list[range]:
+    """The longer ones come first, so that ranks, which take every n-th, get equal rows."""
+    each, longer = divmod(len(rows), count)
+    starts = [index * each + min(index, longer) for index in range(count + 1)]
+    return [rows[start:stop] for start, stop in pairwise(starts)]
+
+
+def stream_shards(rows: range, row_bytes: int) -> list[range]:
+    """For our own streams. Unlike the files behind a URL, a small split has many shards too."""
+    least = min(len(rows), SHARD_MULTIPLE)
+    return shares(rows, max(least, stream_shard_count(len(rows), row_bytes)))
 
 
 def require_space(folder: Path, needed: int) -> None:

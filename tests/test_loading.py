@@ -1,10 +1,13 @@
 import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import datasets
 import fsspec
 import numpy as np
+import pyarrow as pa
 import pytest
+from datasets.distributed import split_dataset_by_node
 from support import ROOT, python, rows_of, snapshot
 
 import synthsets
@@ -153,3 +156,72 @@ print(synthsets.view("zoology_multihop", None, "test")[7]["sample_id"])
     (tmp_path / "file").touch()
     env = {"HF_HUB_OFFLINE": 1, "HF_DATASETS_CACHE": tmp_path / "file" / "cache"}
     assert python(code, tmp_path / "cache", env=env).split() == ["5", "0", "7"]
+
+
+def test_streaming_needs_no_writable_cache(tmp_path):
+    code = """
+import synthsets
+print(next(iter(synthsets.load("zoology_multihop", split="test[3:]", streaming=True)))["sample_id"])
+print(len(list(synthsets.view("metaothello", None, "test")[:5].to_iterable_dataset())))
+"""
+    (tmp_path / "file").touch()
+    assert python(code, env={"HF_DATASETS_CACHE": tmp_path / "file" / "cache"}).split() == [
+        "3",
+        "5",
+    ]
+
+
+@pytest.mark.parametrize(("rows", "shards"), [(10_000, 96), (1000, 96), (40, 40)])
+def test_ranks_get_equal_shares_of_a_stream(rows, shards):
+    stream = synthsets.load("metaothello", "classic", split="test", streaming=True, rows=rows)
+    assert stream.num_shards == shards
+    for ranks in (2, 5, 8):
+        shares = (split_dataset_by_node(stream, rank, ranks) for rank in range(ranks))
+        counts = [sum(map(len, share.with_format("arrow").iter(1000))) for share in shares]
+        assert counts == [rows // ranks] * ranks
+
+
+def test_a_released_url_keeps_its_rows():
+    url = "synthsets://metaothello/classic-boards/v1/test-00002-of-00096.arrow"
+    with fsspec.open(url) as file:
+        assert pa.ipc.open_stream(file).read_all()["game_id"].to_pylist() == list(range(208, 312))
+
+
+def cut_after_the_schema(path):
+    schema = pa.ipc.open_stream(pa.OSFile(str(path))).schema
+    path.write_bytes(path.read_bytes()[: len(schema.serialize())])
+
+
+@pytest.mark.parametrize(
+    ("pattern", "damage"),
+    [
+        ("*.arrow", Path.unlink),
+        ("*.arrow", lambda path: path.write_bytes(path.read_bytes()[:5000])),
+        ("*.arrow", lambda path: path.write_bytes(b"")),
+        ("*.arrow", cut_after_the_schema),
+        ("dataset_info.json", Path.unlink),
+        ("dataset_info.json", lambda path: path.write_bytes(path.read_bytes()[:50])),
+    ],
+)
+def test_a_damaged_cache_is_made_again(pattern, damage, tmp_path):
+    synthsets.load(CORPUS, CONFIG, split="test[:99]", cache_dir=tmp_path)
+    damage(*tmp_path.rglob(pattern))
+    loaded = synthsets.load(CORPUS, CONFIG, split="test[:99]", cache_dir=tmp_path)
+    assert rows_of(loaded) == expected("test", range(99))
+
+
+def test_ctrl_c_with_workers_is_an_interrupt(tmp_path):
+    code = """
+import os, pathlib, signal, sys, threading, time, synthsets
+os.setsid()
+def interrupt():
+    while not list(pathlib.Path(sys.argv[1]).rglob("*.arrow")):
+        time.sleep(0.01)
+    os.killpg(0, signal.SIGINT)
+threading.Thread(target=interrupt, daemon=True).start()
+try:
+    synthsets.load("zoology_multihop", split="train", cache_dir=sys.argv[1], num_proc=2)
+except BaseException as error:
+    print(type(error).__name__)
+"""
+    assert python(code, tmp_path).split() == ["KeyboardInterrupt"]

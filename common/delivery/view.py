@@ -1,102 +1,190 @@
-"""A map-style dataset with no storage."""
+"""Map-style datasets with no storage: of rows, and of ready batches."""
 
-import operator
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, overload
+import copy
+import os
+from collections.abc import Callable, Iterator, Sequence
+from numbers import Integral
+from typing import Any, Self, cast, overload
 
+import datasets
 import numpy as np
+import pyarrow as pa
+from rich.filesize import decimal
 
 from synthsets import sizes
-from synthsets.arrays import Array, numpy_rows
+from synthsets.arrays import Array, numpy_columns, numpy_rows
 from synthsets.builder import CorpusBuilder
-from synthsets.checks import check_indices, check_integer
+from synthsets.checks import check_choice, check_integer
+from synthsets.delivery.order import Ordered, Shuffle
+from synthsets.delivery.slices import Slice, store
 from synthsets.registry import builder_class
 from synthsets.seeds import derive
+from synthsets.source import Source, Split, fields_named
+
+__all__ = ["Batches", "Shuffle", "View", "view"]
+SIZE_SAMPLE = 32
+MEMORY_LIMIT = 16 * 10**9
 
 
-@dataclass(frozen=True)
-class Shuffle:
-    """A seeded permutation of `range(count)` that takes no memory: a Feistel network."""
+class View(Ordered, Source):
+    """Rows made when they are read, from `view`, `mix`, `concatenate` or `prompts`.
 
-    count: int
-    seed: int
-    epoch: int
+    `view[3]` is a row, as a dict of NumPy values. `view[[1, 5, 7]]` is a dict of columns, and
+    `view["name"]` one whole column: an array (rows, ...) where the rows are numbers of one shape,
+    and otherwise a list. `view[10:20]` is a further view.
+    """
 
-    def __len__(self) -> int:
-        return self.count
+    def __init__(
+        self,
+        builder: CorpusBuilder | Source,
+        split: str = "train",
+        order: tuple[range | Shuffle, ...] | None = None,
+    ) -> None:
+        self.source: Source = builder if isinstance(builder, Source) else Split(builder, split)
+        self.split, self.name, self.schema = split, self.source.name, self.source.schema
+        self.order = order or (range(len(self.source)),)
 
-    def __call__(self, positions: Array) -> Array:
-        half = max(4, ((self.count - 1).bit_length() + 1) // 2)
-        keys = [derive("shuffle", self.seed, self.epoch, turn) >> 64 for turn in range(6)]
-        values = positions.astype(np.uint64)
-        pending = np.arange(len(values))
-        # The network permutes a power of two; repeating it on the overshoot permutes the range.
-        while pending.size:
-            left, right = values[pending] >> half, values[pending] & (2**half - 1)
-            for key in keys:
-                mixed = (right ^ key) * 0xBF58476D1CE4E5B9
-                mixed = (mixed ^ (mixed >> 29)) * 0x94D049BB133111EB
-                left, right = right, left ^ (mixed >> (64 - half))
-            values[pending] = (left << half) | right
-            pending = pending[values[pending] >= self.count]
-        return values.astype(np.int64)
+    @property
+    def builder(self) -> CorpusBuilder:
+        """The builder behind a view of one split."""
+        return cast(Split, self.source).builder
 
+    @property
+    def column_names(self) -> list[str]:
+        """The columns, in order."""
+        return list(self.schema.names)
 
-@dataclass(frozen=True, repr=False)
-class View:
-    """Rows made when they are read. Slicing, `shuffle` and `shard` give further views."""
+    @property
+    def features(self) -> datasets.Features:
+        """The columns' types, as `datasets` names them."""
+        return datasets.Features.from_arrow_schema(self.schema)
 
-    builder: CorpusBuilder
-    split: str
-    order: tuple[range | Shuffle, ...]  # each maps positions to those of the one before it
+    @property
+    def fingerprint(self) -> str:
+        """Changes whenever the rows, their order or the columns could."""
+        return f"{derive(self.source.fingerprint, repr(self.order), *self.schema.names):032x}"
 
-    def __len__(self) -> int:
-        return len(self.order[-1])
+    @property
+    def size_runs(self) -> list[sizes.Run]:  # type: ignore[override]
+        return [sizes.Run(len(self), self.source.row_bytes)]
+
+    def bytes_of(self, rows: range) -> int:
+        # Measured, since the view may hold few of the columns, or only the short rows.
+        sample = rows[:: max(1, len(rows) // SIZE_SAMPLE)]
+        table = self.table(np.array(sample, np.int64), self.schema)
+        return int(table.nbytes * len(rows) // max(1, len(sample)))
+
+    def table(self, indices: Array, schema: pa.Schema) -> pa.Table:
+        return self.source.table(self._origins(indices), schema)
+
+    make_batch = table
 
     def __repr__(self) -> str:
-        source = f"{self.builder.NAME}, {self.builder.config.name}, {self.split}"
-        return f"View({source}, {len(self):,} rows)"
+        return f"View({self.name}, {len(self):,} rows)"
+
+    def _rows_at(self, indices: Any) -> pa.Table:
+        return self.table(self._checked(indices, "the view"), self.schema)
 
     @overload
-    def __getitem__(self, index: int) -> dict[str, Any]: ...
+    def __getitem__(self, index: slice) -> Self: ...
     @overload
-    def __getitem__(self, index: slice) -> "View": ...
-    def __getitem__(self, index: int | slice) -> "dict[str, Any] | View":
+    def __getitem__(self, index: str) -> Any: ...
+    @overload
+    def __getitem__(self, index: int | Sequence[int] | Array) -> dict[str, Any]: ...
+    def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            return replace(self, order=(*self.order, range(len(self))[index]))
-        return self.__getitems__([index])[0]
+            return self._sliced(index)
+        if isinstance(index, str):
+            return numpy_columns(self.select_columns(index).to_table())[index]
+        if isinstance(index, Integral) or getattr(index, "ndim", None) == 0:
+            return self.__getitems__([index])[0]
+        return numpy_columns(self._rows_at(index))
 
     def __getitems__(self, indices: Sequence[int]) -> list[dict[str, Any]]:
-        count = len(self)
-        wrapped = [at + count if -count <= at < 0 else at for at in map(operator.index, indices)]
-        positions = check_indices(wrapped, count, "the view")
-        for step in reversed(self.order):
-            if isinstance(step, range):
-                positions = step.start + step.step * positions
-            else:
-                positions = step(positions)
-        return numpy_rows(self.builder.table(self.split, positions))
+        return numpy_rows(self._rows_at(indices))
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        batch_rows = sizes.rows_within(sizes.BATCH_BYTES, self.builder.row_bytes())
+        batch_rows = sizes.rows_within(sizes.BATCH_BYTES, self.row_bytes)
         for batch in sizes.pieces(range(len(self)), min(batch_rows, 1024)):
             yield from self.__getitems__(batch)
 
-    def shuffle(self, seed: int, epoch: int = 0) -> "View":
-        """Every row once, in an order that only `seed` and `epoch` decide."""
-        seed, epoch = check_integer("seed", seed, 0), check_integer("epoch", epoch, 0)
-        return replace(self, order=(*self.order, Shuffle(len(self), seed, epoch)))
+    def select_columns(self, names: str | Sequence[str]) -> Self:
+        """A view of these columns alone. Costly ones that are left out are never made."""
+        listed = [names] if isinstance(names, str) else list(names)
+        if not listed or len(set(listed)) < len(listed):
+            raise ValueError(f"name one or more different columns, not {names!r}")
+        chosen = [check_choice("column", name, self.schema.names) for name in listed]
+        other = copy.copy(self)
+        other.schema = fields_named(self.schema, chosen)
+        return other
 
-    def shard(self, num_shards: int, index: int) -> "View":
-        """Every `num_shards`-th row from `index`: one rank's share."""
-        check_integer("num_shards", num_shards, 1)
-        return self[check_integer("index", index, 0, num_shards - 1) :: num_shards]
+    def batch(
+        self,
+        batch_size: int,
+        collate: Callable[[dict[str, Any]], Any] | None = None,
+        drop_last_batch: bool = False,
+    ) -> "Batches":
+        """Consecutive rows as ready batches, for `DataLoader(batches, batch_size=None)`."""
+        return Batches(self, batch_size, collate, drop_last_batch)
+
+    def to_table(self) -> pa.Table:
+        """All the rows, as an Arrow table in memory, of 16 GB at most."""
+        if len(self) * self.row_bytes > MEMORY_LIMIT < (size := self.bytes_of(range(len(self)))):
+            raise ValueError(
+                f"{self!r} would take {decimal(size)} in memory, past the limit of "
+                f"{decimal(MEMORY_LIMIT)}; slice it, or use batch or to_dataset"
+            )
+        return self.table(np.arange(len(self)), self.schema)
+
+    def to_dataset(
+        self, cache_dir: str | os.PathLike[str] | None = None, num_proc: int | None = None
+    ) -> datasets.Dataset:
+        """All the rows as a `Dataset`, cached under the view's fingerprint."""
+        return store([Slice(self, self.split, range(len(self)))], cache_dir, num_proc)[0]
+
+    def to_iterable_dataset(self) -> datasets.IterableDataset:
+        """All the rows as an `IterableDataset`, with features and shards. Nothing is stored."""
+        return Slice(self, self.split, range(len(self))).stream()
+
+
+class Batches(Ordered):
+    """What `View.batch` gives. Item i is a dict of columns, or what `collate` makes of that dict.
+
+    It pickles, slices, shuffles and shards like a view, by whole batches.
+    """
+
+    def __init__(
+        self,
+        view: View,
+        batch_size: int,
+        collate: Callable[[dict[str, Any]], Any] | None,
+        drop_last_batch: bool,
+    ) -> None:
+        if collate is not None and not callable(collate):
+            raise ValueError(f"collate must be a function of a dict of columns, not {collate!r}")
+        self.view, self.collate = view, collate
+        self.batch_size = check_integer("batch_size", batch_size, 1)
+        whole, spare = divmod(len(view), self.batch_size)
+        self.order = (range(whole + bool(spare and not drop_last_batch)),)
+
+    def __repr__(self) -> str:
+        return f"Batches({self.view.name}, {len(self):,} of {self.batch_size:,} rows)"
+
+    def __getitem__(self, index: int | slice) -> Any:
+        if isinstance(index, slice):
+            return self._sliced(index)
+        start = self.batch_size * int(self._origins(self._checked([index], "the batches"))[0])
+        rows = np.arange(start, min(start + self.batch_size, len(self.view)))
+        columns = numpy_columns(self.view.table(rows, self.view.schema))
+        return columns if self.collate is None else self.collate(columns)
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.__getitem__, range(len(self)))
 
 
 def view(corpus: str, config: str | None, split: str, **options: Any) -> View:
-    """A picklable map-style dataset that stores nothing. Rows hold NumPy values."""
+    """One split as a picklable map-style dataset that stores nothing: see `View`."""
     builder = builder_class(corpus).recipe(config, **options)
     split = builder.config.split_named(split)
     builder.fingerprint(split)  # reads any tokenizer or file now, not in a DataLoader's worker
-    return View(builder, split, (range(builder.num_rows(split)),))
+    return View(builder, split)

@@ -1,0 +1,182 @@
+"""Several views as one: interleaved by weight, or one after another."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from synthsets import sizes
+from synthsets.arrays import Array
+from synthsets.checks import check_integer
+from synthsets.containers import as_array
+from synthsets.delivery.view import View
+from synthsets.rng import interleave
+from synthsets.seeds import derive
+from synthsets.source import Source
+
+# The mark tells this column from one that a corpus happens to call `source`.
+SOURCE = pa.field("source", pa.int64(), metadata={"synthsets": "mix"})
+MAX_ROWS = 2**60
+
+
+def _is_label(field: pa.Field) -> bool:
+    return bool(field.equals(SOURCE, check_metadata=True))
+
+
+class _Union(Source):
+    views: list[View]
+    labels_rows = False
+
+    @abstractmethod
+    def locate(self, indices: Array) -> tuple[Array, Array]:
+        """Each row's view, and its position there."""
+
+    def make_batch(self, indices: Array, schema: pa.Schema) -> pa.Table:
+        owners, positions = self.locate(indices)
+        label_at = schema.get_field_index(SOURCE.name) if self.labels_rows else -1
+        if label_at < 0:
+            return self._gathered(owners, positions, schema)
+        if len(schema) == 1:
+            return pa.Table.from_arrays([owners], schema=schema)
+        table = self._gathered(owners, positions, schema.remove(label_at))
+        return table.add_column(label_at, SOURCE, pa.array(owners))
+
+    def _gathered(self, owners: Array, positions: Array, schema: pa.Schema) -> pa.Table:
+        if (owners == owners[0]).all():
+            return self.views[owners[0]].table(positions, schema)
+        grouped, counts = np.argsort(owners, kind="stable"), np.bincount(owners)
+        groups = np.split(positions[grouped], np.cumsum(counts[:-1]))
+        tables = (
+            self.views[at].table(group, schema) for at, group in enumerate(groups) if len(group)
+        )
+        return pa.concat_tables(tables).take(np.argsort(grouped))
+
+
+class _Mixture(_Union):
+    labels_rows = True
+
+    def __init__(self, views: list[View], blocks: list[int], block: int, seed: int) -> None:
+        self.views, self.blocks, self.block, self.seed = views, blocks, block, seed
+        self.name, self.tree = f"a mixture of {len(views)}", interleave.plan_tree(blocks, seed)
+        self.schema = pa.schema([*_shared_fields(views), SOURCE])
+        self.size_runs = [sizes.Run(sum(blocks) * block, max(view.row_bytes for view in views))]
+
+    @property
+    def fingerprint(self) -> str:
+        parts = (view.fingerprint for view in self.views)
+        return f"{derive('mix', self.seed, self.block, *self.blocks, *parts):032x}"
+
+    def locate(self, indices: Array) -> tuple[Array, Array]:
+        if not len(self.tree):
+            return np.full(len(indices), np.argmax(self.blocks)), indices
+        blocks, offsets = np.divmod(indices, self.block)
+        owners, places = interleave.locate(self.tree, blocks)
+        return owners, places * self.block + offsets
+
+
+class _Concatenation(_Union):
+    def __init__(self, views: list[View]) -> None:
+        self.views, self.name = views, f"{len(views)} views in turn"
+        labelled = all(any(map(_is_label, view.schema)) for view in views)
+        self.schema = pa.schema([*_shared_fields(views), *[SOURCE] * labelled])
+        self.size_runs = [sizes.Run(len(view), view.row_bytes) for view in views]
+        self.starts = np.cumsum([0, *map(len, views)])
+
+    @property
+    def fingerprint(self) -> str:
+        return f"{derive('concatenate', *(view.fingerprint for view in self.views)):032x}"
+
+    def locate(self, indices: Array) -> tuple[Array, Array]:
+        owners = np.searchsorted(self.starts, indices, side="right") - 1
+        return owners, indices - self.starts[owners]
+
+
+def _shared_fields(views: Sequence[View]) -> list[pa.Field]:
+    first, *others = ([field for field in view.schema if not _is_label(field)] for view in views)
+    for number, fields in enumerate(others, start=1):
+        differing = [field for field in (*first, *fields) if (field in first) != (field in fields)]
+        if differing:
+            names = ", ".join(dict.fromkeys(field.name for field in differing))
+            raise ValueError(
+                f"views 0 and {number} differ in the columns {names}; "
+                "keep those that they share with select_columns"
+            )
+    return first
+
+
+def _checked_views(views: Iterable[View]) -> list[View]:
+    listed = list(views) if isinstance(views, Iterable) and not isinstance(views, View) else []
+    if not listed:
+        raise ValueError(f"views must be a list of one or more views, not {views!r:.80}")
+    for number, view in enumerate(listed):
+        if not isinstance(view, View):
+            raise ValueError(f"item {number} must be a synthsets view, not {type(view).__name__}")
+    check_integer("the views' rows together", sum(map(len, listed)), 0, MAX_ROWS)
+    return listed
+
+
+def _shares(weights: Any, count: int) -> list[Fraction]:
+    array = np.ones(count) if weights is None else as_array("weights", weights).astype(float)
+    if array.shape != (count,) or not (np.isfinite(array) & (array >= 0)).all() or not array.any():
+        raise ValueError(
+            f"weights must be {count} finite numbers, one for each view, none negative and not "
+            f"all 0, not {weights!r:.80}"
+        )
+    exact = [Fraction(weight) / Fraction(array.max()) for weight in array.tolist()]
+    if (array % 1).any():  # so that 0.7 and 0.3 mean 7 to 3
+        exact = [share.limit_denominator(10**12) or share for share in exact]
+    return [share / sum(exact) for share in exact]
+
+
+def _apportioned(total: int, shares: list[Fraction]) -> list[int]:
+    counts = [math.floor(total * share) for share in shares]
+    by_remainder = sorted(range(len(shares)), key=lambda at: counts[at] - total * shares[at])
+    for at in by_remainder[: total - sum(counts)]:
+        counts[at] += 1
+    return counts
+
+
+def mix(
+    views: Iterable[View],
+    weights: Any = None,
+    *,
+    rows: int | None = None,
+    seed: int = 0,
+    block: int = 1,
+) -> View:
+    """Views of the same columns, interleaved by weight (equally, by default), as one view.
+
+    Each view is read in its own order, and no row repeats: the mixture ends where the first view
+    runs out, or after `rows`. The further column `source` holds each row's view's position in the
+    list. Each run of `block` rows comes from one view.
+    """
+    listed = _checked_views(views)
+    shares = _shares(weights, len(listed))
+    seed, block = check_integer("seed", seed, 0), check_integer("block", block, 1)
+    if any(SOURCE.name == field.name for field in _shared_fields(listed)):
+        raise ValueError("the views have a column source of their own; drop it with select_columns")
+    total, shortest = min(
+        (len(view) // block / share, number)
+        for number, (view, share) in enumerate(zip(listed, shares, strict=True))
+        if share
+    )
+    most = math.floor(total) * block
+    if not most or (rows is not None and check_integer("rows", rows, 0) > most):
+        in_blocks = f", in blocks of {block:,}" * (block > 1)
+        raise ValueError(
+            f"view {shortest}, {listed[shortest]!r}, runs out after {most:,} rows of this mixture"
+            f"{in_blocks}; ask for fewer rows, lower its weight, or make it longer"
+        )
+    return View(_Mixture(listed, _apportioned(most // block, shares), block, seed))[:rows]
+
+
+def concatenate(views: Iterable[View]) -> View:
+    """Views of the same columns, one after another, as one view: a curriculum.
+
+    The column `source` of mixtures stays if every view has it.
+    """
+    return View(_Concatenation(_checked_views(views)))
