@@ -44,10 +44,10 @@ def test_our_state_file_is_what_save_to_disk_writes(tmp_path):
 
 
 def test_only_the_splits_that_are_named_are_counted():
-    instruction = datasets.ReadInstruction.from_spec("train[10%:-5]+test[7:3]")
+    instruction = datasets.ReadInstruction.from_spec("train[10%:-5%]+test[7:3]")
     counts = {"train": 200, "test": 9}
     assert internals.absolute_ranges(instruction, counts.__getitem__) == [
-        ("train", range(20, 195)),
+        ("train", range(20, 190)),
         ("test", range(7, 7)),
     ]
 

@@ -12,7 +12,7 @@ PROGRAM = ROOT / "zoology_multihop" / "push_zoology_multihop_dataset.py"
 
 
 def imported_rooms(path):
-    """The first name after `synthsets.` in each import. A lazy top-level name counts as its home."""
+    """The first name after `synthsets.` in each import. A top-level name counts as its home."""
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.ImportFrom):
             assert not node.level, f"{path}: import by the full name"
