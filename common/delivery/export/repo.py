@@ -1,6 +1,7 @@
 """A dataset repo on the Hub: its card, manifest and files at one commit, and changes to them."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,7 +22,9 @@ class Repo:
         with TemporaryDirectory() as cache:
             if CARD_NAME in self.files:
                 card = Card.read(self._download(CARD_NAME, cache))
-                self.card = Card(new_card.data | card.data, card.text.strip() or new_card.text)
+                self.card = replace(
+                    card, data=new_card.data | card.data, text=card.text or new_card.text
+                )
             if MANIFEST_NAME in self.files:
                 self.manifest = Manifest.read(self._download(MANIFEST_NAME, cache))
         self.manifest.require_same(empty, repo_id)
