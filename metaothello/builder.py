@@ -1,7 +1,7 @@
-"""Random games of four Othello variants."""
+"""Random games of Othello and its variants."""
 
 import textwrap
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,55 +12,38 @@ from datasets import Array3D
 from synthsets.arrays import Array, Row, dense, nested_lists
 from synthsets.builder import CorpusBuilder
 from synthsets.checks import check_choice
-from synthsets.config import CorpusConfig, SplitDefaults
-from synthsets.metaothello import scores
+from synthsets.metaothello import prompts, scores
+from synthsets.metaothello.config import MetaOthelloConfig as MetaOthelloConfig
+from synthsets.metaothello.config import known_variants
 from synthsets.metaothello.generate import generate_games
 from synthsets.metaothello.pictures import draw_board
-from synthsets.metaothello.positions import boards
+from synthsets.metaothello.positions import boards, legal_moves_on
 from synthsets.metaothello.stores import GameStore, parse_store_name, store_name
+from synthsets.metaothello.tokens import to_squares
 from synthsets.metaothello.validate import check_games
-from synthsets.metaothello.variants import SLOTS, VARIANTS, to_squares
+from synthsets.metaothello.variants import BLACK, SLOTS, VARIANTS, Variant
+from synthsets.prompting import Exam, OffersPrompts, Question
 from synthsets.validation import require
 
-BOARD_TYPE = Array3D((SLOTS, 8, 8), "int8")()
+SEQS_TYPE, BOARD_TYPE = pa.list_(pa.int32(), SLOTS), Array3D((SLOTS, 8, 8), "int8")()
+PAIRS = [f"classic_{variant}" for variant in VARIANTS if variant != "classic"]
+EXAMPLE_SLOTS = 6
 
 
-@dataclass
-class MetaOthelloConfig(CorpusConfig):
-    zarr_boards: str = "float64"
-
-    SPLIT_ALIASES = {"val": "validation"}
-
-    @property
-    def has_boards(self) -> bool:
-        return bool(self.name.endswith("-boards"))
-
-    @property
-    def variants(self) -> list[str]:
-        names: list[str] = self.name.removesuffix("-boards").split("_")
-        if len(set(names) & set(VARIANTS)) < len(names) or (self.has_boards and len(names) > 1):
-            raise ValueError(
-                f"unknown config {self.name!r}; write a variant ({', '.join(VARIANTS)}), "
-                "one followed by -boards, or different ones joined by _"
-            )
-        return names
-
-    def split_defaults(self) -> dict[str, SplitDefaults]:
-        mixed = len(self.variants)
-        train, held_out = (1_000_000, 10_000) if self.has_boards else (20_000_000, 100_000)
-        return {
-            "train": SplitDefaults(train * mixed, 0),
-            "validation": SplitDefaults(held_out * mixed, 0),
-            "test": SplitDefaults(held_out * mixed, 0),
-            "board_train": SplitDefaults(1_000_000 * mixed, 0, listed=False),
-        }
-
-    def __post_init__(self) -> None:
-        check_choice("zarr_boards", self.zarr_boards, ("float64", "int8", "none"))
-        super().__post_init__()
+def _with_boards(names: Sequence[str]) -> list[str]:
+    return [*names, *(f"{name}-boards" for name in names)]
 
 
-class MetaOthello(CorpusBuilder):
+def _seqs_column(seqs: Array) -> pa.Array:
+    tokens = pa.Array.from_buffers(pa.int32(), seqs.size, [None, pa.py_buffer(seqs)])
+    return pa.Array.from_buffers(SEQS_TYPE, len(seqs), [None], children=[tokens])
+
+
+class MetaOthello(CorpusBuilder, OffersPrompts):
+    """The builder. Rows hold `game_id` and `seqs` (60,), and some configs add `variant` or
+    `board_state` (60, 8, 8).
+    """
+
     NAME = "metaothello"
     CARD_DATA = {
         "pretty_name": "MetaOthello",
@@ -70,11 +53,8 @@ class MetaOthello(CorpusBuilder):
     BUILDER_CONFIG_CLASS = MetaOthelloConfig
     BUILDER_CONFIGS = [
         MetaOthelloConfig(name=name)
-        for name in (
-            *VARIANTS,
-            *(f"{variant}-boards" for variant in VARIANTS),
-            *(f"classic_{variant}" for variant in VARIANTS if variant != "classic"),
-        )
+        for names in (list(VARIANTS), PAIRS, ["othello_gpt"])
+        for name in _with_boards(names)
     ]
     DEFAULT_CONFIG_NAME = "classic"
     PARQUET_DICTIONARY = True
@@ -82,11 +62,16 @@ class MetaOthello(CorpusBuilder):
 
     score = staticmethod(scores.score)
 
+    @property
+    def _lineup(self) -> dict[str, Variant]:
+        rules: dict[str, Variant] = self.config.variants.rules
+        return rules
+
     def make_schema(self) -> pa.Schema:
         fields = {"game_id": pa.int64()}
-        if len(self.config.variants) > 1:
+        if len(self._lineup) > 1:
             fields["variant"] = pa.string()
-        fields["seqs"] = pa.list_(pa.int32(), SLOTS)
+        fields["seqs"] = SEQS_TYPE
         if self.config.has_boards:
             fields["board_state"] = BOARD_TYPE
         return pa.schema(fields)
@@ -94,67 +79,111 @@ class MetaOthello(CorpusBuilder):
     def row_bytes(self) -> int:
         # A board has an offset of its own, and one for each of its rows.
         board_bytes = 4 + SLOTS * (64 + 4 * 9) if self.config.has_boards else 0
-        return 8 + 4 * SLOTS + board_bytes + (12 if len(self.config.variants) > 1 else 0)
+        return 8 + 4 * SLOTS + board_bytes + (12 if len(self._lineup) > 1 else 0)
+
+    def _games(self, split: str, indices: Array) -> Iterator[tuple[str, Array, Array]]:
+        """For each variant: its name, which of the rows are its own, and their tokens."""
+        games, turns = np.divmod(indices, len(self._lineup))
+        for turn, (name, variant) in enumerate(self._lineup.items()):
+            rows = np.flatnonzero(turns == turn)
+            seed = self.config.seed_of(split)
+            yield name, rows, generate_games(name, split, seed, games[rows], variant)
 
     def make_columns(self, split: str, indices: Array) -> dict[str, Any]:
-        variants, seed = self.config.variants, self.config.seed_of(split)
-        games, turns = np.divmod(indices, len(variants))
-        columns = {"game_id": games}
-        if len(variants) == 1:
-            seqs = generate_games(variants[0], split, seed, games)
+        return self.make_selected(split, indices, self.schema.names)
+
+    def make_selected(self, split: str, indices: Array, names: Sequence[str]) -> dict[str, Any]:
+        lineup, with_boards = self._lineup, "board_state" in names
+        columns = {"game_id": indices // len(lineup)}
+        if "variant" in names:
+            columns["variant"] = pa.array(list(lineup), pa.string()).take(indices % len(lineup))
+        if "seqs" not in names and not with_boards:
+            return columns
+        if len(lineup) == 1:  # with no copy
+            ((name, variant),) = lineup.items()
+            seqs = generate_games(name, split, self.config.seed_of(split), indices, variant)
+            states = boards(seqs, variant) if with_boards else None
         else:
-            columns["variant"] = pa.array(variants).take(turns)
             seqs = np.empty((len(indices), SLOTS), np.int32)
-            for turn, variant in enumerate(variants):
-                seqs[turns == turn] = generate_games(variant, split, seed, games[turns == turn])
-        columns["seqs"] = pa.FixedSizeListArray.from_arrays(seqs.reshape(-1), SLOTS)
-        if self.config.has_boards:
-            columns["board_state"] = BOARD_TYPE.wrap_array(nested_lists(boards(seqs, variants[0])))
+            states = np.empty((len(indices), SLOTS, 8, 8), np.int8) if with_boards else None
+            for name, rows, games in self._games(split, indices):
+                seqs[rows] = games
+                if states is not None:
+                    states[rows] = boards(games, lineup[name])
+        columns["seqs"] = _seqs_column(seqs)
+        if states is not None:
+            columns["board_state"] = BOARD_TYPE.wrap_array(nested_lists(states))
         return columns
 
     def check_rows(self, table: pa.Table) -> None:
         require(table["game_id"].to_numpy() >= 0, "game_id must not be negative")
-        variants, seqs = self.config.variants, dense(table["seqs"], SLOTS)
-        if len(variants) == 1:
-            states = dense(table["board_state"], SLOTS, 8, 8) if self.config.has_boards else None
-            check_games(variants[0], seqs, states, np.arange(len(seqs)))
-            return
-        known = pc.is_in(table["variant"], pa.array(variants))
-        require(known, f"variant must be one of {', '.join(variants)}")
-        for variant in variants:
-            rows = np.flatnonzero(pc.equal(table["variant"], variant))
-            check_games(variant, seqs[rows], None, rows)
+        lineup, seqs = self._lineup, dense(table["seqs"], SLOTS)
+        states = dense(table["board_state"], SLOTS, 8, 8) if self.config.has_boards else None
+        if len(lineup) > 1:
+            known = pc.is_in(table["variant"], pa.array(list(lineup)))
+            require(known, f"variant must be one of {', '.join(lineup)}")
+        numbers = np.arange(len(seqs))
+        for name, variant in lineup.items():
+            rows = np.flatnonzero(pc.equal(table["variant"], name)) if len(lineup) > 1 else ...
+            own_states = None if states is None else states[rows]
+            check_games(name, seqs[rows], own_states, numbers[rows], variant)
 
     def describe(self, row: Row) -> str:
-        variant = row.get("variant", self.config.variants[0])
-        states = boards([row["seqs"]], variant)[0]
+        name = row.get("variant", self.config.variants[0])
+        states = boards([row["seqs"]], self._lineup[name])[0]
         panels = [
             [f"  after slot {slot}".ljust(18), *draw_board(states[slot]).splitlines()]
             for slot in (0, 19, 39, 59)
         ]
         return "\n".join(
             [
-                f"{variant} game {row['game_id']}: Black (X) moves first",
-                textwrap.fill(" ".join(to_squares(row["seqs"], variant)), 80),
+                f"{name} game {row['game_id']}: Black (X) moves first",
+                textwrap.fill(" ".join(to_squares(row["seqs"], self._lineup[name])), 80),
                 "",
                 *("  ".join(lines).rstrip() for lines in zip(*panels, strict=True)),
                 f"final discs: Black {(states[-1] < 0).sum()}, White {(states[-1] > 0).sum()}",
             ]
         )
 
+    @classmethod
+    def compile_kernels(cls) -> None:
+        builder = cls.recipe("classic-boards")
+        builder.validate(builder.table("train", [0]))
+        legal_moves_on(np.zeros((8, 8)), BLACK, "classic")
+
     def zarr_store(self, split: str) -> GameStore:
-        variant, *others = self.config.variants
-        if others:
+        if len(self._lineup) > 1:
             raise ValueError(
                 f"a Zarr store holds one variant, and {self.config.name} mixes several"
             )
+        ((variant, rules),) = self._lineup.items()
         canonical = self.config.split_named(split)
         rows, seed = self.num_rows(canonical), self.config.seed_of(canonical)
         name = store_name(split, variant, rows)
-        return GameStore(name, variant, canonical, seed, rows, self.config.zarr_boards)
+        return GameStore(name, variant, canonical, seed, rows, self.config.zarr_boards, rules)
 
     @classmethod
     def zarr_store_named(cls, name: str, **options: Any) -> GameStore:
         split, variant, games = parse_store_name(name)
-        check_choice("variant", variant, VARIANTS)
+        check_choice("variant", variant, known_variants(options.get("variants")))
         return cls.recipe(variant, **options | {"rows": games}).zarr_store(split)
+
+    def make_questions(self, split: str, indices: Array, longest: int = SLOTS) -> list[Question]:
+        made: dict[int, Question] = {}
+        for name, rows, seqs in self._games(split, indices):
+            ids = [f"{name}-{split}-{game}" for game in indices[rows] // len(self._lineup)]
+            asked = prompts.questions(self._lineup, name, ids, seqs, longest)
+            made.update(zip(rows.tolist(), asked, strict=True))
+        return [made[row] for row in range(len(indices))]
+
+    def make_examples(self, split: str, count: int) -> list[Question]:
+        other = "validation" if split == "train" else "train"
+        return self.make_questions(other, np.arange(count), EXAMPLE_SLOTS)
+
+    @classmethod
+    def grade(cls, reply: str, meta: Mapping[str, Any]) -> float:
+        return prompts.grade(reply, meta)
+
+    @classmethod
+    def exams(cls, lengths: Sequence[int]) -> list[Exam]:
+        return [Exam(variant, "test") for variant in ("classic", "nomidflip", "delflank")]

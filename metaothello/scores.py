@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from synthsets.arrays import Array
-from synthsets.metaothello.variants import VOCABULARY
+from synthsets.containers import as_array
+from synthsets.metaothello.variants import VOCABULARY, VOCABULARY_WITHOUT_PASSES
 
 ZERO_COUNTS_AS = 1e-10
 
 
 class Scores(NamedTuple):
-    """Each has the shape (games, T), and is NaN on padding."""
+    """Each has the shape (games, T), and is NaN where no move follows."""
 
     top1_legal: Array
     legal_probability: Array
@@ -20,9 +21,12 @@ class Scores(NamedTuple):
 
 
 def _checked(name: str, values: ArrayLike, sums: tuple[int, ...]) -> Array:
-    array = np.asarray(values, np.float64)
-    if array.shape[-1:] != (VOCABULARY,):
-        raise ValueError(f"{name} must have the shape (..., {VOCABULARY}), not {array.shape}")
+    array = np.asarray(as_array(name, values), np.float64)
+    if array.shape[-1:] not in ((VOCABULARY,), (VOCABULARY_WITHOUT_PASSES,)):
+        raise ValueError(
+            f"{name} must have the shape (..., {VOCABULARY}), or (..., "
+            f"{VOCABULARY_WITHOUT_PASSES}) for othello_gpt, not {array.shape}"
+        )
     # Loose enough for a softmax in bfloat16.
     normalised = np.isclose(array.sum(axis=-1)[..., None], sums, atol=0.02).any(axis=-1)
     broken = np.argwhere(np.atleast_1d(~normalised | (array < 0).any(axis=-1)))
@@ -35,7 +39,7 @@ def _checked(name: str, values: ArrayLike, sums: tuple[int, ...]) -> Array:
 
 
 def score(*, truth: ArrayLike, model: ArrayLike) -> Scores:
-    """`truth` is `next_move_distribution`'s result, and `model` a softmax of the same shape.
+    """`truth` is `next_move_distribution`'s (games, T, vocabulary), and `model` a softmax like it.
 
     Alpha is 1 - KL(truth || model) / KL(truth || uniform): 1 for the truth, 0 for a uniform guess.
     """
@@ -50,5 +54,5 @@ def score(*, truth: ArrayLike, model: ArrayLike) -> Scores:
     return Scores(
         np.take_along_axis(legal, predicted.argmax(axis=-1)[..., None], -1)[..., 0] + padding,
         (predicted * legal).sum(axis=-1) + padding,
-        1 - divergence / (negative_entropy + np.log(VOCABULARY)) + padding,
+        1 - divergence / (negative_entropy + np.log(expected.shape[-1])) + padding,
     )

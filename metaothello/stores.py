@@ -10,7 +10,7 @@ from synthsets.arrays import Array
 from synthsets.metaothello.generate import generate_games
 from synthsets.metaothello.positions import boards
 from synthsets.metaothello.validate import check_games
-from synthsets.metaothello.variants import SLOTS
+from synthsets.metaothello.variants import SLOTS, VARIANT_NAME, Variant, variant_named
 from synthsets.stores import Variable, ZarrStore
 from synthsets.validation import InvalidRow, require
 
@@ -26,7 +26,7 @@ def store_name(split: str, variant: str, games: int) -> str:
 
 
 def parse_store_name(name: str) -> tuple[str, str, int]:
-    match = re.fullmatch(r"(\w+)_([a-z]+)_(\d+(?:\.\d+)?)([Mk]?)\.zarr", name)
+    match = re.fullmatch(rf"(\w+?)_({VARIANT_NAME})_(\d+(?:\.\d+)?)([Mk]?)\.zarr", name)
     if not match or (games := Fraction(match[3]) * UNITS[match[4]]).denominator != 1:
         raise ValueError(
             f"unknown store {name!r}; write <split>_<variant>_<count>.zarr, as in "
@@ -37,18 +37,27 @@ def parse_store_name(name: str) -> tuple[str, str, int]:
 
 class GameStore(ZarrStore):
     def __init__(
-        self, name: str, variant: str, split: str, seed: int, rows: int, board_dtype: str
+        self,
+        name: str,
+        variant: str,
+        split: str,
+        seed: int,
+        rows: int,
+        board_dtype: str,
+        rules: Variant | None = None,
     ) -> None:
+        self.rules = rules or variant_named(variant)
         self.name, self.variant, self.split, self.seed, self.rows = name, variant, split, seed, rows
         self.variables = {"seqs": SEQS}
         if board_dtype != "none":
             self.variables = {"seqs": SEQS, "board_state": BOARDS._replace(dtype=board_dtype)}
 
     def read(self, variable: str, rows: range) -> Array:
-        seqs = generate_games(self.variant, self.split, self.seed, np.arange(rows.start, rows.stop))
+        games = np.arange(rows.start, rows.stop)
+        seqs = generate_games(self.variant, self.split, self.seed, games, self.rules)
         if variable == "seqs":
             return seqs
-        return boards(seqs, self.variant).astype(self.variables[variable].dtype, copy=False)
+        return boards(seqs, self.rules).astype(self.variables[variable].dtype, copy=False)
 
     def validate(self, arrays: Mapping[str, Array], first_row: int) -> None:
         narrowed = {}
@@ -62,4 +71,6 @@ class GameStore(ZarrStore):
                 exact = (narrowed[name] == arrays[name]).reshape(len(arrays[name]), -1).all(axis=1)
                 require(exact, f"{name} must hold small whole numbers", first_row)
         numbers = first_row + np.arange(len(arrays["seqs"]))
-        check_games(self.variant, narrowed["seqs"], narrowed.get("board_state"), numbers)
+        check_games(
+            self.variant, narrowed["seqs"], narrowed.get("board_state"), numbers, self.rules
+        )

@@ -193,7 +193,7 @@ def test_mine_theirs_takes_a_perspective():
         ([[20] * 61], "game 0, slot 60: a game has at most 60"),
         ([[20, 19], [20]], "game 1, slot 1: it has 1 slots"),
         ([20, 19], r"shape \(games, slots\), not \(2,\)"),
-        ([[20.0]], "integers, not float64"),
+        ([[20.5]], "integers, not float64"),
     ],
 )
 def test_bad_games_are_named(function, seqs, message):
