@@ -14,14 +14,14 @@ from synthsets.builder import CorpusBuilder
 from synthsets.checks import check_choice
 from synthsets.metaothello import prompts, scores
 from synthsets.metaothello.config import MetaOthelloConfig as MetaOthelloConfig
-from synthsets.metaothello.config import known_variants
+from synthsets.metaothello.config import own_variants
 from synthsets.metaothello.generate import generate_games
 from synthsets.metaothello.pictures import draw_board
 from synthsets.metaothello.positions import boards, legal_moves_on
 from synthsets.metaothello.stores import GameStore, parse_store_name, store_name
 from synthsets.metaothello.tokens import to_squares
 from synthsets.metaothello.validate import check_games
-from synthsets.metaothello.variants import BLACK, SLOTS, VARIANTS, Variant
+from synthsets.metaothello.variants import BLACK, BUILT_IN, SLOTS, VARIANTS, Variant
 from synthsets.prompting import Exam, OffersPrompts, Question
 from synthsets.validation import require
 
@@ -165,7 +165,7 @@ class MetaOthello(CorpusBuilder, OffersPrompts):
     @classmethod
     def zarr_store_named(cls, name: str, **options: Any) -> GameStore:
         split, variant, games = parse_store_name(name)
-        check_choice("variant", variant, known_variants(options.get("variants")))
+        check_choice("variant", variant, BUILT_IN | own_variants(options.get("variants")))
         return cls.recipe(variant, **options | {"rows": games}).zarr_store(split)
 
     def make_questions(self, split: str, indices: Array, longest: int = SLOTS) -> list[Question]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from synthsets.checks import check_choice
@@ -25,16 +26,46 @@ class Lineup(list[str]):
         self.rules = dict(rules)
 
 
-def known_variants(option: Any) -> dict[str, Variant]:
-    """The built-in variants, any that a program added to `VARIANTS`, and the option's."""
+def own_variants(option: Any) -> dict[str, Variant]:
+    """The option's variants, and any that a program added to `VARIANTS`."""
     given = option.rules if isinstance(option, Lineup) else {} if option is None else option
     if not isinstance(given, Mapping):
         raise ValueError(
             'variants must map names to variants, as in {"mine": {"effect": "flip_ends"}}, '
             f"not {option!r:.80}"
         )
-    added = {name: rules for name, rules in VARIANTS.items() if rules is not BUILT_IN.get(name)}
-    return BUILT_IN | {name: checked_variant(name, it) for name, it in {**added, **given}.items()}
+    checked = {name: checked_variant(name, rules) for name, rules in {**VARIANTS, **given}.items()}
+    return {name: rules for name, rules in checked.items() if name not in BUILT_IN}
+
+
+@lru_cache(maxsize=256)
+def _lineup(config: str, own: tuple[tuple[str, Variant], ...]) -> Lineup:
+    known, joined = BUILT_IN | dict(own), config.removesuffix("-boards")
+    names = re.findall(VARIANT_NAME, joined)
+    if "_".join(names) != joined or not 0 < len(names) == len(known.keys() & names):
+        raise ValueError(
+            f"unknown config {config!r}; write a variant ({', '.join(known)}, or one from the "
+            "option variants) or different ones joined by _, and then -boards if you like"
+        )
+    if len({known[name].vocabulary for name in names}) > 1:
+        raise ValueError(f"{config} would mix variants that differ in their number of tokens")
+    for name in names:
+        if name not in BUILT_IN:
+            require_playable(name, known[name])
+    return Lineup({name: known[name] for name in names})
+
+
+class _VariantsOption:
+    """Set to the user's variants, and read as the config's `Lineup`.
+
+    That is worked out when it is read, since `datasets` makes a config by renaming another.
+    """
+
+    def __get__(self, config: Any, _: type) -> Any:
+        return config and _lineup(config.name, config.own)
+
+    def __set__(self, config: Any, option: Any) -> None:
+        config.own = tuple(own_variants(option).items())
 
 
 @dataclass
@@ -46,33 +77,13 @@ class MetaOthelloConfig(CorpusConfig):
     """
 
     zarr_boards: str = "float64"
-    variants: Any = None
+    variants: Any = _VariantsOption()
 
     SPLIT_ALIASES = {"val": "validation"}
 
     def __post_init__(self) -> None:
         check_choice("zarr_boards", self.zarr_boards, ("float64", "int8", "none"))
-        self.variants = self._lineup(known_variants(self.variants))
         super().__post_init__()
-        for name, variant in self._own_variants().items():
-            require_playable(name, variant)
-
-    def _lineup(self, known: dict[str, Variant]) -> Lineup:
-        joined = self.name.removesuffix("-boards")
-        names = re.findall(VARIANT_NAME, joined)
-        if "_".join(names) != joined or not 0 < len(names) == len(known.keys() & names):
-            raise ValueError(
-                f"unknown config {self.name!r}; write a variant ({', '.join(known)}, or one from "
-                "the option variants) or different ones joined by _, and then -boards if you like"
-            )
-        if len({known[name].vocabulary for name in names}) > 1:
-            raise ValueError(
-                f"{self.name} would mix variants that differ in their number of tokens"
-            )
-        return Lineup({name: known[name] for name in names})
-
-    def _own_variants(self) -> dict[str, Variant]:
-        return {name: rules for name, rules in self.variants.rules.items() if name not in BUILT_IN}
 
     @property
     def has_boards(self) -> bool:
@@ -92,5 +103,6 @@ class MetaOthelloConfig(CorpusConfig):
         """With the plain form of the user's variants that this config plays, if it plays any."""
         options = super().options_of(split)
         del options["variants"]
-        own = {name: variant.to_dict() for name, variant in self._own_variants().items()}
+        played = self.variants.rules.items()
+        own = {name: variant.to_dict() for name, variant in played if name not in BUILT_IN}
         return options | {"variants": own} if own else options

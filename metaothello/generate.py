@@ -45,7 +45,6 @@ def generate_games(
     return seqs
 
 
-@lru_cache(maxsize=256)
 def require_playable(name: str, variant: Variant) -> None:
     """Refuse rules under which drawing a game again and again might never fill it."""
     seqs, ended = _draw(variant, _stream("trial", "", 0), 0, np.arange(TRIAL_GAMES))
