@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from synthsets.delivery.load import load as load
     from synthsets.delivery.mix import concatenate as concatenate
     from synthsets.delivery.mix import mix as mix
+    from synthsets.delivery.prompts import prompts as prompts
     from synthsets.delivery.rows import generate as generate
     from synthsets.delivery.rows import validate as validate
     from synthsets.delivery.view import Batches as Batches
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from synthsets.flat_scores import metrics as metrics
     from synthsets.registry import corpora as corpora
     from synthsets.registry import path as path
+    from synthsets.rewards import reward as reward
     from synthsets.validation import InvalidRow as InvalidRow
 
 __version__ = "0.1.0"
@@ -35,7 +37,9 @@ _HOMES = {
     "metrics": "flat_scores",
     "mix": "delivery.mix",
     "path": "registry",
+    "prompts": "delivery.prompts",
     "push": "delivery.export.hub",
+    "reward": "rewards",
     "validate": "delivery.rows",
     "verify": "delivery.export.verify",
     "view": "delivery.view",
@@ -44,6 +48,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "adapters":
+        return import_module("synthsets.adapters")
     if name not in _HOMES:
         raise AttributeError(f"module 'synthsets' has no attribute {name!r}")
     return getattr(import_module(f"synthsets.{_HOMES[name]}"), name)

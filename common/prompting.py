@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from synthsets.arrays import Array
+from synthsets.registry import builder_class
 
 
 class Padding(NamedTuple):
@@ -68,3 +69,10 @@ class OffersPrompts(ABC):
         """What a harness runs when no config is named. `lengths` are windows, in tokens."""
         splits = cls.recipe().config.listed_splits  # type: ignore[attr-defined]
         return [Exam(cls.DEFAULT_CONFIG_NAME, splits[-1])]
+
+
+def prompting_class(corpus: str) -> type[OffersPrompts]:
+    builder = builder_class(corpus)
+    if not issubclass(builder, OffersPrompts):
+        raise ValueError(f"{corpus} offers no prompts: its builder does not inherit OffersPrompts")
+    return builder

@@ -6,6 +6,7 @@ from typing import Any
 
 INTEGER = r"(?<![\w.])-?\d{1,18}(?!\w|\.\d)"
 WORD = r"[a-z]+"
+ECHO_CHARACTERS = 16
 
 _THINKING = re.compile(r"[<\[](/?)(?:think|thinking|reasoning)[>\]]", re.IGNORECASE)
 _MARKER = re.compile(r"\banswers?\b[*_ ]{0,4}(?::|=|is\b|are\b|would be\b)")
@@ -16,10 +17,10 @@ _SEPARATOR = re.compile(r"(?:[\s,;/|*_`'\"$\\(){}\[\]]|\band\b|\bor\b|\bthen\b){
 _LEADS_ON = re.compile(r"[ *_`'\"$)]{0,6}(?::|=>?|-{1,2}>|→|is\b)[ *_`'\"$]{0,6}")
 
 
-def reply_text(reply: Any) -> str:
-    """The text of a string, a message, or the last assistant's message in a list; else empty."""
+def reply_text(reply: Any, role: str = "assistant") -> str:
+    """The text of a string, a message, or the role's last message in a list; else empty."""
     if isinstance(reply, list | tuple):
-        said = [m for m in reply if isinstance(m, Mapping) and m.get("role") == "assistant"]
+        said = [m for m in reply if isinstance(m, Mapping) and m.get("role") == role]
         reply = said[-1] if said else None
     if isinstance(reply, Mapping):
         reply = reply.get("content")
@@ -38,6 +39,27 @@ def without_thinking(reply: str) -> str:
             kept = [] if tag[1] else [*kept[-8:], reply[start : tag.start()]]
         start, thinking = tag.end(), not tag[1]
     return "\n".join(kept if thinking else [*kept, reply[start:]])
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.lower().split())
+
+
+def without_echo(reply: str, prompt: str, answer: str) -> str:
+    """Drop all up to where a reply repeats the prompt's last line, and other repeated lines."""
+    prompt_lines = [line for line in map(_plain, prompt.splitlines()) if line]
+    if not prompt_lines:
+        return reply
+    closing = r"\s+".join(map(re.escape, prompt_lines[-1].split()[-24:]))
+    lines = re.split(closing, reply, flags=re.IGNORECASE)[-1].strip().splitlines()
+    repeated, plain = set(prompt_lines) - {_plain(answer)}, list(map(_plain, lines))
+    # An echo may be cut off in the middle of a line, or have lost its line breaks.
+    if lines and plain[-1] != _plain(answer) and plain[-1] in " ".join(prompt_lines):
+        repeated.add(plain[-1])
+    # A short line alone may be an honest answer that an example happens to share.
+    if not any(len(line) >= len(answer) + ECHO_CHARACTERS for line in repeated.intersection(plain)):
+        return "\n".join(lines)
+    return "\n".join(line for line, key in zip(lines, plain, strict=True) if key not in repeated)
 
 
 def _boxed(text: str) -> str:

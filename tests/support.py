@@ -9,6 +9,7 @@ from pathlib import Path
 from typer.testing import CliRunner
 
 from synthsets.cli.main import app
+from synthsets.testing import rows_digest as rows_digest
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-P", "-c", "from synthsets.cli.main import app; app()"]
@@ -21,10 +22,6 @@ def reference(name):
 
 def short_digest(content):
     return hashlib.sha256(content).hexdigest()[:16]
-
-
-def rows_digest(table):
-    return short_digest(json.dumps(table.to_pylist()).encode())
 
 
 def rows_of(dataset):

@@ -7,7 +7,7 @@ from support import ROOT
 
 import synthsets
 
-OUTER = {"cli", "adapters"}
+OUTER = {"cli", "adapters", "testing"}
 PROGRAM = ROOT / "zoology_multihop" / "push_zoology_multihop_dataset.py"
 
 

@@ -1,0 +1,14 @@
+"""The contract of every corpus, as pytest classes that any package's tests can inherit."""
+
+from synthsets.extras import needing
+
+with needing("test"):
+    import pytest
+
+pytest.register_assert_rewrite("synthsets.testing.contract", "synthsets.testing.prompt_contract")
+
+from synthsets.testing.cases import Case, PromptCase, rows_digest  # noqa: E402
+from synthsets.testing.contract import Contract  # noqa: E402
+from synthsets.testing.prompt_contract import PromptContract  # noqa: E402
+
+__all__ = ["Case", "Contract", "PromptCase", "PromptContract", "rows_digest"]

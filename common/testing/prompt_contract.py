@@ -1,0 +1,114 @@
+"""What every corpus that offers prompts promises of them, and of its reward."""
+
+import json
+import pickle
+import warnings
+from typing import Any
+
+import numpy as np
+
+import synthsets
+from synthsets.delivery.view import View
+from synthsets.testing.cases import OverCases, PromptCase, rows_digest
+
+SAMPLE = 24
+RIGHT = (
+    "{}",
+    "  {}.\n",
+    "Let me work through it step by step.\n\nThe answer is {}.",
+    "Answer: **{}**",
+    "```\n{}\n```",
+    "Here you go:\n```text\n{}\n```\nHope that helps!",
+    "So we get $\\boxed{{{}}}$.",
+    "<think>Perhaps 7, 8 or a1? No: the answer is 3.</think>\n{}",
+    "Perhaps the answer is 3.</think>{}",
+)
+EMPTY: tuple[Any, ...] = (
+    None,
+    "",
+    " \n",
+    "asdf",
+    "\x00\ud800",
+    "\\boxed{",
+    7.5,
+    b"1",
+    {},
+    [],
+    [None],
+)
+HUGE = (
+    "1 ",
+    "{",
+    "\\boxed{",
+    "<think>",
+    "**",
+    "```",
+    "a1, ",
+    "answer: ",
+    "9",
+    "-",
+    " ",
+    "\n",
+    "1.\n",
+)
+
+
+def _prompts(case: PromptCase, **settings: Any) -> View:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "no tokenizer was given")
+        view = synthsets.prompts(case.corpus, case.config, case.split, **settings, **case.options)
+    return view[:: max(1, len(view) // SAMPLE)][:SAMPLE]
+
+
+class PromptContract(OverCases):
+    """Inherit it in a class named `Test…`, and set `CASES` to a list of `PromptCase`."""
+
+    def test_prompts_are_pinned(self, case: PromptCase) -> None:
+        view = _prompts(case)
+        assert view.column_names == "corpus config id task prompt answer floor meta".split()  # noqa: SIM905
+        found = json.loads(view[0]["meta"])["version"], rows_digest(view.to_table())
+        assert found == (case.version, case.digest)
+
+    def test_prompts_do_not_depend_on_the_route(self, case: PromptCase) -> None:
+        view = _prompts(case)
+        rows = view.to_table().to_pylist()
+        assert pickle.loads(pickle.dumps(view))[5] == rows[5]
+        assert view.to_dataset().to_list() == rows
+        assert len({row["id"] for row in rows}) == len(rows)
+        assert all(0 <= row["floor"] <= 1 for row in rows)
+
+    def test_shots_add_solved_examples(self, case: PromptCase) -> None:
+        for plain, shown in zip(_prompts(case), _prompts(case, shots=2), strict=True):
+            assert shown["prompt"].count("\nReply: ") == 2
+            assert shown | {"prompt": ""} == plain | {"prompt": ""}
+
+    def test_gold_earns_1_as_models_write_it(self, case: PromptCase) -> None:
+        for row in _prompts(case):
+            gold = row["answer"]
+            replies: list[Any] = [form.format(gold) for form in RIGHT]
+            replies += [gold.upper(), f"{row['prompt']}\n{gold}"]
+            replies += [[{"role": "assistant", "content": gold}]]
+            for reply in replies:
+                assert synthsets.reward(reply, row) == 1, reply
+
+    def test_no_answer_earns_0(self, case: PromptCase) -> None:
+        for row in _prompts(case):
+            thought = f"<think>The answer is {row['answer']}"
+            for reply in (*EMPTY, thought, f"{thought}</think>"):
+                assert synthsets.reward(reply, row) == 0, reply
+
+    def test_echoes_and_hedges_earn_no_more_than_the_floor(self, case: PromptCase) -> None:
+        for shots in (0, 2):
+            rows = list(_prompts(case, shots=shots))
+            every_answer = ", ".join(row["answer"] for row in rows)
+            for row in rows:
+                prompt = row["prompt"]
+                cuts = [prompt[:stop] for stop in np.linspace(60, len(prompt), 9, dtype=int)]
+                for reply in (*cuts, prompt.upper(), " ".join(prompt.split()), every_answer):
+                    assert synthsets.reward(reply, row) <= row["floor"], reply[-300:]
+
+    def test_a_megabyte_of_anything_is_graded(self, case: PromptCase) -> None:
+        row = _prompts(case)[-1]
+        # A step that took quadratic time would need hours for these.
+        for piece in HUGE:
+            assert synthsets.reward(piece * (10**6 // len(piece)), row) <= 1

@@ -1,0 +1,24 @@
+"""Regenerate the table: `python tests/make_default_tokens.py > common/default_tokens.json`."""
+
+import json
+
+from synthsets.token_counts import DEFAULT_TOKENIZER, MARGIN, ModelCounter, load_tokenizer
+
+COMMONEST = 25_000
+
+
+def table():
+    tokenizer = load_tokenizer(DEFAULT_TOKENIZER)
+    spelled = map(
+        tokenizer.convert_tokens_to_string, zip(tokenizer.convert_ids_to_tokens(range(COMMONEST)))
+    )
+    content = {
+        "source": f"{DEFAULT_TOKENIZER} (Apache-2.0): its first ASCII tokens, in order of merging",
+        "chat_template": ModelCounter(tokenizer).prompt("a") - 1 - MARGIN,
+        "tokens": [token for token in spelled if token.isascii()],
+    }
+    return json.dumps(content, separators=(",", ":"))
+
+
+if __name__ == "__main__":
+    print(table())
