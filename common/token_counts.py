@@ -3,7 +3,6 @@
 import json
 import re
 from collections import Counter
-from datetime import date
 from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import pairwise
@@ -14,7 +13,7 @@ from synthsets.seeds import derive
 
 DEFAULT_TOKENIZER = "HuggingFaceTB/SmolLM3-3B"
 # A template may print today's date. It is counted at this one, so that prompts never change.
-TEMPLATE_DATE = date(2025, 9, 30)
+TODAY, FIXED_DAY = re.compile(r"strftime_now\([^)]*\)"), '"30 September 2025"'
 MARGIN = 4  # for another day's date, and a BOS that a harness adds
 # The default tokenizer's own first cut, for ASCII.
 PIECE = re.compile(
@@ -73,7 +72,7 @@ class ModelCounter:
                 [{"role": "user", "content": text}],
                 tokenize=False,
                 add_generation_prompt=True,
-                strftime_now=lambda form: f"{TEMPLATE_DATE:{form}}",
+                chat_template=TODAY.sub(FIXED_DAY, self.tokenizer.get_chat_template()),
             )
         )
 
