@@ -11,6 +11,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from types import BuiltinFunctionType
 from typing import Any, TypeVar, cast
 
 import numba
@@ -23,6 +24,7 @@ from numba.extending import intrinsic
 from synthsets.kernel_cache import KernelCache, digest_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_PLAIN = numba.types.Number | numba.types.Boolean | numba.types.Array
 
 
 @cache
@@ -85,6 +87,27 @@ def _collector_paused() -> Iterator[None]:
     finally:
         if enabled:
             gc.enable()
+
+
+@contextmanager
+def _arithmetic_remembered(context: Any) -> Iterator[None]:
+    """Numba searches every overload of `+` again for each `+`, on each round of inference."""
+    resolve, found = context.resolve_function_type, {}
+
+    def remembered(function: Any, arguments: Any, keywords: Any) -> Any:
+        plain = isinstance(function, BuiltinFunctionType | numba.types.NumberClass)
+        if keywords or not plain or not all(isinstance(kind, _PLAIN) for kind in arguments):
+            return resolve(function, arguments, keywords)
+        key = function, *arguments
+        if found.get(key) is None:
+            found[key] = resolve(function, arguments, keywords)
+        return found[key]
+
+    context.resolve_function_type = remembered
+    try:
+        yield
+    finally:
+        context.resolve_function_type = resolve
 
 
 def _digest_if_any(function: Callable[..., Any]) -> str | None:
@@ -150,7 +173,13 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
         return self._callees[digest]._numba_type_
 
     def compile(self, signature: Any) -> Any:
-        with global_compiler_lock, _interruptible(), _jit_enabled(), _collector_paused():
+        with (
+            global_compiler_lock,
+            _interruptible(),
+            _jit_enabled(),
+            _collector_paused(),
+            _arithmetic_remembered(self.typingctx),
+        ):
             return super().compile(signature)
 
 
@@ -175,3 +204,17 @@ popcount = _instruction(lambda builder, word: builder.ctpop(word))
 # The flag says that a word of zero is allowed, and has 64 of each.
 trailing_zeros = _instruction(lambda builder, word: builder.cttz(word, ir.IntType(1)(0)))
 leading_zeros = _instruction(lambda builder, word: builder.ctlz(word, ir.IntType(1)(0)))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def rotate_right(context: Any, word: Any, bits: Any) -> Any:
+    """Of a 32-bit word."""
+
+    def emit(_: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = arguments[0].type
+        shift = builder.module.declare_intrinsic(
+            "llvm.fshr", [kind], ir.FunctionType(kind, [kind] * 3)
+        )
+        return builder.call(shift, [arguments[0], *arguments])
+
+    return numba.uint32(numba.uint32, numba.uint32), emit

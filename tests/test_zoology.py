@@ -9,7 +9,8 @@ from twins import zoology as twin
 
 import synthsets
 from synthsets import zoology_multihop as zoology
-from synthsets.zoology_multihop import generate as kernels
+from synthsets.rng import mt19937
+from synthsets.rng.lanes import LANES
 
 
 def rows(config, indices, split="train", **options):
@@ -43,12 +44,12 @@ def test_the_kernel_equals_the_plain_recipe(chains, hops, spare, seed, indices, 
 def test_seeds_with_leading_zero_words_seed_as_in_cpython():
     # One row in four billion has such a seed, so no sample of rows would reach this.
     numbers = [0, 5, 2**32, 2**64 + 9, 2**96 - 1, 2**96, 2**128 - 1]
-    seeds = np.zeros((4, kernels.LANES), np.uint32)
+    seeds = np.zeros((4, LANES), np.uint32)
     seeds[:, : len(numbers)] = np.array([np.frombuffer(n.to_bytes(16), ">u4") for n in numbers]).T
-    state = np.empty(624 * kernels.LANES, np.uint32)
-    kernels._seed_twisters(seeds, state)
+    state = mt19937.workspace()
+    mt19937.seed_twisters(state, seeds.ravel(), len(numbers))
     for lane, number in enumerate(numbers):
-        assert tuple(state[lane :: kernels.LANES]) == random.Random(number).getstate()[1][:624]
+        assert tuple(state[lane::LANES][:624]) == random.Random(number).getstate()[1][:624]
 
 
 @pytest.mark.parametrize(

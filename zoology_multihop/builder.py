@@ -3,6 +3,7 @@
 import re
 import textwrap
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -27,27 +28,32 @@ class Shape(NamedTuple):
     vocabulary: int
 
 
+@lru_cache(1024)
+def _parse(name: str) -> Shape:
+    match = re.fullmatch(r"N(0|[1-9]\d*)-H(0|[1-9]\d*)-V([1-9]\d*)", name, re.ASCII)
+    if not match:
+        raise ValueError(
+            f"unknown config {name!r}; write N<edges>-H<hops>-V<vocabulary>, "
+            "as in N32-H4-V4096"
+        )
+    edges = check_integer("N", int(match[1]), 1)
+    hops = check_integer("H", int(match[2]), 1, MAX_HOPS)
+    vocabulary = check_integer("V", int(match[3]), FIRST_ENTITY + 2, MAX_VOCABULARY)
+    if edges % hops:
+        raise ValueError(f"H must divide N, and {hops} does not divide {edges}")
+    nodes, entities = edges + edges // hops, vocabulary - FIRST_ENTITY
+    if nodes > entities:
+        raise ValueError(
+            f"{name} needs N + N/H = {nodes:,} nodes, but V has {entities:,} entities"
+        )
+    return Shape(edges, hops, vocabulary)
+
+
 @dataclass
 class ZoologyMultihopConfig(CorpusConfig):
     @property
     def shape(self) -> Shape:
-        match = re.fullmatch(r"N(0|[1-9]\d*)-H(0|[1-9]\d*)-V([1-9]\d*)", self.name, re.ASCII)
-        if not match:
-            raise ValueError(
-                f"unknown config {self.name!r}; write N<edges>-H<hops>-V<vocabulary>, "
-                "as in N32-H4-V4096"
-            )
-        edges = check_integer("N", int(match[1]), 1)
-        hops = check_integer("H", int(match[2]), 1, MAX_HOPS)
-        vocabulary = check_integer("V", int(match[3]), FIRST_ENTITY + 2, MAX_VOCABULARY)
-        if edges % hops:
-            raise ValueError(f"H must divide N, and {hops} does not divide {edges}")
-        nodes, entities = edges + edges // hops, vocabulary - FIRST_ENTITY
-        if nodes > entities:
-            raise ValueError(
-                f"{self.name} needs N + N/H = {nodes:,} nodes, but V has {entities:,} entities"
-            )
-        return Shape(edges, hops, vocabulary)
+        return _parse(self.name)
 
     def split_defaults(self) -> dict[str, SplitDefaults]:
         return {

@@ -1,0 +1,16 @@
+"""Arrays for hot paths."""
+
+import math
+
+import numpy as np
+import pyarrow as pa
+
+from synthsets.arrays import Array
+
+
+def allocate(dtype: type, *shape: int) -> Array:
+    """As `np.empty`, from Arrow's pool, which aligns to cache lines and reuses pages.
+
+    For a large array NumPy faults in new pages, which can cost more than filling them.
+    """
+    return np.ndarray(shape, dtype, pa.allocate_buffer(math.prod(shape) * np.dtype(dtype).itemsize))
