@@ -1,4 +1,4 @@
-"""Play the Salem-Spencer game with a random policy and a greedy one."""
+"""Play the Salem-Spencer game with a policy that does nothing, a random one and a greedy one."""
 
 import argparse
 import random
@@ -12,6 +12,10 @@ parser.add_argument("--games", type=int, default=300)
 parser.add_argument("--max-n", type=int, default=60)
 arguments = parser.parse_args()
 stream = random.Random(0)
+
+
+def idle(game: Game) -> Action:
+    return Action("DONE")
 
 
 def at_random(game: Game) -> Action:
@@ -36,8 +40,9 @@ def play(root: dict[str, object], policy: Callable[[Game], Action]) -> list[int]
 
 pool = synthsets.load("extremal", "gemma4_ssset_roots", split="train", max_n=arguments.max_n)
 roots = sample_roots(pool, arguments.games)
-for policy in (at_random, greedy):
+for policy in (idle, at_random, greedy):
     result = score(roots, [play(root, policy) for root in roots])
     print(
-        f"{policy.__name__:<10} optimal {result.optimal:.3f}  mean reward {result.size_ratio:.3f}"
+        f"{policy.__name__:<10} optimal {result.optimal:.3f}  gain {result.gain:.3f}  "
+        f"size ratio {result.size_ratio:.3f} (doing nothing {result.size_ratio_floor:.3f})"
     )

@@ -8,12 +8,14 @@ from synthsets.extremal.sampling import sample_moves, sample_roots, sample_witne
 from synthsets.extremal.scores import Scores, score
 from synthsets.extremal.sets import canonical, check_set, find_progression, orbit
 from synthsets.extremal.solver import optimal_sets, r3, solve
+from synthsets.extremal.training import GameEnvironment, repair_dataset, root_dataset
 
 __all__ = [
     "Action",
     "Extremal",
     "ExtremalConfig",
     "Game",
+    "GameEnvironment",
     "IllegalAction",
     "Scores",
     "Step",
@@ -24,6 +26,8 @@ __all__ = [
     "orbit",
     "parse_reply",
     "r3",
+    "repair_dataset",
+    "root_dataset",
     "sample_moves",
     "sample_roots",
     "sample_witnesses",

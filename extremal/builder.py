@@ -1,6 +1,6 @@
 """Salem-Spencer sets, and the offline data of a game about building them."""
 
-import hashlib
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,20 +9,24 @@ import pyarrow as pa
 from synthsets.arrays import Array, Row
 from synthsets.builder import CorpusBuilder
 from synthsets.checks import check_integer
-from synthsets.extremal import scores
+from synthsets.extremal import questions, scores
 from synthsets.extremal.config import (
     EXCLUSIONS,
+    FIRST_GAME_N,
     REPAIRS,
     ROOTS,
     RULES,
     SCHEMAS,
+    SUPPLIED_OPTIONS,
     WITNESSES,
     ExtremalConfig,
 )
-from synthsets.extremal.generate import Plan, Sources, plan
+from synthsets.extremal.generate import Plan, Sources, plan, witnesses_of
 from synthsets.extremal.prompts import parse_reply
-from synthsets.extremal.supplied import SuppliedFile
+from synthsets.extremal.search import search_jobs
+from synthsets.extremal.supplied import RECORDED, SuppliedFile, recorded_digest
 from synthsets.extremal.validate import CHECKS
+from synthsets.prompting import Exam, OffersPrompts, Question
 
 # Rough sizes: of a row, and of a whole config at its defaults, to list it without solving.
 ROW_BYTES = {WITNESSES: 25_000, ROOTS: 140, RULES: 530, EXCLUSIONS: 110, REPAIRS: 11_000}
@@ -30,7 +34,9 @@ LISTED_BYTES = {WITNESSES: 2_700_000, ROOTS: 24_000_000, EXCLUSIONS: 7_000, REPA
 SETS_SHOWN = 8
 
 
-class Extremal(CorpusBuilder):
+class Extremal(CorpusBuilder, OffersPrompts):
+    """The builder of all five configs. The card gives their columns."""
+
     NAME = "extremal"
     CARD_DATA = {
         "pretty_name": "Extremal: optimal Salem-Spencer sets",
@@ -46,20 +52,55 @@ class Extremal(CorpusBuilder):
 
     @cached_property
     def sources(self) -> Sources:
-        files = map(SuppliedFile.at, (self.config.witnesses, self.config.exclusions))
-        sources = Sources(self.config.last_n, *files)
+        supplied = (SuppliedFile.of(name, getattr(self.config, name)) for name in SUPPLIED_OPTIONS)
+        sources = Sources(self.config.last_n, *supplied)
         sources.read()
         return sources
 
     def _plan(self, split: str) -> Plan:
         return plan(self.config.name, split, self.config.seed_of(split), self.sources)
 
+    def _digest(self, option: str) -> str | None:
+        value = getattr(self.config, option)
+        if value is None:
+            return None
+        return recorded_digest(value) or str(getattr(self.sources, option).digest)
+
     def identity(self, split: str) -> dict[str, Any]:
-        files = {"witnesses": self.sources.witnesses, "exclusions": self.sources.exclusions}
-        digests = {
-            key: file and hashlib.sha256(file.content).hexdigest() for key, file in files.items()
-        }
+        digests = {option: self._digest(option) for option in SUPPLIED_OPTIONS}
         return super().identity(split) | digests | {"max_n": self.config.last_n}
+
+    def recorded_options(self, split: str) -> dict[str, Any]:
+        digests = {option: self._digest(option) for option in SUPPLIED_OPTIONS}
+        marks = {option: digest and RECORDED + digest for option, digest in digests.items()}
+        return super().recorded_options(split) | marks
+
+    @classmethod
+    def compile_kernels(cls) -> None:
+        # The cache may hold the answers already, and then no row would run the search.
+        search_jobs(3, 2, [0, 1])[0]()
+        roots = cls.recipe(ROOTS, max_n=FIRST_GAME_N)
+        roots.validate(roots.table("train", [0]))
+
+    def make_questions(self, split: str, indices: Array) -> list[Question]:
+        columns = ["n", "state"] if questions.starts_from_roots(self.config.name) else ["n"]
+        rows = self.table(split, indices).select(columns).to_pylist()
+        witnesses = witnesses_of(self.sources)
+        return [
+            questions.ask(str(index), row["n"], row.get("state"), witnesses[row["n"] - 1])
+            for index, row in zip(indices.tolist(), rows, strict=True)
+        ]
+
+    def make_examples(self, split: str, count: int) -> list[Question]:
+        return questions.examples(questions.starts_from_roots(self.config.name))[:count]
+
+    @classmethod
+    def grade(cls, reply: str, meta: Mapping[str, Any]) -> float:
+        return questions.grade(reply, meta)
+
+    @classmethod
+    def exams(cls, lengths: Sequence[int]) -> list[Exam]:
+        return [Exam(WITNESSES, "train", {"max_n": 100}), Exam(ROOTS, "train", {"max_n": 24})]
 
     def make_schema(self) -> pa.Schema:
         return SCHEMAS[self.config.name]

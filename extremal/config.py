@@ -1,7 +1,8 @@
 """The five configs, their options and their schemas."""
 
 from dataclasses import dataclass
-from pathlib import Path
+from os import PathLike
+from typing import Any
 
 import pyarrow as pa
 
@@ -20,6 +21,8 @@ PUBLISHED_MAX_N, GAME_MAX_N = 115, 120
 FIRST_GAME_N = 5
 VALIDATION_MULTIPLE = 8
 COHORTS = ("original_probe", "n_balanced")
+SUPPLIED_COHORT = "supplied"
+SUPPLIED_OPTIONS = {"witnesses": WITNESSES, "exclusions": EXCLUSIONS}
 
 _NUMBER, _TEXT, _SET = pa.int32(), pa.string(), pa.list_(pa.int32())
 _MESSAGES = pa.list_(pa.struct({"role": _TEXT, "content": _TEXT}))
@@ -74,11 +77,14 @@ SCHEMAS = {
 
 @dataclass
 class ExtremalConfig(CorpusConfig):
-    """`rows` keeps the first rows of a config, or sets how many rule examples there are."""
+    """`rows` keeps the first rows of a config, or sets how many rule examples there are.
+
+    `witnesses` and `exclusions` each take a file, a folder, or rows such as a `Dataset`.
+    """
 
     max_n: int | None = None
-    witnesses: str | None = None
-    exclusions: str | None = None
+    witnesses: Any = None
+    exclusions: Any = None
 
     @property
     def last_n(self) -> int:
@@ -99,9 +105,9 @@ class ExtremalConfig(CorpusConfig):
         if self.max_n is not None:
             least = {WITNESSES: 1, RULES: VALIDATION_MULTIPLE}.get(self.name, FIRST_GAME_N)
             self.max_n = check_n("max_n", self.max_n, least)
-        for option in ("witnesses", "exclusions"):
-            if getattr(self, option) is not None:
-                path = check_path(option, getattr(self, option), "the path of a Parquet file")
-                if not Path(path).is_file():
-                    raise ValueError(f"{option} must be a Parquet file, and {path!r} is no file")
-                setattr(self, option, path)
+        # Paths are opened only to make rows: stored rows must validate after a file has moved.
+        for option in SUPPLIED_OPTIONS:
+            value = getattr(self, option)
+            is_rows = hasattr(value, "__len__") and not isinstance(value, str | bytes | PathLike)
+            if value is not None and not is_rows:
+                setattr(self, option, check_path(option, value, "a file, a folder or a Dataset"))

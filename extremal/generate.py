@@ -13,7 +13,13 @@ from synthsets.extremal.config import EXCLUSIONS, ROOTS, RULES, SCHEMAS, WITNESS
 from synthsets.extremal.roots import Roots
 from synthsets.extremal.rules import rule_row
 from synthsets.extremal.solver import solve
-from synthsets.extremal.supplied import SuppliedFile, read_exclusions, read_witnesses
+from synthsets.extremal.supplied import (
+    SuppliedFile,
+    read_exclusions,
+    read_witnesses,
+    warn_of_missing_sets,
+    with_root_indices,
+)
 
 
 class Sources(NamedTuple):
@@ -22,7 +28,7 @@ class Sources(NamedTuple):
     exclusions: SuppliedFile | None
 
     def read(self) -> tuple[list[Array], list[dict[str, Any]] | None]:
-        """What the supplied files hold, once it is checked."""
+        """What the user supplied, once it is checked."""
         return (
             read_witnesses(self.witnesses, self.max_n) if self.witnesses else [],
             read_exclusions(self.exclusions, self.max_n) if self.exclusions else None,
@@ -51,24 +57,38 @@ def _witness_columns(witnesses: list[Array], indices: Array) -> dict[str, Any]:
     }
 
 
+@lru_cache(maxsize=2)
+def witnesses_of(sources: Sources) -> list[Array]:
+    """As `solve` gives them: the supplied ones, and the solver's past their end."""
+    witnesses = sources.read()[0]
+    if sources.witnesses:
+        warn_of_missing_sets(sources.witnesses, witnesses)
+    if len(witnesses) < sources.max_n:
+        return witnesses + solve(sources.max_n)[len(witnesses) :]
+    return witnesses
+
+
+def exclusions_of(seed: int, sources: Sources) -> list[dict[str, Any]]:
+    if (supplied := sources.read()[1]) is not None:
+        return supplied
+    return repairs.draw_exclusions(Roots(witnesses_of(sources)), seed)
+
+
 @lru_cache(maxsize=8)
 def plan(config: str, split: str, seed: int, sources: Sources) -> Plan:
-    witnesses, supplied_exclusions = sources.read()
     if config == RULES:
         return Plan(
             None, partial(_row_by_row, RULES, partial(rule_row, split, seed, sources.max_n))
         )
-    if len(witnesses) < sources.max_n:
-        witnesses = witnesses + solve(sources.max_n)[len(witnesses) :]
+    witnesses = witnesses_of(sources)
     if config == WITNESSES:
         return Plan(len(witnesses), partial(_witness_columns, witnesses))
     roots = Roots(witnesses)
     if config == ROOTS:
         return Plan(len(roots), roots.columns)
-    excluded = supplied_exclusions
-    if excluded is None:
-        excluded = repairs.draw_exclusions(roots, seed)
+    excluded = exclusions_of(seed, sources)
     if config == EXCLUSIONS:
+        excluded = with_root_indices(excluded, roots)
         return Plan(len(excluded), partial(_row_by_row, config, excluded.__getitem__))
     chosen = list(repairs.choose_roots(roots, excluded, seed))
     return Plan(

@@ -14,42 +14,56 @@ WORDS = 3  # enough bits for 1..150
 
 
 @kernel
+def _set_bits(sets: Array, masks: Array) -> None:
+    for row in range(len(sets)):
+        for at in range(sets.shape[1]):
+            masks[row, sets[row, at] >> 6] |= u64(1) << u64(sets[row, at] & 63)
+
+
 def _masks(sets: Array) -> Array:
     masks = np.zeros((len(sets), WORDS), u64)
-    for row in range(len(sets)):
-        for element in sets[row]:
-            masks[row, element >> 6] |= u64(1) << u64(element & 63)
+    _set_bits(sets, masks)
     return masks
 
 
 @kernel
-def nearest_sets(states: Array, candidates: Array) -> tuple[Array, Array]:
-    """For each state, the first candidate that needs the fewest removals, and how many."""
-    own, others = _masks(states), _masks(candidates)
-    nearest, removals = np.zeros(len(own), np.int32), np.full(len(own), 64 * WORDS, np.int32)
+def _find_nearest(own: Array, others: Array, nearest: Array, removals: Array) -> None:
     for row in range(len(own)):
+        first, fewest = 0, 64 * WORDS
         for candidate in range(len(others)):
-            extra = np.int64(0)
+            extra: Any = 0
             for word in range(WORDS):
                 extra += np.int64(popcount(own[row, word] & ~others[candidate, word]))
-            if extra < removals[row]:
-                nearest[row], removals[row] = candidate, extra
+            if extra < fewest:
+                first, fewest = candidate, extra
+        nearest[row], removals[row] = first, fewest
+
+
+def nearest_sets(states: Array, candidates: Array) -> tuple[Array, Array]:
+    """For each state, the first candidate that needs the fewest removals, and how many."""
+    nearest, removals = np.empty((2, len(states)), np.int32)
+    _find_nearest(_masks(states), _masks(candidates), nearest, removals)
     return nearest, removals
 
 
 @kernel
-def _can_grow(states: Array, n: int) -> Array:
-    taken, can_grow = _masks(states), np.zeros(len(states), np.bool_)
+def _find_room(states: Array, n: int, taken: Array, can_grow: Array) -> None:
     for row in range(len(states)):
-        for at, high in enumerate(states[row]):
-            for low in states[row, :at]:
-                middle = (low + high) // 2 if (low + high) % 2 == 0 else low
+        for at in range(states.shape[1]):
+            for earlier in range(at):
+                low, high = np.int64(states[row, earlier]), np.int64(states[row, at])
+                middle = (low + high) >> 1 if (low + high) & 1 == 0 else low
                 for blocked in (2 * low - high, middle, 2 * high - low):
                     if 1 <= blocked <= n:
                         taken[row, blocked >> 6] |= u64(1) << u64(blocked & 63)
         can_grow[row] = (
             popcount(taken[row, 0]) + popcount(taken[row, 1]) + popcount(taken[row, 2]) < n
         )
+
+
+def _can_grow(states: Array, n: int) -> Array:
+    can_grow = np.empty(len(states), bool)
+    _find_room(states, n, _masks(states), can_grow)
     return can_grow
 
 

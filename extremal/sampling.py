@@ -10,7 +10,7 @@ from datasets import Dataset, DatasetDict
 
 from synthsets.arrays import Rows
 from synthsets.checks import check_integer
-from synthsets.containers import as_table
+from synthsets.containers import as_integers, as_table, column_names
 
 
 def _balanced(
@@ -21,7 +21,7 @@ def _balanced(
     table = as_table(rows, ["n", *columns])
     if check_integer("count", count, 0) and not len(table):
         raise ValueError("there are no rows to sample from")
-    ns = table["n"].to_numpy()
+    ns = as_integers("n", table["n"])
     groups = [np.flatnonzero(ns == n).tolist() for n in np.unique(ns)]
     for _ in range(count):
         at = stream.choice(stream.choice(groups))
@@ -29,7 +29,7 @@ def _balanced(
 
 
 def sample_witnesses(rows: Rows, count: int, seed: int = 0) -> list[dict[str, Any]]:
-    """From `salem_spencer`: n uniformly, then one of its sets, as `n` and `solution`."""
+    """From `salem_spencer`: `count` dicts of `n`, drawn uniformly, and one `solution` of it."""
     return [
         {"n": row["n"].as_py(), "solution": stream.choice(row["solutions"]).as_py()}
         for row, stream in _balanced(rows, ["solutions"], count, seed)
@@ -37,7 +37,7 @@ def sample_witnesses(rows: Rows, count: int, seed: int = 0) -> list[dict[str, An
 
 
 def sample_moves(rows: Rows, count: int, seed: int = 0) -> list[dict[str, Any]]:
-    """From `gemma4_ssset_repairs`: n, then a trajectory, then a move, with its `n`."""
+    """From `gemma4_ssset_repairs`: `count` moves with their `n`. Draws n, trajectory, move."""
     return [
         {"n": row["n"].as_py(), **stream.choice(row["moves"]).as_py()}
         for row, stream in _balanced(rows, ["moves"], count, seed)
@@ -45,14 +45,17 @@ def sample_moves(rows: Rows, count: int, seed: int = 0) -> list[dict[str, Any]]:
 
 
 def sample_roots(rows: Rows, count: int, seed: int = 0) -> list[dict[str, Any]]:
-    """From `gemma4_ssset_roots`: n, then a root, with the columns that a `Game` starts from."""
+    """From `gemma4_ssset_roots`: `count` dicts that a `Game` starts from: n, then a root."""
     drawn = _balanced(rows, ["state", "optimal_size"], count, seed)
     return [{name: cell.as_py() for name, cell in row.items()} for row, _ in drawn]
 
 
-def split_by_n(dataset: Dataset, cutoff: int) -> DatasetDict:
-    """`train` holds the rows with n up to `cutoff`, and `test` the rest."""
-    small = as_table(dataset, ["n"])["n"].to_numpy() <= check_integer("cutoff", cutoff, 0)
+def split_by_n(dataset: Rows, cutoff: int) -> DatasetDict:
+    """`train` holds the rows with n up to `cutoff`, and `test` the rest, each as a `Dataset`."""
+    if not isinstance(dataset, Dataset):
+        rows = list(dataset) if isinstance(dataset, Iterator) else dataset
+        dataset = Dataset(as_table(rows, column_names(rows) or ["n"]))
+    small = as_integers("n", as_table(dataset, ["n"])["n"]) <= check_integer("cutoff", cutoff, 0)
     return DatasetDict(
         train=dataset.select(np.flatnonzero(small)), test=dataset.select(np.flatnonzero(~small))
     )

@@ -1,8 +1,8 @@
 """r3(n) and every optimal set, solved on first use and cached on disk, one file per n."""
 
 import hashlib
-import os
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +13,13 @@ from synthsets.arrays import Array
 from synthsets.checks import check_integer
 from synthsets.extremal.search import MAX_N, search_jobs
 from synthsets.files import cache_folder, write_atomically
+from synthsets.machine import usable_cores
 
 CHECKSUM_BYTES = 32
 # Ten more numbers take about this many times as long.
 GROWTH_PER_TEN = 4
+# What the cache could not take, so that a process solves each n once wherever it runs.
+_unsaved: dict[Path, Array] = {}
 
 
 def check_n(what: str, n: object, low: int = 1) -> int:
@@ -53,23 +56,39 @@ def _checksum(path: Path, payload: bytes) -> bytes:
 
 def _write(path: Path, sets: Array) -> None:
     payload = bytes([sets.shape[1]]) + sets.tobytes()
-    write_atomically(path, _checksum(path, payload) + payload)
+    try:
+        write_atomically(path, _checksum(path, payload) + payload)
+    except OSError:
+        _unsaved[path] = sets
 
 
 def _read(path: Path) -> Array | None:
-    content = path.read_bytes() if path.exists() else b""
+    content = b""
+    with suppress(OSError):
+        content = path.read_bytes()
     checksum, payload = content[:CHECKSUM_BYTES], content[CHECKSUM_BYTES:]
     if checksum != _checksum(path, payload):
-        return None
+        return _unsaved.get(path)
     return np.frombuffer(payload[1:], np.uint8).reshape(-1, payload[0])
 
 
+def _solve_and_save(path: Path, solved: list[Array], pool: ThreadPoolExecutor) -> Array:
+    with ExitStack() as held:
+        # The lock only spares other processes the work, so where it cannot be had, go on.
+        with suppress(OSError, NotImplementedError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            held.enter_context(FileLock(path.parent / "solving.lock"))
+        if (sets := _read(path)) is None:
+            sets = solve_next(solved, pool)
+            _write(path, sets)
+        return sets
+
+
 def solve(max_n: int, threads: int | None = None) -> list[Array]:
-    """Item n - 1 holds the optimal subsets of 1..n: int32, ascending, in lexicographic order."""
-    check_n("max_n", max_n)
-    threads = os.cpu_count() if threads is None else check_integer("threads", threads, 1)
+    """Item n - 1 is an int32 array (sets, r3(n)): each set ascending, in lexicographic order."""
+    max_n = check_n("max_n", max_n)
+    threads = usable_cores() if threads is None else check_integer("threads", threads, 1)
     folder = cache_folder("extremal", "v1")
-    folder.mkdir(parents=True, exist_ok=True)
     solved: list[Array] = []
     steps = range(1, max_n + 1)
     with ThreadPoolExecutor(threads) as pool:
@@ -79,16 +98,13 @@ def solve(max_n: int, threads: int | None = None) -> list[Array]:
         ):
             path = folder / f"{n}.sets"
             if (sets := _read(path)) is None:
-                with FileLock(folder / "solving.lock"):
-                    if (sets := _read(path)) is None:
-                        sets = solve_next(solved, pool)
-                        _write(path, sets)
+                sets = _solve_and_save(path, solved, pool)
             solved.append(sets)
     return [sets.astype(np.int32) for sets in solved]
 
 
 def optimal_sets(n: int) -> Array:
-    """Every largest progression-free subset of 1..n, one per row."""
+    """Every largest progression-free subset of 1..n, as an int32 array (sets, r3(n))."""
     return solve(check_n("n", n))[-1]
 
 

@@ -21,32 +21,37 @@ from synthsets.jit import kernel
 from synthsets.validation import InvalidRow, check_each, need, require
 
 ORIGIN = 2 * MAX_N
+_BRACKETED = re.compile(r"[\[{][\d,\s]*+[\]}]")
+_BARE_LIST = re.compile(r"(?<!\d)\d++(?:, ?\d++)++")
 
 
 @kernel
-def _inspect(elements: Array, offsets: Array, ns: Array) -> tuple[Array, Array]:
+def _inspect(
+    elements: Array, offsets: Array, ns: Array, completes: Array, valid: Array, can_grow: Array
+) -> None:
     """Whether each set ascends within 1..n without a progression, and whether it can grow."""
-    valid, can_grow = np.ones(len(ns), np.bool_), np.zeros(len(ns), np.bool_)
-    completes = np.empty(3 * ORIGIN, np.bool_)
-    for row, n in enumerate(ns):
-        members, previous = elements[offsets[row] : offsets[row + 1]], 0
-        for member in members:
-            valid[row] &= previous < member <= n
-            previous = member
+    for row in range(len(ns)):
+        start, stop, previous = offsets[row], offsets[row + 1], 0
+        for at in range(start, stop):
+            valid[row] &= previous < elements[at] <= ns[row]
+            previous = elements[at]
         if not valid[row]:
             continue
         # Doubled, so that a midpoint is always whole. Offset, so that none is negative.
-        completes[:] = False
-        for at in range(len(members)):
-            for earlier in range(at):
-                a, b = members[earlier], members[at]
+        for place in range(len(completes)):
+            completes[place] = False
+        for at in range(start, stop):
+            for earlier in range(start, at):
+                a, b = elements[np.uint64(earlier)], elements[np.uint64(at)]
                 completes[np.uint64(ORIGIN + a + b)] = True
                 completes[np.uint64(ORIGIN + 4 * a - 2 * b)] = True
                 completes[np.uint64(ORIGIN + 4 * b - 2 * a)] = True
-        for member in members:
-            valid[row] &= not completes[ORIGIN + 2 * member]
-        can_grow[row] = completes[ORIGIN + 2 : ORIGIN + 2 * n + 1 : 2].sum() + len(members) < n
-    return valid, can_grow
+        for at in range(start, stop):
+            valid[row] &= not completes[ORIGIN + 2 * elements[at]]
+        taken = stop - start
+        for number in range(1, ns[row] + 1):
+            taken += completes[np.uint64(ORIGIN + 2 * number)]
+        can_grow[row] = taken < ns[row]
 
 
 def _ns(table: pa.Table, least: int) -> Array:
@@ -58,7 +63,8 @@ def _ns(table: pa.Table, least: int) -> Array:
 def _check_sets(sets: pa.Array, ns: Array, rows: Array) -> tuple[Array, Array]:
     """Returns each set's size, and whether it can grow. `rows` holds each set's row."""
     elements, offsets = flatten(sets)
-    valid, can_grow = _inspect(elements.to_numpy(), offsets, ns[rows])
+    valid, can_grow = np.ones(len(rows), bool), np.zeros(len(rows), bool)
+    _inspect(elements.to_numpy(), offsets, ns[rows], np.empty(3 * ORIGIN, bool), valid, can_grow)
     if not valid.all():
         broken = int(np.argmin(valid))
         members, row = sets[broken].as_py(), int(rows[broken])
@@ -112,19 +118,40 @@ def _check_roots(table: pa.Table) -> None:
     require(fits, "the state must be a subset of 1..source_k, shifted by 0 to n - source_k")
 
 
+def _check_states(table: pa.Table, name: str = "state") -> None:
+    """The columns that start a game, and `root_index` where the rows have one."""
+    _check_sets(table[name], _ns(table, config.FIRST_GAME_N), np.arange(len(table)))
+    if "root_index" in table.column_names:
+        require(table["root_index"].to_numpy() >= 0, "root_index must not be negative")
+
+
 def _check_exclusions(table: pa.Table) -> None:
-    _check_sets(table["state"], _ns(table, config.FIRST_GAME_N), np.arange(len(table)))
-    require(table["root_index"].to_numpy() >= 0, "root_index must not be negative")
-    known = pc.is_in(table["cohort"], pa.array(config.COHORTS))
-    require(known, f"cohort must be {' or '.join(config.COHORTS)}")
+    _check_states(table)
+    cohorts = (*config.COHORTS, config.SUPPLIED_COHORT)
+    known = pc.is_in(table["cohort"], pa.array(cohorts))
+    require(known, f"cohort must be {' or '.join(cohorts)}")
+
+
+def _numbers(text: str) -> list[int]:
+    return sorted(map(int, re.findall(r"\d+", text)))
+
+
+def _check_prompt(game: Game, text: str) -> None:
+    lists = _BRACKETED.findall(text) or _BARE_LIST.findall(text)
+    # A state of one number, or of none, needs no list.
+    stated = list(map(_numbers, lists)) or [[], *([number] for number in _numbers(text))]
+    need(game.state in stated, "the prompt must give the state")
+    prose = _BRACKETED.sub("", text)
+    for label, value in (("n", game.n), ("turns remaining", game.remaining)):
+        labelled = re.findall(rf'\b{label}"? ?[=:] ?(\d+)', prose, re.IGNORECASE)
+        values = _numbers(" ".join(labelled) or prose)
+        need(value in values, f"the prompt must give {label}, {value}")
 
 
 def _play(game: Game, messages: list[Row]) -> Action:
     roles = [message["role"] for message in messages]
     need(roles == ["system", "user", "assistant"], "messages must be a system, user and reply")
-    stated = set(map(int, re.findall(r"\d+", messages[1]["content"])))
-    facts = {game.n, game.remaining, *game.state}
-    need(facts <= stated, "the prompt must give n, the state and the turns remaining")
+    _check_prompt(game, messages[1]["content"])
     action = parse_reply(messages[2]["content"])
     error = game.step(action).error
     need(not error, f"the action is illegal: {error}")
@@ -135,6 +162,8 @@ def _check_rule(row: Row) -> None:
     game = Game({**row, "optimal_size": row["n"]}, row["turns_remaining"])  # no reward is needed
     kind = _play(game, row["messages"]).kind
     need(kind == row["demonstrated_kind"], f"demonstrated_kind must be the reply's, {kind}")
+    asked = re.findall(r"a legal (ADD|REMOVE|DONE) action", row["messages"][1]["content"])
+    need(kind in asked or not asked, "the reply must be of the kind that the prompt asks for")
 
 
 def _check_repair(row: Row) -> None:
@@ -152,15 +181,15 @@ def _check_repair(row: Row) -> None:
     need(len(row["moves"]) == differences, "a repair must hold no needless move")
 
 
-def _check_games(check: Callable[[Row], None], table: pa.Table) -> None:
-    _ns(table, config.FIRST_GAME_N)
+def _check_games(check: Callable[[Row], None], start: str, table: pa.Table) -> None:
+    _check_states(table, start)
     check_each(table.to_pylist(), check)
 
 
 CHECKS: dict[str, Callable[[pa.Table], None]] = {
     config.WITNESSES: _check_witnesses,
     config.ROOTS: _check_roots,
-    config.RULES: partial(_check_games, _check_rule),
+    config.RULES: partial(_check_games, _check_rule, "state"),
     config.EXCLUSIONS: _check_exclusions,
-    config.REPAIRS: partial(_check_games, _check_repair),
+    config.REPAIRS: partial(_check_games, _check_repair, "initial"),
 }

@@ -1,5 +1,7 @@
+import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import datasets
 import numpy as np
@@ -7,6 +9,7 @@ import pytest
 from support import reference
 from twins import salem_spencer as twin
 
+import synthsets
 from synthsets import extremal
 from synthsets.extremal import search, solver
 
@@ -97,6 +100,24 @@ def test_concurrent_processes_share_one_cache(cache, solved_ns, tmp_path, monkey
     total = sum(OEIS["A262347_counts_from_n_1"][:90])
     assert [int(process.communicate()[0]) for process in processes] == [total] * 3
     assert (sum(map(len, extremal.solve(90))), solved_ns) == (total, [])
+
+
+def test_without_a_writable_cache_a_process_solves_each_n_once(solved_ns, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "file" / "cache")
+    assert [extremal.r3(n) for n in (20, 9, 20)] == [9, 5, 9]
+    assert synthsets.view("extremal", "salem_spencer", "train", max_n=27)[26]["optimal_size"] == 11
+    assert solved_ns == list(range(1, 28))
+
+
+def test_the_solver_takes_only_the_cores_that_it_is_given(cache, monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: {4, 5, 6}, raising=False)
+    sizes = []
+    monkeypatch.setattr(
+        solver, "ThreadPoolExecutor", lambda size: sizes.append(size) or ThreadPoolExecutor(size)
+    )
+    extremal.solve(3)
+    assert sizes == [3]
 
 
 def test_past_the_limit_is_refused_with_the_cost(cache):

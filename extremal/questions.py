@@ -1,0 +1,100 @@
+"""One-shot questions for `synthsets.prompts`: a largest set for n, or a larger set than a root."""
+
+import re
+from collections.abc import Mapping
+from itertools import combinations, pairwise
+from typing import Any
+
+import numpy as np
+
+from synthsets.arrays import Array
+from synthsets.extremal.config import FIRST_GAME_N, ROOTS, WITNESSES
+from synthsets.extremal.roots import nearest_sets
+from synthsets.extremal.sets import additions, size_if_valid
+from synthsets.extremal.solver import solve
+from synthsets.prompting import Question
+from synthsets.replies import INTEGER, read_items
+
+INSTRUCTIONS = (
+    "A set of whole numbers is progression-free if no three different numbers in it are evenly "
+    "spaced: it holds no a < b < c with b - a = c - b. The three need not be neighbours in the set."
+)
+FORM = "Reply with only the set: its numbers in square brackets, separated by commas."
+LARGEST = f"Give a progression-free set of allowed numbers that is as large as possible. {FORM}"
+LARGER = (
+    "Give a progression-free set of allowed numbers that has more numbers than the starting set. "
+    f"One exists, but you may have to drop some of the starting set's numbers. {FORM}"
+)
+LAST_EXAMPLE_N = 41
+# What replies say of the range, as in "n = 9", "1 to 9" and "{1, 2, ..., 9}".
+_RANGE = re.compile(
+    r"\bn ?= ?\d+|\b1(?:, ?2)?(?:, ?3)?,? ?(?:\.{2,3}|…|\\[lc]?dots|to|through),? ?(?:\d+|n\b)"
+)
+
+
+def starts_from_roots(config: str) -> bool:
+    if config not in (WITNESSES, ROOTS):
+        raise ValueError(f"{config} has no prompts; choose {WITNESSES} or {ROOTS}")
+    return config == ROOTS
+
+
+def _credit(size: int, meta: Mapping[str, Any]) -> float:
+    optimum = meta["optimal_size"]
+    if size >= optimum:
+        return 1.0
+    # A root is one short, and can be shifted or mirrored, so nothing less shows any work.
+    if meta["root"] is not None or size <= 2:  # and any two numbers keep the rule
+        return 0.0
+    return float((size - 2) / (optimum - 2) / 2)
+
+
+def _floor(meta: Mapping[str, Any]) -> float:
+    """What the greedy set earns, or else a root with one more number taken at random."""
+    n, root = meta["n"], meta["root"]
+    # Taking each number that fits gives those whose predecessor has no 2 in base 3.
+    greedy_size = sum(int(f"{count:b}", 3) < n for count in range(n))
+    lucky = 0.0 if root is None else len(additions(root, n)) / (n - len(root))
+    return max(_credit(greedy_size, meta), lucky)
+
+
+def ask(name: str, n: int, root: list[int] | None, optimal: Array) -> Question:
+    """`optimal` holds the largest sets of n. The answer to a root is the nearest of them."""
+    meta = {"n": n, "optimal_size": optimal.shape[1], "root": root}
+    evidence = f"The allowed numbers are 1 to {n}."
+    if root is None:
+        task, request, answer = "largest_set", LARGEST, optimal[0]
+    else:
+        evidence += f"\nThe starting set is {root}."
+        nearest = nearest_sets(np.array([root], np.int32), optimal)[0][0]
+        task, request, answer = "larger_set", LARGER, optimal[nearest]
+    reply = str(answer.tolist())
+    room = len(reply) + 32  # some tokenizers spend a token on every character
+    return Question(name, task, INSTRUCTIONS, evidence, request, reply, _floor(meta), meta, room)
+
+
+def examples(from_roots: bool) -> list[Question]:
+    """Solved questions, none of whose answers is right for any row that asks something else."""
+    solved = solve(LAST_EXAMPLE_N)
+    if from_roots:  # every root of one n takes the same answers, so these lie below the first n
+        cases = [
+            (n, list(root), solved[n - 1])
+            for n in range(FIRST_GAME_N - 1, 1, -1)
+            for root in combinations(range(1, n + 1), solved[n - 1].shape[1] - 1)
+        ]
+        return [ask(f"example-{number}", *case) for number, case in enumerate(cases)]
+    # A set that holds n is too wide for n - 1, and where the optimum then rises, small for n + 1.
+    return [
+        ask(f"example-{n}", n, None, sets[sets[:, -1] == n])
+        for n, (sets, following) in enumerate(pairwise(solved), start=1)
+        if 2 < sets.shape[1] < following.shape[1]
+    ]
+
+
+def grade(reply: str, meta: Mapping[str, Any]) -> float:
+    text = _RANGE.sub(" ", reply.lower())
+    if meta["root"] is not None:  # replies often name it again, after their own set too
+        root = ", ?".join(map(str, meta["root"]))
+        text = re.sub(rf"(?<=[\[{{]) ?{root} ?(?=\\?[\]}}])", "", text)
+    # A list ends at its bracket, though a count in parentheses or another list may follow.
+    items = read_items(re.sub(r"[\[\]{}]", r"\g<0>~", text), INTEGER)
+    return _credit(size_if_valid(list(map(int, items)), meta["n"]), meta)
