@@ -1,116 +1,128 @@
-"""From row numbers to columns."""
+"""From drawn problems to their prize and their `meta`."""
 
-import json
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from synthsets.arrays import Array
-from synthsets.cogito_probe_arith.config import STRICT_PRIZE_BITS, CogitoProbeArithConfig
+from synthsets.arrays import Array, offsets_of
+from synthsets.cogito_probe_arith.config import FAMILY_CODE as FAMILY_CODE
+from synthsets.cogito_probe_arith.config import (
+    FEWEST_EXPRESSIONS,
+    STRICT_PRIZE_BITS,
+    TASKS,
+)
+from synthsets.cogito_probe_arith.config import STRICT_FAMILY_CODE as STRICT_FAMILY_CODE
 from synthsets.cogito_probe_arith.problems import (
     DEPTH,
+    EVAL,
+    MATCH,
+    MAX_QUESTIONS,
+    MAX_STRICT_OPERATORS,
     STRICT_DEPTH,
-    TASKS,
-    Problems,
+    SUBEXPR,
     draw_problems,
 )
-from synthsets.cogito_probe_arith.render import FIRST_FILLER, Spelling, render
+from synthsets.cogito_probe_arith.render import FIRST_FILLER, Spelling
 from synthsets.cogito_probe_arith.tokens import FILLER_WORDS, SYMBOLS
+from synthsets.probes.columns import SCHEMA, Drawn, Request, make_columns
+from synthsets.probes.columns import SPLIT_CODES as SPLIT_CODES
+from synthsets.probes.columns import VARIANT_CODES as VARIANT_CODES
+from synthsets.probes.config import SPLITS, ProbeConfig
+from synthsets.probes.strings import from_bytes, glue, join, take
 
-FAMILY_CODE, STRICT_FAMILY_CODE = 3, 4
-SPLIT_CODES = {"train": 11, "validation": 22, "test": 33}
-VARIANT_CODES = {"scaled": 101, "fixed": 202}
 GLUE = "".join(symbol[0] for symbol in SYMBOLS).encode().ljust(256)
-to_json = json.JSONEncoder(sort_keys=True).encode
+_LETTERS = np.frombuffer(GLUE, np.uint8)
+# `meta` is JSON with sorted keys, some of them one task's alone. It is put together from these
+# pieces, each of which is at hand with any number in place of its #.
+_PIECES = {
+    "opening": '{"glued": "',
+    "closer": '{"closer_pos": #, "glued": "',
+    "depth": '", "max_depth": #',
+    "operators": ', "n_internal": #',
+    "items": ', "n_items": #',
+    "opener": ', "opener_pos": 0',
+    "nodes": ', "nodes": [{"index": #',
+    "index": ', {"index": #',
+    "value": ', "value": #}',
+    "pairs": ', "pairs": [{"closer_pos": #',
+    "position": ', {"closer_pos": #',
+    "ordinal": ', "ordinal": #}',
+    "control": ', "root_value": #, "shortcut": true}',
+    "root": ', "root_value": #, "shortcut": false}',
+    "list_end": '], "root_value": #, "shortcut": false}',
+    "nothing": "",
+}
+_NUMBERS = range(-99, 257)
+_TEXTS = pa.array([text.replace("#", str(n)) for text in _PIECES.values() for n in _NUMBERS])
+_ZERO = {name: at * len(_NUMBERS) - _NUMBERS.start for at, name in enumerate(_PIECES)}
 
 
-def _metas(problems: Problems, expressions: Array, strict: bool) -> list[str]:
-    metas = []
-    for head, fact, items in zip(
-        problems.heads, problems.facts.tolist(), expressions.tolist(), strict=True
-    ):
-        task, operators, root, _, _, _, questions, asked, answers = fact
-        pairs = list(zip(asked.tolist(), answers.tolist(), strict=True))[:questions]
-        meta = {
-            "n_items": items,
-            "root_value": root,
-            "n_internal": operators,
-            "max_depth": STRICT_DEPTH if strict else DEPTH,
-            "glued": head[: 4 * operators + 1].tobytes().translate(GLUE).decode(),
-            "shortcut": TASKS[task] == "eval",
-        }
-        if TASKS[task] == "subexpr":
-            meta["nodes"] = [{"index": index, "value": value} for index, value in pairs]
-        elif TASKS[task] == "match" and strict:
-            meta["pairs"] = [{"ordinal": opener, "closer_pos": closer} for opener, closer in pairs]
-        elif TASKS[task] == "match":
-            meta["opener_pos"], meta["closer_pos"] = pairs[0]
-        metas.append(to_json(meta))
-    return metas
+def _form(task: int, questions: int, strict: bool) -> list[int]:
+    """The pieces of a `meta`, but for the expression, which follows the first."""
+    first, middle, last = "opening", [], "control" if task == EVAL else "list_end"
+    if task == SUBEXPR:
+        middle = ["nodes", "value", *["index", "value"] * (questions - 1)]
+    elif task == MATCH and strict:
+        middle = ["pairs", "ordinal", *["position", "ordinal"] * (questions - 1)]
+    elif task == MATCH:
+        first, middle, last = "closer", ["opener"], "root"
+    middle += ["nothing"] * (2 * MAX_QUESTIONS - len(middle))
+    return [_ZERO[name] for name in (first, "depth", "operators", "items", *middle, last)]
+
+
+_FORMS = np.array(
+    [
+        [[_form(task, count, strict) for count in range(MAX_QUESTIONS + 1)] for task in range(3)]
+        for strict in (False, True)
+    ]
+)
+
+
+def _metas(facts: Array, firsts: Array, expressions: Array, strict: bool) -> pa.Array:
+    pieces = _FORMS[int(strict), facts["task"], facts["questions"]]
+    asked, answers, of_nodes = facts["asked"], facts["answers"], facts["task"][:, None] == SUBEXPR
+    pieces[:, 0] += answers[:, 0]
+    pieces[:, 1] += STRICT_DEPTH if strict else DEPTH
+    pieces[:, 2] += facts["operators"]
+    pieces[:, 3] += expressions
+    pieces[:, 4:-1:2] += np.where(of_nodes, asked, answers)
+    pieces[:, 5:-1:2] += np.where(of_nodes, answers, asked)
+    pieces[:, -1] += facts["root"]
+    sizes = 4 * facts["operators"] + 1
+    letters = _LETTERS[firsts[np.arange(firsts.shape[1]) < sizes[:, None]]]
+    rest = join(take(_TEXTS, pieces[:, 1:]), pieces.shape[1] - 1, "")
+    return glue(take(_TEXTS, pieces[:, 0]), from_bytes(letters, offsets_of(sizes)), rest)
 
 
 def _prize_bits(facts: Array, lengths: Array, strict: bool) -> Array:
-    claimed = {
-        "eval": facts["answer"] * math.log2(10),
-        "match": np.log2(lengths),
-        "subexpr": facts["questions"] * math.log2(199),
-    }
-    bits = [STRICT_PRIZE_BITS[task] if strict else claimed[task] for task in TASKS]
-    return np.asarray(np.choose(facts["task"], bits), np.float32)
+    if strict:
+        return np.array([STRICT_PRIZE_BITS[task] for task in TASKS]).take(facts["task"])
+    root, closer = facts["answer"] * math.log2(10), np.log2(lengths, dtype=float)
+    return np.asarray(facts["task"].choose([root, closer, facts["questions"] * math.log2(199)]))
+
+
+def draw(config: ProbeConfig, request: Request) -> Drawn:
+    strict, expressions = config.strict, FEWEST_EXPRESSIONS * request.multipliers
+    problems = draw_problems(request.entropies, expressions, strict, SPLITS.index(request.split))
+    facts = problems.facts
+    evidence = 4 * facts["operators"] + 1
+    firsts = problems.heads[:, : 4 * (MAX_STRICT_OPERATORS if strict else 2**DEPTH) + 1]
+    if config.removed:
+        firsts, places = firsts.copy(), np.arange(problems.heads.shape[1], dtype=firsts.dtype)
+        filler = FIRST_FILLER + places % FILLER_WORDS
+        np.copyto(problems.heads, filler, where=places < evidence[:, None])
+    return Drawn(
+        problems,
+        evidence,
+        partial(_prize_bits, facts, request.lengths, strict),
+        partial(_metas, facts, firsts, expressions, strict),
+    )
 
 
 def generate_columns(
-    config: CogitoProbeArithConfig, spelling: Spelling, split: str, indices: Array
+    config: ProbeConfig, spelling: Spelling, split: str, indices: Array
 ) -> dict[str, Any]:
-    seed, strict, count = config.seed_of(split), config.strict, len(indices)
-    starts = np.cumsum([0, *config.cell_rows(split)])
-    cell_numbers = np.searchsorted(starts, indices, side="right") - 1
-    numbers = indices - starts[cell_numbers]
-    cells = [config.cells[number] for number in cell_numbers.tolist()]
-    by_cell = [
-        (
-            cell.length,
-            cell.expressions,
-            seed,
-            STRICT_FAMILY_CODE if strict else FAMILY_CODE,
-            # Leaving the length out of the stream gives a row the same problem at every rung.
-            0 if strict and cell.variant == "fixed" else cell.length,
-            SPLIT_CODES[split],
-            VARIANT_CODES[cell.variant],
-        )
-        for cell in config.cells
-    ]
-    by_row = np.array(by_cell)[cell_numbers]
-    lengths, expressions = by_row[:, 0].copy(), by_row[:, 1].copy()
-    entropies = np.column_stack([by_row[:, 2:], numbers])
-    problems = draw_problems(entropies, expressions, strict, list(SPLIT_CODES).index(split))
-    facts, metas = problems.facts, _metas(problems, expressions, strict)
-
-    evidence = 4 * facts["operators"] + 1
-    if config.evidence == "removed":
-        places = np.arange(problems.heads.shape[1])
-        filler = (FIRST_FILLER + places % FILLER_WORDS).astype(np.uint8)
-        np.copyto(problems.heads, filler, where=places < evidence[:, None])
-    evidence_end, answer_start = evidence + len(spelling.bos), lengths - 1 - facts["answer"]
-    prefix = "arith-strict" if strict else "arith"
-    return render(spelling, problems, lengths) | {
-        "id": [
-            f"{prefix}/seq{cell.length}/{cell.variant}/{split}/{number:05d}"
-            for cell, number in zip(cells, numbers.tolist(), strict=True)
-        ],
-        "family": ["arith"] * count,
-        "task": [TASKS[task] for task in facts["task"].tolist()],
-        "variant": [cell.variant for cell in cells],
-        "seq_len": lengths,
-        "rung": [f"seq{cell.length}" for cell in cells],
-        "split": [split] * count,
-        "seed": np.full(count, seed),
-        "n_tokens": lengths,
-        "prize_bits": _prize_bits(facts, lengths, strict),
-        "gap": answer_start - evidence_end,
-        "answer_start": answer_start,
-        "answer_end": lengths - 1,
-        "evidence_end": evidence_end,
-        "meta": metas,
-    }
+    return make_columns(config, spelling, partial(draw, config), split, indices, SCHEMA.names)

@@ -1,22 +1,15 @@
 """The symbols of a row, and their ids in a tokenizer."""
 
-from functools import cache
-from importlib.resources import files
+from typing import Any
 
-from synthsets.vocabulary import Vocabulary, read_vocabulary
+from synthsets.probes.tokens import DEFAULT_TOKENIZER, FILLER_WORDS, FRAME_SYMBOLS, Lexicon
+from synthsets.vocabulary import Vocabulary
 
-DEFAULT_TOKENIZER = "HuggingFaceTB/SmolLM3-3B"
-SYMBOLS = (*"0123456789+-*()[]{}.", "Q", "A", "END", "eval", "sub", "match")
-FILLER_WORDS = 64
+__all__ = ["DEFAULT_TOKENIZER", "FILLER_WORDS", "LEXICON", "SYMBOLS", "vocabulary_of"]
 
-
-@cache
-def _shipped() -> Vocabulary:
-    table = files("synthsets.cogito_probe_arith").joinpath("smollm3.json")
-    return Vocabulary.from_json(table.read_text(encoding="utf-8"))
+SYMBOLS = (*"0123456789+-*()[]{}", *FRAME_SYMBOLS, "eval", "sub", "match")
+LEXICON = Lexicon(SYMBOLS)
 
 
-def vocabulary_of(tokenizer: str) -> Vocabulary:
-    if tokenizer == DEFAULT_TOKENIZER:
-        return _shipped()
-    return read_vocabulary(tokenizer, SYMBOLS, FILLER_WORDS)
+def vocabulary_of(tokenizer: Any) -> Vocabulary:
+    return LEXICON.vocabulary(LEXICON.checked(tokenizer))

@@ -1,153 +1,155 @@
-"""Parses a row's own tokens, and recomputes its answer and every other column from them.
+"""Parses a row's own tokens, and recomputes its answer, its prize and its `meta` from them."""
 
-Any cycle of filler words passes, since the published rows have other words than ours.
-"""
-
-import json
 import math
-import re
-import zlib
-from itertools import repeat
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from synthsets.arrays import Array, Row
-from synthsets.cogito_probe_arith.config import STRICT_PRIZE_BITS, Cell, CogitoProbeArithConfig
-from synthsets.cogito_probe_arith.parse import Tree, parse_expressions
-from synthsets.cogito_probe_arith.tokens import FILLER_WORDS
-from synthsets.collation import IGNORED_LABEL
-from synthsets.validation import need
+from synthsets.arrays import Array, Row, contiguous, flatten, offsets_of
+from synthsets.cogito_probe_arith.config import STRICT_PRIZE_BITS, TASKS, Cell
+from synthsets.cogito_probe_arith.parse import Trees, parse_rows
+from synthsets.containers import as_table
+from synthsets.probes.columns import SCHEMA
+from synthsets.probes.config import SPLITS as SPLITS
+from synthsets.probes.config import ProbeConfig
+from synthsets.probes.strings import (
+    from_bytes,
+    glue,
+    join,
+    json_list,
+    json_object,
+    quoted,
+    take,
+)
+from synthsets.probes.tokens import FILLER_WORDS
+from synthsets.probes.validate import Frame, Solution, check_rows
+from synthsets.validation import InvalidRow, conform, require, require_equal
 from synthsets.vocabulary import Vocabulary
 
 TASK_OF_WORD = {"eval": "eval", "match": "match", "sub": "subexpr"}
-SPLITS = ("train", "validation", "test")
 FILLER = "~"  # stands for any token that is not a symbol
-TAIL_WINDOW = 40
+EVAL, MATCH, SUBEXPR = map(TASKS.index, TASK_OF_WORD.values())
+
+
+def _glued(frame: Frame, start: Array | int, end: Array) -> pa.Array:
+    """A span of each row, with one character for each token."""
+    initials = (FILLER + "".join(symbol[0] for symbol in frame.symbols)).encode()
+    letters = np.frombuffer(initials, np.uint8).take(frame.symbol_numbers(frame.tokens(start, end)))
+    return from_bytes(letters, offsets_of(end - start))
+
+
+def _restored(frame: Frame, heads: pa.Array) -> pa.Array:
+    """The expressions of twins, with the first taken from `meta`."""
+    found = pc.extract_regex(contiguous(frame.table["meta"]), r'"glued"\s*:\s*"(?P<glued>[^".]+)"')
+    require(found.is_valid(), "meta must be a JSON object that holds glued")
+    others, sizes = pc.ascii_ltrim(heads, FILLER), pc.binary_length(found.field(0)).to_numpy()
+    replaced = frame.facts_end - frame.start - pc.binary_length(others).to_numpy()
+    places = np.arange(replaced.max())
+    cycle = frame.cycle[:, places % FILLER_WORDS]
+    # A negative id is one that too short a filler does not reach.
+    fits = (frame.ids[:, frame.start + places] == cycle) | (cycle < 0)
+    require(
+        (replaced == sizes) & (fits | (places >= replaced[:, None])).all(axis=1),
+        "filler must replace the first expression",
+    )
+    return glue(found.field(0), others)
+
+
+def _read_expressions(frame: Frame, count: int) -> tuple[pa.Array, Trees]:
+    """Each first expression's text, and its nodes."""
+    heads, strict = _glued(frame, frame.start, frame.facts_end), frame.config.strict
+    require(
+        pc.count_substring(heads, ".").to_numpy() == count,
+        f"the context must hold {count} expressions, each ended by a dot",
+    )
+    heads = _restored(frame, heads) if frame.config.removed else heads
+    trees = parse_rows(heads, 6 if strict else 3)
+    if strict:
+        sized = (trees.sizes >= 16) & (trees.sizes <= 32)
+        require(sized, "a strict first expression has 16 to 32 operators")
+        homes = take(pa.array(SPLITS), trees.checks % 3)
+        if (row := pc.index(pc.equal(homes, frame.table["split"]), False).as_py()) >= 0:
+            raise InvalidRow(row, f"this first expression belongs to the {homes[row]} split")
+    return pc.list_element(pc.split_pattern(heads, ".", max_splits=1), 0), trees
+
+
+def _read_query(frame: Frame, sizes: Array, most: int) -> tuple[Array, Array, Array]:
+    """Each row's task and count of questions; and the nodes asked about, end to end."""
+    words = frame.ids[frame.rows, frame.query_start + 1]
+    is_task = words[:, None] == [frame.symbols[word] for word in TASK_OF_WORD]
+    require(is_task.any(axis=1), "a query must open with Q eval, Q match or Q sub")
+    task = is_task.argmax(axis=1)
+    asked = _glued(frame, frame.query_start + 2, frame.answer_start - 1)
+    lone = (task == MATCH) & (not frame.config.strict)
+    listed = (task != EVAL) & ~lone
+    require((task != EVAL) | np.asarray(pc.equal(asked, "")), "an eval query must be 'Q eval'")
+    require(~lone | np.asarray(pc.equal(asked, "0")), "a match query must be 'Q match 0'")
+    counts = np.where(listed, np.minimum(sizes, most), 1)
+    well_formed = np.asarray(pc.match_substring_regex(asked, r"^(([1-9]?\d)\.)+$"))
+    require(
+        ~listed | well_formed & (pc.count_substring(asked, ".").to_numpy() == counts),
+        f"the query must list {most} indices, or as many as there are nodes",
+    )
+    numbers = pc.if_else(task == EVAL, glue(sizes - 1), pc.ascii_rtrim(asked, "."))
+    picks = flatten(pc.split_pattern(numbers, "."))[0].cast(pa.int64()).to_numpy()
+    picked = np.zeros((len(task), 100), bool)
+    picked[np.repeat(frame.rows, counts), picks] = True
+    require(
+        (picked & (np.arange(100) < sizes[:, None])).sum(axis=1) == counts,
+        "the query must name different nodes of the first expression",
+    )
+    return task, counts, picks
+
+
+def solve(frame: Frame) -> Solution:
+    strict, expressions = frame.config.strict, Cell(*frame.cell).expressions
+    glued, trees = _read_expressions(frame, expressions)
+    task, counts, picks = _read_query(frame, trees.sizes, 4 if strict or expressions >= 16 else 2)
+    rows = np.repeat(frame.rows, counts)
+    gold = glue(
+        np.where(task[rows] == MATCH, trees.closers[rows, picks], trees.values[rows, picks])
+    )
+    answer = _glued(frame, frame.answer_start, frame.answer_end)
+    require_equal("the answer to the query", answer, join(gold, counts, "."))
+
+    claimed: list[Any] = [
+        (frame.answer_end - frame.answer_start) * math.log2(10),
+        math.log2(frame.cell.length),
+        counts * math.log2(199),
+    ]
+    bits = np.choose(task, [STRICT_PRIZE_BITS[name] for name in TASKS] if strict else claimed)
+    shared = {
+        "glued": quoted(glued),
+        "max_depth": 6 if strict else 3,
+        "n_internal": glue(trees.sizes),
+        "n_items": expressions,
+        "root_value": glue(trees.values[frame.rows, trees.sizes - 1]),
+        "shortcut": "false",
+    }
+    asked = glue(picks)
+    of_match = (
+        {"pairs": json_list(json_object(ordinal=asked, closer_pos=gold), counts)}
+        if strict
+        else {"opener_pos": 0, "closer_pos": trees.closers[:, 0]}
+    )
+    of_nodes = {"nodes": json_list(json_object(index=asked, value=gold), counts)}
+    metas = (
+        glue(json_object(**shared | own)) for own in ({"shortcut": "true"}, of_match, of_nodes)
+    )
+    return Solution(task, 4 * trees.sizes + 1, bits, pc.choose(task, *metas))
 
 
 class RowChecker:
-    def __init__(self, config: CogitoProbeArithConfig, vocabulary: Vocabulary) -> None:
-        self.config, self.bos = config, [] if vocabulary.bos is None else [vocabulary.bos]
-        self.dot = vocabulary.symbols["."]
-        self.symbol_of = {token: symbol for symbol, token in vocabulary.symbols.items()}
-        self.word_of = {token: word for word, token in vocabulary.words.items()} | self.symbol_of
+    """Checks one row at a time, and raises `ValueError` with the rule that it breaks."""
 
-    def _symbols(self, ids: Array) -> list[str]:
-        return list(map(self.symbol_of.get, ids.tolist(), repeat(FILLER)))
+    def __init__(self, config: ProbeConfig, vocabulary: Vocabulary) -> None:
+        self.config, self.vocabulary = config, vocabulary
 
     def __call__(self, row: Row) -> None:
-        ids, cell, strict = (
-            row["input_ids"],
-            Cell(row["seq_len"], row["variant"]),
-            self.config.strict,
-        )
-        need(cell in self.config.cells, f"seq_len and variant must belong to {self.config.name}")
-        need(len(ids) == cell.length, "input_ids must hold seq_len tokens")
-        need(ids[: len(self.bos)].tolist() == self.bos, "a row must open with the tokenizer's BOS")
-        prefix = f"{'arith-strict' if strict else 'arith'}/seq{cell.length}/{cell.variant}/"
-        named = re.fullmatch(prefix + r"(train|validation|test)/\d{5,}", row["id"])
-        need(named and named[1] == row["split"], "id must name the row's rung, variant and split")
         try:
-            meta = json.loads(row["meta"])
-            glued = str(meta["glued"])
-        except (ValueError, TypeError, KeyError):
-            raise ValueError("meta must be a JSON object that holds glued") from None
-
-        tail = " ".join(self._symbols(ids[-TAIL_WINDOW:]))
-        ending = re.search(r"(Q (eval|match|sub)([ \d.]*)) A ([- \d.]+) END$", tail)
-        if not ending:
-            raise ValueError("a row must end with a query, A, the answer and END")
-        query, word, asked, answer = ending.groups()
-        context = ids[len(self.bos) : len(ids) - len(ending[0].split())]
-        expressions = self._check_context(context, row["context"], cell.expressions)
-        if self.config.evidence == "removed":
-            need(expressions[0] == FILLER * len(glued), "filler must replace the first expression")
-            expressions[0] = glued
-        first = parse_expressions(expressions, 6 if strict else 3)
-        if strict:
-            need(16 <= len(first.values) <= 32, "a strict first expression has 16 to 32 operators")
-            shapeless = re.sub(r"[\]}]", ")", re.sub(r"[\[{]", "(", expressions[0]))
-            home = SPLITS[zlib.crc32(shapeless.encode()) % 3]
-            need(home == row["split"], f"this first expression belongs to the {home} split")
-
-        task = TASK_OF_WORD[word]
-        numbers, bits, task_meta = self._solve(task, asked.replace(" ", ""), first, cell)
-        gold = " ".join(".".join(map(str, numbers)))
-        need(answer == gold, f"the answer to {query!r} must be {gold!r}, not {answer!r}")
-        answer_end, evidence_end = len(ids) - 1, len(self.bos) + len(expressions[0])
-        answer_start = answer_end - len(gold.split())
-        expected = {
-            "family": "arith",
-            "task": task,
-            "rung": f"seq{cell.length}",
-            "n_tokens": cell.length,
-            "query": query,
-            "answer": answer,
-            "answer_start": answer_start,
-            "answer_end": answer_end,
-            "evidence_end": evidence_end,
-            "gap": answer_start - evidence_end,
-            "prize_bits": np.float32(STRICT_PRIZE_BITS[task] if strict else bits),
-        }
-        for name, value in expected.items():
-            if row[name] != value:
-                raise ValueError(f"{name} must be {value}, not {row[name]}")
-        described = task_meta | {
-            "glued": expressions[0],
-            "max_depth": 6 if strict else 3,
-            "n_internal": len(first.values),
-            "n_items": cell.expressions,
-            "root_value": first.values[-1],
-            "shortcut": task == "eval",
-        }
-        if meta != described:
-            raise ValueError(f"meta must be {json.dumps(described, sort_keys=True)}")
-        need(row["text"] == f"{row['context']} {ending[0]}", "text must spell input_ids")
-        labels = np.full_like(ids, IGNORED_LABEL)
-        labels[answer_start:answer_end] = ids[answer_start:answer_end]
-        need(np.array_equal(row["labels"], labels), "labels must be -100 outside the answer")
-        mask = row["attention_mask"]
-        need(len(mask) == len(ids) and (mask == 1).all(), "attention_mask must be all 1")
-
-    def _check_context(self, ids: Array, text: str, count: int) -> list[str]:
-        """Check the filler and the text, and return the expressions, without spaces."""
-        dots = np.flatnonzero(ids == self.dot)
-        need(len(dots) == count, f"the context must hold {count} expressions, each ended by a dot")
-        head = int(dots[-1]) + 1
-        opening, filler = ids[: head + FILLER_WORDS].tolist(), ids[head:]
-        cycle = set(opening[head:])
-        need(
-            len(cycle) == len(opening) - head
-            and cycle.isdisjoint(self.symbol_of)
-            and np.array_equal(filler[FILLER_WORDS:], filler[:-FILLER_WORDS]),
-            f"the filler must be a cycle of {FILLER_WORDS} different words",
-        )
-        words = text[: 40 * len(opening)].split(" ", len(opening))[: len(opening)]
-        spelled = list(map(self.word_of.get, opening, words))
-        cycles, spare = divmod(len(filler), FILLER_WORDS)
-        parts = [*spelled[:head], *[" ".join(spelled[head:])] * cycles, *spelled[head:][:spare]]
-        need(len(words) == len(opening) and text == " ".join(parts), "context must spell input_ids")
-        return "".join(self._symbols(ids[: head - 1])).split(".")
-
-    def _solve(
-        self, task: str, asked: str, tree: Tree, cell: Cell
-    ) -> tuple[list[int], float, dict[str, Any]]:
-        """The answer's numbers, the bits that `default` claims for them, and the task's meta."""
-        if task == "eval":
-            need(not asked, "an eval query must be 'Q eval'")
-            return tree.values[-1:], len(str(tree.values[-1])) * math.log2(10), {}
-        if task == "match" and not self.config.strict:
-            need(asked == "0", "a match query must be 'Q match 0'")
-            meta = {"opener_pos": 0, "closer_pos": tree.closers[0]}
-            return tree.closers[:1], math.log2(cell.length), meta
-        count = min(len(tree.values), 4 if self.config.strict or cell.expressions >= 16 else 2)
-        need(re.fullmatch(rf"(\d+\.){{{count}}}", asked), f"the query must list {count} indices")
-        picks = [int(index) for index in asked.split(".")[:-1]]
-        distinct_nodes = len(set(picks)) == count and max(picks) < len(tree.values)
-        need(distinct_nodes, "the query must name different nodes of the first expression")
-        if task == "match":
-            pairs = [{"ordinal": pick, "closer_pos": tree.closers[pick]} for pick in picks]
-            return [tree.closers[pick] for pick in picks], 0, {"pairs": pairs}
-        nodes = [{"index": pick, "value": tree.values[pick]} for pick in picks]
-        return [tree.values[pick] for pick in picks], count * math.log2(199), {"nodes": nodes}
+            table = conform(as_table([row], SCHEMA.names), SCHEMA)
+            check_rows(self.config, self.vocabulary, solve, table)
+        except InvalidRow as fault:
+            raise ValueError(fault.rule) from None

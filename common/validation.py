@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from threading import Lock
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from synthsets.arrays import Array, Row, contiguous, flatten, is_list
 
@@ -26,6 +28,19 @@ def require(holds: Array | pa.ChunkedArray, rule: str, first_row: int = 0) -> No
     broken = np.flatnonzero(~np.asarray(holds))
     if broken.size:
         raise InvalidRow(first_row + int(broken[0]), rule)
+
+
+def _plain(cell: Any) -> Any:
+    return cell.as_py() if isinstance(cell, pa.Scalar) else cell.item()
+
+
+def require_equal(what: str, found: Any, expected: Any) -> None:
+    """Name the first row where a column differs from another, or from one value."""
+    differs = pc.not_equal(found, expected)
+    if pc.any(differs).as_py():
+        row = pc.index(differs, True).as_py()
+        right = expected if isinstance(expected, str | int) else _plain(expected[row])
+        raise InvalidRow(row, f"{what} must be {right!r:.200}, not {_plain(found[row])!r:.200}")
 
 
 def require_clean(verdict: tuple[int, int], rules: Sequence[str]) -> None:

@@ -2,7 +2,6 @@ import json
 import math
 import re
 from collections import Counter, defaultdict
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +17,6 @@ from synthsets import cogito_probe_arith as cogito
 from synthsets.arrays import flatten
 from synthsets.cogito_probe_arith import guessing
 from synthsets.cogito_probe_arith.tokens import DEFAULT_TOKENIZER, SYMBOLS, vocabulary_of
-from synthsets.vocabulary import read_vocabulary
 
 CORPUS = "cogito_probe_arith"
 GPT2 = "openai-community/gpt2"
@@ -149,11 +147,6 @@ def test_bad_input(config, options, message, tmp_path):
     with pytest.raises(ValueError, match=message):
         synthsets.load(CORPUS, config, cache_dir=tmp_path, **options)
     assert not list(tmp_path.iterdir())
-
-
-def test_the_shipped_table_is_what_the_real_tokenizer_gives():
-    shipped = Path(synthsets.path(CORPUS), "smollm3.json").read_text()
-    assert read_vocabulary(DEFAULT_TOKENIZER, SYMBOLS, 64).to_json() == shipped
 
 
 def test_the_default_needs_no_network_and_no_transformers():

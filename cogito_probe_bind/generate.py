@@ -1,0 +1,68 @@
+"""Draws people, a ring of friends, and a question about them."""
+
+import math
+
+import numpy as np
+
+from synthsets.arrays import Array
+from synthsets.probes.deal import Deal, Hand, pick
+from synthsets.probes.strings import Part, json_list, quoted, take, texts_of
+
+TASKS = ("attr_color", "who_place", "hop_friend_place")
+COLOUR, WHO, HOP = range(3)
+IN_SENTENCE, COLOUR_SENTENCE, FRIEND_SENTENCE = range(3)
+
+
+def _prize_bits(deal: Deal, task: Array, answer: Array) -> Array:
+    people, questions, _ = deal.shape
+    if not deal.strict:
+        return np.where(task == WHO, questions * math.log2(people), 5 * questions)
+    copies = np.where(task == COLOUR, people // 16, 1)[:, None]
+    without_links = np.log2(people - 1 - np.arange(questions)).sum()
+    return np.where(task == HOP, without_links, deal.surprisal(answer, copies))
+
+
+def _shuffled(sentences: Array, places: Array) -> Array:
+    """(rows, people, 12) tokens, with each sentence at its place among (rows, 3, people)."""
+    count = len(sentences)
+    order = places.transpose(0, 2, 1).reshape(count, -1).argsort(axis=1)
+    return pick(sentences.reshape(count, -1, 4), order)
+
+
+def deal_people(deal: Deal) -> Hand:
+    people, questions, _ = deal.shape
+    names, colours, places = map(
+        deal.evenly if deal.strict else deal.distinct, ("names", "colours", "places")
+    )
+    jobs = [] if deal.strict else [deal.distinct("jobs")]
+    ring = deal.order()
+    friends = pick(ring, (ring.argsort(axis=1) + 1) % people)
+    task = deal.task(3)
+    slots = {"N": names, "P": places, "C": colours, "F": pick(names, friends)}
+    if deal.strict:
+        order = deal.streams.permutation(3 * people).reshape(-1, 3, people)
+        order[:, IN_SENTENCE].sort(axis=1)  # so that a reader can number the people as we do
+        facts = _shuffled(deal.write("N in P . N color C . N friend F .", **slots), order)
+    else:
+        facts = deal.write("N is J . N in P . N color C . N friend F .", J=jobs[0], **slots)
+    asked, by_task = deal.asked(), task[:, None]
+    query = pick(np.where(by_task == WHO, places, names), asked)
+    answer = pick(by_task.choose([colours, names, pick(places, friends)]), asked)
+    if deal.strict:
+        homes = order[:, IN_SENTENCE]
+        hop = np.maximum(order[:, FRIEND_SENTENCE], pick(homes, friends))
+        last_needed = by_task.choose([order[:, COLOUR_SENTENCE], homes, hop])
+        evidence = 4 * (pick(last_needed, asked).max(axis=1) + 1)
+    else:
+        evidence = 16 * (asked.max(axis=1) + 1)
+
+    def meta() -> dict[str, Part]:
+        first, *others = map(deal.spell, (names, *jobs, places, colours, slots["F"]))
+        return {
+            "content_fingerprint": json_list(quoted(first, [["|", o] for o in others]), people),
+            "entities": json_list(quoted(first), people),
+            "query_index": json_list(asked, questions),
+            "task": quoted(take(texts_of(TASKS), task)),
+        }
+
+    return Hand(facts, task, query, answer, evidence, lambda: _prize_bits(deal, task, answer), meta)

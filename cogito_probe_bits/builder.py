@@ -1,0 +1,61 @@
+"""Keys and their values at the start of a long context, and many of them asked for at the end."""
+
+from dataclasses import dataclass
+
+from synthsets.arrays import Row
+from synthsets.cogito_probe_bits import generate, validate
+from synthsets.probes.deal import Shape
+from synthsets.probes.ladder import LISTED_NAMES
+from synthsets.probes.readers import Odds
+from synthsets.probes.recall import RecallBuilder, RecallConfig, Task
+from synthsets.probes.words import lexicon_of
+
+
+@dataclass
+class CogitoProbeBitsConfig(RecallConfig):
+    """A config of `cogito_probe_bits`. `rows` counts the rows of each length and variant."""
+
+    FAMILY = "bits"
+    STREAM_CODES = 1, 101
+    LEXICON = lexicon_of("key", "val")
+    QUERIES = {
+        "recall_packed": Task(
+            "Q", "values", "What is the value of each of these keys: {}?", "value"
+        )
+    }
+    TASKS = tuple(QUERIES)
+
+    @staticmethod
+    def shape(multiplier: int, strict: bool) -> Shape:
+        if strict:
+            return Shape(32 * multiplier, 8 * multiplier, {"keys": 32 * multiplier, "values": 32})
+        items = min(16 * multiplier, 256)
+        return Shape(items, min(8 * multiplier, items), {"keys": 256, "values": 32})
+
+
+class CogitoProbeBits(RecallBuilder):
+    """The builder of `cogito_probe_bits`."""
+
+    NAME = "cogito_probe_bits"
+    CARD_DATA = {
+        "pretty_name": "CogitoProbe-Bits",
+        "license": "apache-2.0",
+        "tags": ["synthetic", "long-context", "associative-recall"],
+    }
+    BUILDER_CONFIG_CLASS = CogitoProbeBitsConfig
+    BUILDER_CONFIGS = [CogitoProbeBitsConfig(name=name) for name in LISTED_NAMES]
+
+    deal = staticmethod(generate.deal_pairs)
+    look_up = staticmethod(validate.look_up_values)
+
+    @staticmethod
+    def odds(task: str, answer: list[str], meta: Row, pool: int) -> Odds:
+        values = [pair.partition("=")[2] for pair in meta["content_fingerprint"]]
+        return Odds(answer, values, pool, repeats=True)
+
+    def instructions(self) -> str:
+        return (
+            "Below are facts, then filler words to ignore, then a question. The fact "
+            '"key K val V." says that the key K has the value V. Keys and values are single words, '
+            "whose usual meaning does not matter."
+        )

@@ -1,0 +1,73 @@
+"""Who dropped what where, at the start of a long context, and a question about the objects."""
+
+from dataclasses import dataclass
+
+from synthsets.arrays import Row
+from synthsets.cogito_probe_props import generate, validate
+from synthsets.probes.deal import Shape
+from synthsets.probes.ladder import LISTED_NAMES
+from synthsets.probes.readers import Odds
+from synthsets.probes.recall import RecallBuilder, RecallConfig, Task
+from synthsets.probes.words import lexicon_of
+
+
+@dataclass
+class CogitoProbePropsConfig(RecallConfig):
+    """A config of `cogito_probe_props`. `rows` counts the rows of each length and variant."""
+
+    FAMILY = "props"
+    STREAM_CODES = 4, 104
+    LEXICON = lexicon_of("the", "dropped", "in", "color", "who", "place")
+    # A task is named for the key of a proposition that it asks for.
+    QUERIES = {
+        "prop_color": Task(
+            "Q color", "colours", "What is the color of each of these objects: {}?", "color"
+        ),
+        "prop_agent": Task("Q who", "names", "Who dropped each of these objects: {}?", "name"),
+        "prop_place": Task(
+            "Q place", "places", "In which place was each of these objects dropped: {}?", "place"
+        ),
+    }
+    TASKS = tuple(QUERIES)
+
+    @staticmethod
+    def shape(multiplier: int, strict: bool) -> Shape:
+        if strict:
+            others = dict.fromkeys(("names", "colours", "places"), 16)
+            return Shape(16 * multiplier, 4 * multiplier, {"objects": 16 * multiplier} | others)
+        items = min(8 * multiplier, 32)
+        pools = {"objects": 48, "names": 64, "colours": 32, "places": 32}
+        return Shape(items, min(6 * multiplier, items), pools)
+
+    @property
+    def openings(self) -> list[str]:
+        return super().openings[: 3 if self.strict else 1]
+
+
+class CogitoProbeProps(RecallBuilder):
+    """The builder of `cogito_probe_props`."""
+
+    NAME = "cogito_probe_props"
+    CARD_DATA = {
+        "pretty_name": "CogitoProbe-Props",
+        "license": "apache-2.0",
+        "tags": ["synthetic", "long-context", "fact-retrieval"],
+    }
+    BUILDER_CONFIG_CLASS = CogitoProbePropsConfig
+    BUILDER_CONFIGS = [CogitoProbePropsConfig(name=name) for name in LISTED_NAMES]
+
+    deal = staticmethod(generate.deal_propositions)
+    look_up = staticmethod(validate.look_up_objects)
+
+    @staticmethod
+    def odds(task: str, answer: list[str], meta: Row, pool: int) -> Odds:
+        key, facts = task.removeprefix("prop_"), meta["propositions"]
+        return Odds(answer, [fact[key] for fact in facts], pool, repeats=True)
+
+    def instructions(self) -> str:
+        return (
+            "Below are facts, then filler words to ignore, then a question. The fact "
+            '"the N dropped the C O in P." says that the person N dropped the object O, whose '
+            "color is C, in the place P. Each of N, C, O and P is a single word, whose usual "
+            "meaning does not matter."
+        )

@@ -1,0 +1,134 @@
+"""The base of the probes that state facts in words, and ask for several of them at once."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from synthsets.arrays import Array, Row, require_columns
+from synthsets.probes import readers, show
+from synthsets.probes.builder import ProbeBuilder
+from synthsets.probes.columns import Drawn, Request
+from synthsets.probes.config import ProbeConfig
+from synthsets.probes.deal import Deal, Hand, Shape, gather
+from synthsets.probes.ladder import Cell, cells_of
+from synthsets.probes.lookup import Reading
+from synthsets.probes.prompts import Wording
+from synthsets.probes.render import Spelling
+from synthsets.probes.strings import take
+from synthsets.probes.validate import Frame, Solution
+from synthsets.probes.words import Words, words_of
+from synthsets.rng.pcg64 import Streams
+
+# Within this many tokens any probe's facts repeat a symbol, and filler repeats nothing.
+TELLING_TOKENS = 20
+
+
+class Task(NamedTuple):
+    opening: str  # the symbols that start its query
+    pool: str  # of its answers
+    question: str  # in English, with {} for the asked words
+    noun: str  # what the question calls an answer
+
+
+@dataclass
+class RecallConfig(ProbeConfig):
+    QUERIES: ClassVar[Mapping[str, Task]]
+
+    @staticmethod
+    @abstractmethod
+    def shape(multiplier: int, strict: bool) -> Shape: ...
+
+    @property
+    def openings(self) -> list[str]:
+        """Of the queries that this config asks."""
+        return [task.opening for task in self.QUERIES.values()]
+
+
+@cache
+def _largest_pools(shape: Callable[[int, bool], Shape], name: str) -> tuple[tuple[str, int], ...]:
+    multiplier = max(cell.multiplier for cell in cells_of(name))
+    return tuple(shape(multiplier, name.startswith("strict")).pools.items())
+
+
+class RecallBuilder(ProbeBuilder):
+    BUILDER_CONFIG_CLASS: ClassVar[type[RecallConfig]]
+    config: RecallConfig
+
+    # What a probe must define, besides its instructions.
+
+    @staticmethod
+    @abstractmethod
+    def deal(deal: Deal) -> Hand: ...
+
+    @staticmethod
+    @abstractmethod
+    def look_up(rows: Reading) -> Solution: ...
+
+    @staticmethod
+    @abstractmethod
+    def odds(task: str, answer: list[str], meta: Row, pool: int) -> readers.Odds: ...
+
+    # What follows from that.
+
+    def words(self, split: str) -> Words:
+        sizes = _largest_pools(self.config.shape, self.config.name)
+        return words_of(self.vocabulary, self.config.seed_of(split), sizes)
+
+    def spelling(self, split: str) -> Spelling:
+        return self.words(split).spelling
+
+    def drawn_words(self, split: str) -> list[str]:
+        return self.words(split).drawn
+
+    def draw(self, request: Request) -> Drawn:
+        config, words, dealt = self.config, self.words(request.split), []
+        for multiplier in set(request.multipliers.tolist()):
+            rows = np.flatnonzero(request.multipliers == multiplier)
+            streams = Streams.seeded(request.entropies[rows])
+            deal = Deal(streams, words, config.shape(multiplier, config.strict), config.strict)
+            dealt.append((rows, deal, self.deal(deal)))
+        return gather(dealt, config.openings, config.removed)
+
+    def solve(self, frame: Frame) -> Solution:
+        shape = self.config.shape(frame.cell.multiplier, self.config.strict)
+        return self.look_up(Reading(frame, shape, self.config.openings))
+
+    @classmethod
+    def is_twin(cls, ids: Array, row: Row, meta: Row) -> bool:
+        return len(set(ids[:TELLING_TOKENS].tolist())) == TELLING_TOKENS
+
+    @classmethod
+    def _pool(cls, row: Row, strict: bool) -> tuple[str, int]:
+        """The kind of a row's answers, and how many such words there are."""
+        config = cls.BUILDER_CONFIG_CLASS
+        kind, cell = config.QUERIES[row["task"]].pool, Cell(row["seq_len"], row["variant"])
+        return kind, config.shape(cell.multiplier, strict).pools[kind]
+
+    @classmethod
+    def floors(cls, row: Row, meta: Row) -> dict[str, float]:
+        _, pool = cls._pool(row, row["strict"])
+        require_columns(row, ["answer"])
+        odds = cls.odds(row["task"], row["answer"].split(), meta, pool)
+        return readers.floors(odds, row["prize_bits"], row["strict"], row["evidence"] == "removed")
+
+    def wording(self, row: Row, meta: Row) -> Wording:
+        task, words = self.config.QUERIES[row["task"]], self.words(row["split"])
+        kind, size = self._pool(row, self.config.strict)
+        asked = row["query"].split()[-meta["n_query"] :]
+        return Wording(
+            row["facts"].replace(" .", "."),
+            task.question.format(", ".join(asked)),
+            task.noun,
+            row["answer"].split(),
+            1 / size,
+            take(words.texts, words.pools[kind][:size]).to_pylist(),
+            asked,
+        )
+
+    def describe(self, row: Row) -> str:
+        facts = show.packed(show.sentences_of(row["context"]))
+        return show.describe(row, facts, "the last fact that it needs")
