@@ -91,13 +91,15 @@ def _runs(text: str, items: list[re.Match[str]], labels: Collection[str]) -> lis
     return [run for run in runs if run]
 
 
-def _places(text: str) -> Iterator[tuple[str, int, bool]]:
+def _places(text: str, pattern: str) -> Iterator[tuple[str, int, bool]]:
     """Where an answer may stand, which run there it is, and whether that settles it."""
     yield _boxed(text), -1, True
     markers = [marker.end() for marker in _MARKER.finditer(text)]
     yield text[markers[-1] :] if markers else "", 0, True
     yield _last_between(text, "```"), -1, False
-    yield _last_between(text, "**"), -1, False
+    bold = _last_between(text, "**")
+    if not re.search("[a-z]{4}", re.sub(pattern, "", bold)):  # else a heading, such as "Step 1"
+        yield bold, -1, False
     yield text, -1, True
 
 
@@ -116,7 +118,7 @@ def read_items(
     """
     text = reply.lower().replace("\u2212", "-").replace("\\to", "->").replace("\\rightarrow", "->")
     text = _BULLET.sub("", _LATEX.sub(" ", text))
-    for place, which, settles in _places(text):
+    for place, which, settles in _places(text, pattern):
         items = [item for item in re.finditer(pattern, place) if item[0] in labels or keep(item[0])]
         runs = _runs(place, items, labels) if items else []
         if count is None:
