@@ -51,14 +51,16 @@ def without_echo(reply: str, prompt: str, answer: str) -> str:
     if not prompt_lines:
         return reply
     closing = r"\s+".join(map(re.escape, prompt_lines[-1].split()[-24:]))
-    lines = re.split(closing, reply, flags=re.IGNORECASE)[-1].strip().splitlines()
+    *echoes, rest = re.split(closing, reply, flags=re.IGNORECASE)
+    lines = rest.strip().splitlines()
     repeated, plain = set(prompt_lines) - {_plain(answer)}, list(map(_plain, lines))
     # An echo may be cut off in the middle of a line, or have lost its line breaks.
     if lines and plain[-1] != _plain(answer) and plain[-1] in " ".join(prompt_lines):
         repeated.add(plain[-1])
     # A short line alone may be an honest answer that an example happens to share.
-    if not any(len(line) >= len(answer) + ECHO_CHARACTERS for line in repeated.intersection(plain)):
-        return "\n".join(lines)
+    longest = max(map(len, repeated.intersection(plain)), default=0)
+    if not echoes and longest < len(answer) + ECHO_CHARACTERS:
+        return rest
     return "\n".join(line for line, key in zip(lines, plain, strict=True) if key not in repeated)
 
 

@@ -107,8 +107,9 @@ class PromptContract(OverCases):
                 for reply in (*cuts, prompt.upper(), " ".join(prompt.split()), every_answer):
                     assert synthsets.reward(reply, row) <= row["floor"], reply[-300:]
 
-    def test_a_megabyte_of_anything_is_graded(self, case: PromptCase) -> None:
-        row = _prompts(case)[-1]
+    def test_a_long_reply_of_anything_is_graded(self, corpus: str) -> None:
+        row = _prompts(next(case for case in self.CASES if case.corpus == corpus))[-1]
         # A step that took quadratic time would need hours for these.
         for piece in HUGE:
-            assert synthsets.reward(piece * (10**6 // len(piece)), row) <= 1
+            assert synthsets.reward(piece * 100_000, row) <= 1
+        assert synthsets.reward("Let me see. " * 100_000 + f"Answer: {row['answer']}", row) == 1
