@@ -8,8 +8,11 @@ A node is four words, all relative to its next undecided position p:
 
 - BLOCKED: bit j says that p + j would complete a progression.
 - BACK, FAR_BACK: bit j of these 128 says that p - 1 - j is chosen.
-- TAG: 16 more bits of BLOCKED (no progression within 150 steps further than 74), then p in 16
-  bits, then the prefix that the node grew from, which BACK may have lost.
+- TAG: 16 more bits of BLOCKED (no progression within 150 steps further than 74), then p and the
+  slack in 8 bits each, then the prefix that the node grew from, which BACK may have lost.
+
+The slack is how many free positions a node can spare in its tightest window. A sibling has one
+fewer in every window, so only children count bits, which is slow in vectors without AVX-512.
 """
 
 from collections.abc import Callable
@@ -27,7 +30,8 @@ BLOCK = 256
 PREFIXES_PER_JOB = 32
 STACK = 2 * BLOCK + PREFIXES_PER_JOB
 BLOCKED, BACK, FAR_BACK, TAG = range(4)
-NONE, ONE, WORD, FIELD, FIELD_MASK = u64(0), u64(1), u64(64), u64(16), u64(0xFFFF)
+NONE, ONE, WORD, BYTE = u64(0), u64(1), u64(64), u64(0xFF)
+MORE_BLOCKED, POSITION, SLACK, PREFIX = u64(0xFFFF), u64(16), u64(24), u64(32)
 # Rows of the scratch block, after a sibling's four words.
 CHILD_BLOCKED, CHILD_TAG, SIBLING_VIABLE, CHILD_VIABLE, SIBLINGS_KEPT, CHILDREN_KEPT = range(4, 10)
 
@@ -53,7 +57,7 @@ def _windows(n: int, size: int, spans: list[int]) -> Array:
     for chosen in range(1, min(lower, size - 1)):
         ends[chosen] = min(ends[chosen], middle + 1 - spans[lower - chosen])
     # The last element of each window: of those tried, these four prune most for their cost.
-    windows = np.zeros((size, 4, 2), np.int64)
+    windows = np.full((size, 4, 2), (n, 0), np.int64)
     for chosen in range(1, size - 1):
         for window, last in enumerate((chosen, chosen + 2, lower - 1, size - 2)):
             last = min(max(last, chosen), size - 2)
@@ -62,47 +66,50 @@ def _windows(n: int, size: int, spans: list[int]) -> Array:
 
 
 @inline
-def _has_room(blocked: Any, position: Any, window: tuple[int, int]) -> Any:
-    width: Any = max(window[0] - np.int64(position), 0)
-    taken = popcount(blocked << u64(64 - min(width, 64))) if width else NONE
-    return width - np.int64(taken) >= window[1]
+def _spare(blocked: Any, position: Any, window: tuple[int, int]) -> Any:
+    """The window's free positions less those that it needs, plus `position`."""
+    width = u64(window[0]) - position
+    outside = ~NONE << width if width < WORD else NONE
+    return window[0] - window[1] - np.int64(popcount(blocked & ~outside))
 
 
 @inline
-def _viable(blocked: Any, position: Any, windows: Any) -> Any:
+def _slack(blocked: Any, position: Any, windows: Any) -> Any:
+    a, b = _spare(blocked, position, windows[0]), _spare(blocked, position, windows[1])
+    c, d = _spare(blocked, position, windows[2]), _spare(blocked, position, windows[3])
+    a, c = a if a < b else b, c if c < d else d
+    return (a if a < c else c) - np.int64(position)
+
+
+@inline
+def _in_registers(w: Array, at: int) -> Any:
     return (
-        _has_room(blocked, position, windows[0])
-        & _has_room(blocked, position, windows[1])
-        & _has_room(blocked, position, windows[2])
-        & _has_room(blocked, position, windows[3])
+        (w[at], w[at + 1]),
+        (w[at + 2], w[at + 3]),
+        (w[at + 4], w[at + 5]),
+        (w[at + 6], w[at + 7]),
     )
-
-
-@inline
-def _in_registers(windows: Array, chosen: int) -> Any:
-    w = windows[chosen]
-    return (w[0, 0], w[0, 1]), (w[1, 0], w[1, 1]), (w[2, 0], w[2, 1]), (w[3, 0], w[3, 1])
 
 
 @inline
 def _expand(n: int, chosen: int, windows: Array, stacks: Array, heights: Array, out: Array) -> None:
     """Replace the top block of one stack by its viable siblings and children."""
-    count = min(BLOCK, heights[chosen])
+    count = heights[chosen] if heights[chosen] < BLOCK else BLOCK
     top = u64(4 * STACK * chosen + heights[chosen] - count)
-    here, deeper = _in_registers(windows, chosen), _in_registers(windows, chosen + 1)
+    deeper = _in_registers(windows, 8 * (chosen + 1))
     for node in range(count):
         at = top + u64(node)
         blocked, tag = stacks[at], stacks[at + u64(TAG * STACK)]
         back, far_back = stacks[at + u64(BACK * STACK)], stacks[at + u64(FAR_BACK * STACK)]
-        # An optimal set has no gap near 64, since the parts beside it could not hold enough.
-        step = min(trailing_zeros(~blocked), u64(62)) + ONE
-        position = (tag >> FIELD & FIELD_MASK) + step
-        blocked = blocked >> step | (tag & FIELD_MASK) << (WORD - step)
-        tag = ((tag & ~FIELD_MASK) + (step << FIELD)) | (tag & FIELD_MASK) >> step
+        # The first window holds a free position, and up to MAX_N is never as wide as a word.
+        step = trailing_zeros(~blocked) + ONE
+        more, tag = tag & MORE_BLOCKED, (tag & ~MORE_BLOCKED) + (step << POSITION)
+        position = tag >> POSITION & BYTE
+        blocked, tag = blocked >> step | more << (WORD - step), tag | more >> step
         back, far_back = back << step, far_back << step | back >> (WORD - step)
-        out[node], out[TAG * BLOCK + node] = blocked, tag
+        out[node], out[TAG * BLOCK + node] = blocked, tag - (ONE << SLACK)
         out[BACK * BLOCK + node], out[FAR_BACK * BLOCK + node] = back, far_back
-        out[SIBLING_VIABLE * BLOCK + node] = _viable(blocked, position, here)
+        out[SIBLING_VIABLE * BLOCK + node] = tag & BYTE << SLACK != NONE
 
         # Taking x blocks 2x - a for each chosen a, and the midpoint of x and n - 1.
         to_end = u64(n) - position
@@ -110,12 +117,11 @@ def _expand(n: int, chosen: int, windows: Array, stacks: Array, heights: Array, 
         blocked |= (
             back >> ONE | far_back << u64(63) | (bit << midpoint if midpoint < WORD else NONE)
         )
-        beyond = far_back >> ONE | (bit << (midpoint & u64(63)) if midpoint >= WORD else NONE)
-        out[CHILD_BLOCKED * BLOCK + node], out[CHILD_TAG * BLOCK + node] = (
-            blocked,
-            tag | beyond & FIELD_MASK,
-        )
-        out[CHILD_VIABLE * BLOCK + node] = _viable(blocked, position, deeper)
+        beyond = far_back >> ONE | (bit << (midpoint - WORD) if midpoint - WORD < WORD else NONE)
+        slack = _slack(blocked, position, deeper)
+        tag = tag & ~(BYTE << SLACK) | beyond & MORE_BLOCKED | u64(slack) << SLACK
+        out[CHILD_BLOCKED * BLOCK + node], out[CHILD_TAG * BLOCK + node] = blocked, tag
+        out[CHILD_VIABLE * BLOCK + node] = slack >= 0
 
     siblings = children = NONE
     for node in range(count):
@@ -139,47 +145,34 @@ def _expand(n: int, chosen: int, windows: Array, stacks: Array, heights: Array, 
     heights[chosen + 1] += np.int64(children)
 
 
-@inline
-def _push_prefix(
-    n: int, prefix: Any, length: int, windows: Array, stacks: Array, heights: Array
-) -> None:
-    blocked = back = NONE
-    for later in range(length):
-        if prefix >> u64(later) & ONE:
-            back |= ONE << u64(length - 1 - later)
-            if (later + n - 1) % 2 == 0:
-                blocked |= ONE << u64((later + n - 1) // 2 - length)
-            for earlier in range(min(later, 2 * later - length + 1)):
-                blocked |= (prefix >> u64(earlier) & ONE) << u64(2 * later - earlier - length)
-    chosen = int(np.int64(popcount(prefix)))
-    if _viable(blocked, length, _in_registers(windows, chosen)):
-        node = stacks[4 * STACK * chosen + heights[chosen] :: STACK]
-        node[BLOCKED], node[BACK], node[FAR_BACK] = blocked, back, NONE
-        node[TAG] = (prefix << FIELD | u64(length)) << FIELD
-        heights[chosen] += 1
-
-
 @kernel
-def _search(n: int, windows: Array, length: int, prefixes: Array) -> Array:
-    complete = len(windows) - 1
-    stacks, heights = np.empty(4 * STACK * len(windows), u64), np.zeros(len(windows), np.int64)
-    out, found = np.empty(10 * BLOCK, u64), []
-    for prefix in prefixes:
-        _push_prefix(n, prefix, length, windows, stacks, heights)
-    while True:
-        for leaf in range(heights[complete]):
-            node = stacks[4 * STACK * complete + leaf :: STACK]
-            position = np.int64(node[TAG] >> FIELD & FIELD_MASK)
-            for at in range(position):
-                back = position - 1 - at
-                if at < length:
-                    is_chosen = node[TAG] >> u64(32 + at) & ONE
-                else:
-                    is_chosen = node[BACK + back // 64] >> u64(back % 64) & ONE
-                if is_chosen:
-                    found.append(at)
-            found.append(n - 1)
-        heights[complete] = 0
+def _advance(
+    n: int, windows: Array, length: int, prefixes: Array, stacks: Array, heights: Array, out: Array
+) -> None:
+    """Push the prefixes, and search until nothing is left or a block of whole sets waits."""
+    for index in range(len(prefixes)):
+        prefix, blocked, back = prefixes[index], NONE, NONE
+        for position in range(length):
+            is_chosen = prefix >> u64(position) & ONE
+            # As in `_expand`, but relative to the end of the prefix.
+            ahead, midpoint = u64(length - 1 - position), u64(((n - 1 + position) >> 1) - length)
+            blocked |= (back >> ahead | u64((n + position) & 1) << midpoint) * is_chosen
+            back = back << ONE | is_chosen
+        chosen = np.int64(popcount(prefix))
+        slack = _slack(blocked, u64(length), _in_registers(windows, 8 * chosen))
+        if slack >= 0:
+            at = 4 * STACK * chosen + heights[chosen]
+            stacks[at], stacks[at + BACK * STACK], stacks[at + FAR_BACK * STACK] = (
+                blocked,
+                back,
+                NONE,
+            )
+            stacks[at + TAG * STACK] = (
+                prefix << PREFIX | u64(slack) << SLACK | u64(length) << POSITION
+            )
+            heights[chosen] += 1
+    complete = len(heights) - 1
+    while heights[complete] < BLOCK:
         # The deepest full block keeps the stacks short; failing that, the shallowest feeds them.
         level = 0
         for chosen in range(complete - 1, 0, -1):
@@ -187,8 +180,31 @@ def _search(n: int, windows: Array, length: int, prefixes: Array) -> Array:
             if heights[chosen] >= BLOCK:
                 break
         if not level:
-            return np.array(found, np.uint8).reshape(-1, len(windows))
+            return
         _expand(n, level, windows, stacks, heights, out)
+
+
+def _elements(n: int, size: int, length: int, nodes: Array) -> Array:
+    """The sets of complete nodes, given as (4 words, nodes)."""
+    positions = np.arange(n - 1)
+    back = (nodes[TAG, :, None] >> POSITION & BYTE).astype(np.int64) - 1 - positions
+    words = np.where(back < 64, nodes[BACK, :, None], nodes[FAR_BACK, :, None])
+    members = np.ones((len(back), n), bool)
+    members[:, :-1] = (words >> (back % 64).astype(u64) & ONE).astype(bool) & (back >= 0)
+    members[:, :length] = nodes[TAG, :, None] >> PREFIX + np.arange(length, dtype=u64) & ONE
+    return np.nonzero(members)[1].astype(np.uint8).reshape(-1, size)
+
+
+def _search(n: int, windows: Array, length: int, prefixes: Array) -> Array:
+    size = len(windows)
+    stacks, heights = np.empty((size, 4, STACK), u64), np.zeros(size, np.int64)
+    out, found = np.empty(10 * BLOCK, u64), [np.empty((0, size), np.uint8)]
+    while True:
+        _advance(n, windows.ravel(), length, prefixes, stacks.ravel(), heights, out)
+        if not heights[-1]:
+            return np.concatenate(found)
+        found.append(_elements(n, size, length, stacks[-1, :, : heights[-1]]))
+        prefixes, heights[-1] = prefixes[:0], 0
 
 
 def search_jobs(n: int, size: int, spans: list[int]) -> list[Callable[[], Array]]:

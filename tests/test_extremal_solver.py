@@ -4,6 +4,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import datasets
+import numba
 import numpy as np
 import pytest
 from support import reference
@@ -11,7 +12,7 @@ from twins import salem_spencer as twin
 
 import synthsets
 from synthsets import extremal
-from synthsets.extremal import search, solver
+from synthsets.extremal import roots, search, solver, validate
 
 (OEIS,) = reference("extremal_oeis.json")
 
@@ -62,6 +63,45 @@ def test_sets_longer_than_two_words_come_back_whole():
     found = search._search(137, search._windows(137, 32, spans), 19, prefix).tolist()
     assert wide in found
     assert all(map(twin.is_free, found))
+
+
+def test_no_step_of_the_search_can_be_a_word_long():
+    # Past the table, the shortest spans that could be, which give the widest windows.
+    spans = [0, *OEIS["A065825_least_n_for_each_size"], 138, 139]
+    for n in range(3, search.MAX_N + 1):
+        size = sum(0 < span < n for span in spans[:34])
+        ends = search._windows(n, size, spans)[1:-1, 0, 0]
+        assert all(end - max(n // 7, span) < 64 for end, span in zip(ends, spans[1:], strict=False))
+
+
+def test_compile_kernels_runs_every_signature_even_with_the_answers_cached(monkeypatch):
+    extremal.solve(12)
+    seen, kernels = (
+        set(),
+        {
+            search: ["_advance"],
+            roots: ["_set_bits", "_find_nearest", "_find_room"],
+            validate: ["_inspect"],
+        },
+    )
+
+    def spy(kernel):
+        def call(*arguments):
+            seen.add((kernel, *map(numba.typeof, arguments)))
+            return kernel(*arguments)
+
+        return call
+
+    for module, names in kernels.items():
+        for name in names:
+            monkeypatch.setattr(module, name, spy(getattr(module, name)))
+    extremal.Extremal.compile_kernels()
+    compiled = set(seen)
+    for config in extremal.Extremal.BUILDER_CONFIGS:
+        builder = extremal.Extremal.recipe(config.name, max_n=12)
+        builder.validate(builder.table(config.listed_splits[0], [0]))
+    extremal.Extremal.recipe("gemma4_ssset_roots").make_examples("train", 1)
+    assert seen == compiled and len(seen) == 5
 
 
 def test_an_interrupted_solve_resumes(cache, solved_ns, monkeypatch):
