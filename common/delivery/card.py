@@ -1,5 +1,6 @@
 """Dataset cards: YAML and an opening generated from the builder, then the corpus's own prose."""
 
+import posixpath
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ CARD_NAME = "README.md"
 PROSE_MARKER = "<!-- `synthsets card` generates everything above this line. -->\n"
 FENCED = re.compile(r"\s*---[ \t]*(\r?\n)(.*?)^---[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
 UNFOLDED_CONFIGS = 8
+COUNT_KEYS = ("splits", "download_size", "dataset_size")
 
 
 @dataclass
@@ -38,7 +40,7 @@ class Card:
             data = front_matter.load(header) or {}
             card = cls({**data}, content[fenced.end() :], header, fenced[1])
             for config in card._by_config("configs") | card._by_config("dataset_info"):
-                card.paths(config), card.columns(config)
+                card.patterns(config), card.columns(config)  # a wrong shape fails here, by name
         except (ValueError, TypeError, KeyError, yaml.YAMLError) as error:
             raise ValueError(
                 f"cannot read the card {called or path}; mend it, or delete it to get a new one: "
@@ -70,9 +72,11 @@ class Card:
     def entry(self, config: str) -> dict[str, Any]:
         return self._by_config("configs").get(config, {})
 
+    def info(self, config: str) -> dict[str, Any]:
+        return self._by_config("dataset_info").get(config, {})
+
     def columns(self, config: str) -> list[str]:
-        features = self._by_config("dataset_info").get(config, {}).get("features") or []
-        return [feature["name"] for feature in features]
+        return [feature["name"] for feature in self.info(config).get("features") or []]
 
     def paths(self, config: str) -> dict[str, Any]:
         """The pattern, or list of patterns, of each of a config's splits."""
@@ -80,6 +84,17 @@ class Card:
         if isinstance(files, list) and all(isinstance(file, dict) for file in files):
             return {file["split"]: file["path"] for file in files}
         return {"train": files}
+
+    def patterns(self, config: str) -> dict[str, list[str]]:
+        """As `paths`, from the card's own folder. A config that names no file takes any."""
+        folder = self.entry(config).get("data_dir") or ""
+        return {
+            split: [
+                posixpath.normpath(posixpath.join(folder, pattern))
+                for pattern in ([path] if isinstance(path, str) else path)
+            ]
+            for split, path in (self.paths(config) or {"train": "**"}).items()
+        }
 
     def put(self, key: str, config: str, entry: Mapping[str, Any] | None) -> None:
         """Set or drop a config's entry under `configs` or `dataset_info`."""
@@ -95,7 +110,7 @@ class Card:
     def set_paths(self, builder: CorpusBuilder, paths: Mapping[str, str | None]) -> None:
         """List these splits of the builder's config, or drop those whose path is None."""
         name, infos = builder.config.name, self._by_config("dataset_info")
-        held, info = self.paths(name), infos.get(name, {})
+        held, info = self.paths(name), self.info(name)
         files = dict.fromkeys(builder.config.split_defaults()) | held | dict(paths)
         listed = [{"split": split, "path": path} for split, path in files.items() if path]
         entry = self.entry(name) | {"data_files": listed}
@@ -108,6 +123,8 @@ class Card:
             other["features"] for other in infos.values() if other.get("features") == features
         )
         info = info | {"features": next(shared, features)}
+        if files != dict.fromkeys(files) | held:  # `datasets` refuses rows that differ from counts
+            info = {key: value for key, value in info.items() if key not in COUNT_KEYS}
         self.put("configs", name, entry if listed else None)
         self.put("dataset_info", name, info if listed else None)
 

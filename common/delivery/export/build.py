@@ -1,6 +1,7 @@
 """`synthsets.build`: splits to a folder, on threads or on a Dask cluster."""
 
 import os
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
@@ -8,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+from threading import Event, Thread
 from typing import Any, NamedTuple, TypeVar
 
 from datasets.utils import tqdm
@@ -19,12 +21,14 @@ from synthsets.delivery.export.layout import Layout
 from synthsets.delivery.export.manifest import Manifest, Part
 from synthsets.delivery.export.table_layouts import ArrowLayout, ParquetLayout
 from synthsets.delivery.export.zarr_layout import ZarrLayout
+from synthsets.machine import usable_cores
 from synthsets.registry import builder_class
 
 LAYOUTS: dict[str, type[Layout]] = {
     kind.FORMAT: kind for kind in (ParquetLayout, ArrowLayout, ZarrLayout)
 }
 SHARD_BYTES = 64_000_000
+WATCH_SECONDS = 2
 Kind = TypeVar("Kind", bound=Layout)
 Names = str | Sequence[str] | None
 
@@ -51,15 +55,22 @@ def plan_layouts(
         builder = corpus_class.recipe(config, **options)
         for split in listed(splits) or builder.config.listed_splits:
             layout = kind(builder, split)
-            if builder.config.rows_of(layout.split) == 0:
+            if builder.config.rows_of(layout.split) == 0 or not layout.rows:
                 raise ValueError(f"{layout.location} would have 0 rows; leave that split out")
             if layouts.setdefault(layout.location, layout).builder is not builder:
                 raise ValueError(f"two of these configs would both be written to {layout.location}")
     return list(layouts.values())
 
 
-def _empty_manifest(layout: Layout) -> Manifest:
-    return Manifest(layout.builder.NAME, layout.builder.data_version, layout.FORMAT)
+def _say_when_waiting(client: Any, done: Event) -> None:
+    had_workers = True
+    while not done.is_set():
+        has_workers = bool(client.nthreads())
+        if had_workers and not has_workers:
+            address = client.scheduler.address
+            tqdm.write(f"Waiting for a worker; start one with `dask worker {address}`", sys.stderr)
+        had_workers = has_workers
+        done.wait(WATCH_SECONDS)
 
 
 @dataclass(frozen=True)
@@ -81,13 +92,20 @@ class Settings:
     @contextmanager
     def executor(self) -> Iterator[Executor]:
         if self.scheduler is None:
-            with ThreadPoolExecutor(self.workers or os.cpu_count()) as threads:
+            with ThreadPoolExecutor(self.workers or usable_cores()) as threads:
                 yield threads
         else:
             from distributed import Client
 
             with Client(self.scheduler, set_as_default=False) as client:
-                yield client.get_executor(pure=False)
+                done = Event()
+                watcher = Thread(target=_say_when_waiting, args=(client, done), daemon=True)
+                watcher.start()
+                try:
+                    yield client.get_executor(pure=False)
+                finally:
+                    done.set()
+                    watcher.join(WATCH_SECONDS)
 
 
 def _resolve(
@@ -106,16 +124,18 @@ def _resolve(
     parts, ours = [], manifest.files
     for layout in layouts:
         held = manifest.parts.get(layout.location)
-        if held and held.fingerprint == layout.fingerprint:
-            part = held
-        elif held and not settings.overwrite:
+        same = held is not None and held.fingerprint == layout.fingerprint
+        if held and not same and not settings.overwrite:
             raise held.conflict(layout.options, str(root))
+        if held and same and layout.covers(held.shards):
+            part = held
         else:
             part = layout.part(settings.max_shard_bytes)
-        for name in part.files if held else [layout.location, *part.files]:
+        names = [*part.files, *layout.strays(root, ours)]
+        for name in names if held else [layout.location, *names]:
             if name not in ours and (root / name).exists():
                 raise ValueError(f"{root / name} is in the way, and synthsets did not write it")
-        layout.is_listed(root)  # a card that cannot be read should fail now, not at the end
+        layout.index(root, listed=True)  # a card that cannot be changed should fail now
         parts.append(part)
     return parts
 
@@ -124,12 +144,13 @@ def _make_shards(folder: Folder, layouts: Sequence[Layout], executor: Executor) 
     parts = {layout.location: folder.manifest.parts[layout.location] for layout in layouts}
     left = {location: len(part.shards) for location, part in parts.items()}
     written: Counter[str] = Counter()
+    version = folder.manifest.data_version
     futures, total = {}, sum(part.rows for part in parts.values())
     try:
         for layout in layouts:
             for shard in parts[layout.location].shards:
-                job = ShardJob(layout, shard, folder.root, folder.scratch)
-                futures[executor.submit(ShardJob.run, job)] = job
+                job = ShardJob(layout, shard, folder.root, folder.scratch, version)
+                futures[executor.submit(ShardJob.make, job)] = job
         with tqdm(total=total, desc="Building", unit=" rows", unit_scale=True) as progress:
             for future in as_completed(futures):
                 job = futures[future]
@@ -148,16 +169,16 @@ def _make_shards(folder: Folder, layouts: Sequence[Layout], executor: Executor) 
 
 def build_layouts(layouts: Sequence[Layout], root: Path, settings: Settings) -> list[Built]:
     # Refusals come before the folder exists, and again once no other build can change it.
-    manifest = read_manifest(root, _empty_manifest(layouts[0]))
+    manifest = read_manifest(root, layouts[0])
     parts = _resolve(root, manifest, layouts, settings)
-    with hold(root, _empty_manifest(layouts[0])) as folder:
+    with hold(root, layouts[0]) as folder:
         if folder.manifest != manifest:
             parts = _resolve(root, folder.manifest, layouts, settings)
         with settings.executor() as executor:
             for layout, part in zip(layouts, parts, strict=True):
-                held = folder.manifest.parts.get(layout.location, part)
-                if held.fingerprint != part.fingerprint:
+                if folder.manifest.parts.get(layout.location, part) != part:
                     folder.withdraw(layout)
+                part.options = layout.options  # an earlier release may have recorded paths
                 folder.manifest.parts[layout.location] = part
             folder.save()
             written = _make_shards(folder, layouts, executor)

@@ -1,6 +1,7 @@
 """A built folder while one build holds it. Every step leaves it safe to kill and resume."""
 
 import shutil
+import socket
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -25,6 +26,22 @@ class ShardJob:
     shard: Shard
     root: Path
     scratch: Path
+    data_version: int  # of the corpus that planned the build
+
+    def _require_same_rows(self) -> None:
+        builder = self.layout.builder
+        # The builder's own config was pickled with its version, so a new one must be asked.
+        version = type(builder).recipe().data_version
+        if version != self.data_version:
+            differs = f"has {builder.NAME} v{version}, not v{self.data_version}"
+        elif builder.fingerprint(self.layout.split) != self.layout.fingerprint:
+            differs = f"would make other rows for {self.layout.location}"
+        else:
+            return
+        raise OSError(
+            f"the worker on {socket.gethostname()} {differs}; give every node the same synthsets "
+            "and the same files, and run the build again"
+        )
 
     @property
     def _receipt(self) -> Path:
@@ -33,7 +50,7 @@ class ShardJob:
         )
         return self.root / WORK_FOLDER / "receipts" / f"{key:032x}"
 
-    def run(self) -> tuple[str | None, bool]:
+    def make(self) -> tuple[str | None, bool]:
         """The shard's digest, and whether it had to be written."""
         if not self.scratch.is_dir():
             raise OSError(f"a worker cannot see {self.root}; all must share it, at the same path")
@@ -41,6 +58,7 @@ class ShardJob:
         known = self._receipt.read_text() if self._receipt.exists() else self.shard.sha256
         if known and digest_of(paths) == known:
             return known, False
+        self._require_same_rows()
         staged = [self.scratch / uuid4().hex for _ in paths]
         self.layout.write(self.shard.indices, staged)
         digest = digest_of(staged)
@@ -52,8 +70,9 @@ class ShardJob:
         return digest, True
 
 
-def read_manifest(root: Path, empty: Manifest) -> Manifest:
-    """The folder's manifest, or `empty` if it is new. Refuses a folder that is not ours."""
+def read_manifest(root: Path, layout: Layout) -> Manifest:
+    """The folder's manifest, or an empty one. Refuses a folder that cannot take this layout."""
+    empty = Manifest(layout.builder.NAME, layout.builder.data_version, layout.FORMAT)
     if (root / MANIFEST_NAME).exists():
         manifest = Manifest.read(root / MANIFEST_NAME)
         manifest.require_same(empty, str(root))
@@ -61,7 +80,7 @@ def read_manifest(root: Path, empty: Manifest) -> Manifest:
     if root.exists() and not root.is_dir():
         raise ValueError(f"{root} is a file; choose a new or empty folder")
     for path in root.glob("[!.]*"):
-        if path.name != "lost+found":
+        if path.name != "lost+found" and not layout.SHARES_FOLDER:
             raise ValueError(
                 f"{root} holds {path.name!r}, which synthsets did not write; "
                 "choose a new or empty folder"
@@ -94,7 +113,8 @@ class Folder:
 
     def finish(self, layout: Layout, part: Part) -> None:
         self._write(layout.metadata(part.shards) | layout.index(self.root, listed=True))
-        part.complete = True
+        # An earlier release may have spelled these files otherwise.
+        part.metadata, part.complete = layout.metadata_digests(part.shards), True
         self.save()
 
 
@@ -108,7 +128,7 @@ def delete_files(root: Path, names: list[str]) -> None:
 
 
 @contextmanager
-def hold(root: Path, empty: Manifest) -> Iterator[Folder]:
+def hold(root: Path, layout: Layout) -> Iterator[Folder]:
     work = root / WORK_FOLDER
     work.mkdir(parents=True, exist_ok=True)
     try:
@@ -118,7 +138,7 @@ def hold(root: Path, empty: Manifest) -> Iterator[Folder]:
     with lock:
         # This also stops any worker that outlived its build: it has nowhere to stage a shard.
         shutil.rmtree(work / "scratch", ignore_errors=True)
-        folder = Folder(root, read_manifest(root, empty), work / "scratch" / uuid4().hex)
+        folder = Folder(root, read_manifest(root, layout), work / "scratch" / uuid4().hex)
         folder.scratch.mkdir(parents=True)
         (work / "receipts").mkdir(exist_ok=True)
         try:

@@ -42,10 +42,11 @@ def find_data(path: Path, builder: CorpusBuilder) -> list[tuple[str, list[Path]]
     if stores := [child for child in sorted(path.iterdir()) if _is_store(child)]:
         named = [store for store in stores if f"_{config}_" in store.name]
         return [(_split_in(store.name, builder), [store]) for store in named or stores]
-    listed = Card.read(path / CARD_NAME).paths(config) if (path / CARD_NAME).exists() else {}
+    card = Card.read(path / CARD_NAME) if (path / CARD_NAME).exists() else None
+    listed = card.patterns(config) if card and card.paths(config) else {}
     by_split: dict[str, list[Path]] = {}
     for split, patterns in listed.items():
-        for pattern in [patterns] if isinstance(patterns, str) else patterns:
+        for pattern in patterns:
             if files := _in_natural_order(path.glob(pattern)):
                 by_split.setdefault(_split_in(split, builder), []).extend(files)
     if by_split:

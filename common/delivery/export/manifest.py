@@ -3,12 +3,17 @@
 import hashlib
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, Self
+
+from synthsets.builder import CorpusBuilder
+from synthsets.checks import check_integer
 
 MANIFEST_NAME = "synthsets.json"
 FORMAT_VERSION = 1
+WITHHELD = "<a local file>"  # stands for a path whose content is no longer known
 
 
 def digest_of(paths: Iterable[Path]) -> str | None:
@@ -28,6 +33,10 @@ class Shard:
     start: int
     rows: int
     sha256: str | None = None  # set when its part is complete
+
+    def __post_init__(self) -> None:
+        check_integer("a shard's start", self.start, 0)
+        check_integer("a shard's rows", self.rows, 1)
 
     @property
     def indices(self) -> range:
@@ -54,10 +63,39 @@ class Part:
     def files(self) -> list[str]:
         return [*self.metadata, *(name for shard in self.shards for name in shard.files)]
 
+    @property
+    def local_options(self) -> list[str]:
+        """Those that name a file on the machine that built it, as release 0.1.0 recorded them."""
+        texts = {name: value for name, value in self.options.items() if isinstance(value, str)}
+        # A Windows path takes either slash, so this finds the absolute paths of both systems.
+        return [
+            name for name, text in texts.items() if PureWindowsPath(text).root or text == WITHHELD
+        ]
+
+    def recipe(self, corpus: type[CorpusBuilder]) -> CorpusBuilder | None:
+        """A builder to validate these rows, or None if a file it needs has moved or changed."""
+        if not self.local_options:
+            return corpus.recipe(self.config, **self.options)
+        with suppress(ValueError, OSError):
+            builder = corpus.recipe(self.config, **self.options)
+            if builder.fingerprint(builder.config.split_named(self.split)) == self.fingerprint:
+                return builder
+        return None
+
+    def withhold_paths(self, corpus: type[CorpusBuilder]) -> None:
+        if self.local_options and (builder := self.recipe(corpus)):
+            self.options = builder.recorded_options(builder.config.split_named(self.split))
+        self.options |= dict.fromkeys(self.local_options, WITHHELD)
+
     def conflict(self, wanted: dict[str, Any], where: str) -> ValueError:
+        # A recorded option may hold a whole vocabulary.
+        held, asked = (
+            "{" + ", ".join(f"{name!r}: {value!r:.80}" for name, value in options.items()) + "}"
+            for options in (self.options, wanted)
+        )
         return ValueError(
-            f"{where} holds {self.config} {self.split} made with {self.options}, which gives "
-            f"other rows than {wanted} does now; overwrite it, or choose another place"
+            f"{where} holds {self.config} {self.split} made with {held}, which gives "
+            f"other rows than {asked} does now; overwrite it, or choose another place"
         )
 
 
@@ -69,10 +107,17 @@ class Manifest:
     parts: dict[str, Part] = field(default_factory=dict)
     source: list[str] = field(default_factory=list)  # the builder's files, in a Hub repo
     format_version: int = FORMAT_VERSION
+    # Shards in a Hub repo that its card does not name, being on their way in or out.
+    unlisted: list[str] = field(default_factory=list)
 
     @property
     def files(self) -> set[str]:
-        return {*self.source, *(name for part in self.parts.values() for name in part.files)}
+        listed = (name for part in self.parts.values() for name in part.files)
+        return {*self.source, *self.unlisted, *listed}
+
+    def unlist(self, location: str) -> None:
+        if part := self.parts.pop(location, None):
+            self.unlisted += part.files
 
     def require_same(self, other: "Manifest", where: str) -> None:
         held, wanted = (
@@ -83,10 +128,13 @@ class Manifest:
             raise ValueError(f"{where} holds {held}, not {wanted}; choose another place")
 
     def to_bytes(self) -> bytes:
-        return json.dumps(asdict(self), indent=1).encode() + b"\n"
+        fields = asdict(self)
+        if not self.unlisted:
+            del fields["unlisted"]
+        return json.dumps(fields, indent=1).encode() + b"\n"
 
     @classmethod
-    def read(cls, path: Path) -> Self:
+    def read(cls, path: Path, called: str | None = None) -> Self:
         try:
             fields = json.loads(path.read_bytes())
             if fields["format_version"] > FORMAT_VERSION:
@@ -100,5 +148,8 @@ class Manifest:
                 if Path(name).is_absolute() or ".." in Path(name).parts:
                     raise ValueError(f"it lists {name!r}, which is outside its folder")
         except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise OSError(f"cannot read the manifest {path}: {error!r}") from None
+            raise OSError(
+                f"cannot read the manifest {called or path}; restore it, or start again in "
+                f"another place: {type(error).__name__}: {error}"
+            ) from None
         return manifest

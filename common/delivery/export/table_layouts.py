@@ -2,12 +2,14 @@
 
 import json
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from huggingface_hub import DatasetCard
 
 from synthsets import sizes
 from synthsets.datasets_internals import saved_state
@@ -17,6 +19,7 @@ from synthsets.delivery.export.manifest import Shard
 from synthsets.delivery.export.readers import read_tables
 
 SAMPLE_BYTES = 1_000_000
+TINY_SHARD_BYTES, MAX_TINY_SHARDS = 100_000, 1000
 
 
 class TableLayout(Layout):
@@ -26,8 +29,18 @@ class TableLayout(Layout):
     @abstractmethod
     def open_writer(self, sink: Any) -> Any: ...
 
-    def plan(self, max_shard_bytes: int) -> list[Shard]:
-        ranges = list(sizes.cut(self.builder.size_runs(self.split), self.rows, max_shard_bytes))
+    def cut(self, max_shard_bytes: int) -> list[range]:
+        ranges = sizes.cut(self.builder.size_runs(self.split), self.rows, max_shard_bytes)
+        first = list(islice(ranges, MAX_TINY_SHARDS + 1))
+        if len(first) > MAX_TINY_SHARDS and max_shard_bytes < TINY_SHARD_BYTES:
+            raise ValueError(
+                f"a shard size of {max_shard_bytes:,} bytes would cut {self.location} into more "
+                f"than {MAX_TINY_SHARDS:,} files; the size is in bytes, so write one like 64MB "
+                "(in Python, 64_000_000)"
+            )
+        return [*first, *ranges]
+
+    def shards(self, ranges: Sequence[range]) -> list[Shard]:
         return [
             Shard([self.file_name(f"{number:05d}-of-{len(ranges):05d}")], rows.start, len(rows))
             for number, rows in enumerate(ranges)
@@ -64,6 +77,7 @@ class TableLayout(Layout):
 
 class ParquetLayout(TableLayout):
     FORMAT = "parquet"
+    index_name = CARD_NAME
 
     def file_name(self, numbering: str) -> str:
         # `load_dataset` keys its cache on the card, so other rows must have another pattern there.
@@ -79,6 +93,7 @@ class ParquetLayout(TableLayout):
             sink,
             schema,
             compression="zstd",
+            write_page_index=True,  # the Hub's viewer finds a row by it
             use_dictionary=self.builder.PARQUET_DICTIONARY,
             write_statistics=[field.name for field in schema if pa.types.is_integer(field.type)],
         )
@@ -93,8 +108,21 @@ class ParquetLayout(TableLayout):
         return {CARD_NAME: card.render().encode()}
 
     def is_listed(self, folder: Path) -> bool:
-        paths = self._card(folder).paths(self.builder.config.name)
-        return bool(paths.get(self.split) == self.pattern)
+        card, config = self._card(folder), self.builder.config.name
+        return (
+            card.paths(config).get(self.split) == self.pattern
+            and not card.entry(config).get("data_dir")
+            and card.columns(config) in ([], self.builder.schema.names)
+            # We read some cards in which `datasets` finds no YAML.
+            and "configs" in DatasetCard.load(folder / CARD_NAME).data
+        )
+
+    def reader_files(self, folder: Path) -> list[Path]:
+        return list(folder.glob(self.pattern))
+
+    def listed_locations(self, folder: Path) -> list[str]:
+        card = self._card(folder)
+        return [f"{config}/{split}" for config in card.config_names for split in card.paths(config)]
 
 
 class ArrowLayout(TableLayout):
@@ -118,18 +146,36 @@ class ArrowLayout(TableLayout):
         }
 
     @property
-    def _index_name(self) -> str:
+    def index_name(self) -> str:
         return f"{self.builder.config.name}/dataset_dict.json"
 
     def _splits(self, folder: Path) -> set[str]:
-        path = folder / self._index_name
-        return set(json.loads(path.read_bytes())["splits"]) if path.exists() else set()
+        path = folder / self.index_name
+        try:
+            return set(json.loads(path.read_text(encoding="utf-8"))["splits"])
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            raise ValueError(f"{path} is missing or damaged; run its build again") from None
 
     def index(self, folder: Path, listed: bool) -> dict[str, bytes]:
-        splits = self._splits(folder) - {self.split} | ({self.split} if listed else set())
+        try:
+            held = self._splits(folder)
+        except ValueError:  # a split has its state only while it is whole
+            states = (folder / self.builder.config.name).glob("*/state.json")
+            held = {state.parent.name for state in states}
+        splits = held - {self.split} | ({self.split} if listed else set())
         ordered = [split for split in self.builder.config.split_defaults() if split in splits]
         ordered += sorted(splits.difference(ordered))
-        return {self._index_name: json.dumps({"splits": ordered}).encode()}
+        return {self.index_name: json.dumps({"splits": ordered}).encode()}
 
     def is_listed(self, folder: Path) -> bool:
         return self.split in self._splits(folder)
+
+    def reader_files(self, folder: Path) -> list[Path]:
+        # `load_from_disk` takes a folder with a state of its own for one split.
+        return [
+            *folder.glob(self.file_name("*")),
+            *folder.glob(f"{self.builder.config.name}/state.json"),
+        ]
+
+    def listed_locations(self, folder: Path) -> list[str]:
+        return [f"{self.builder.config.name}/{split}" for split in sorted(self._splits(folder))]

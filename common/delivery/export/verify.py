@@ -1,6 +1,7 @@
 """`synthsets.verify`: a built folder against its manifest, or data made elsewhere against ours."""
 
 import os
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,10 +12,12 @@ import pyarrow as pa
 from datasets.utils import tqdm
 
 from synthsets.builder import CorpusBuilder
+from synthsets.checks import check_choice
 from synthsets.delivery.export import foreign
 from synthsets.delivery.export.build import LAYOUTS
 from synthsets.delivery.export.layout import Layout
 from synthsets.delivery.export.manifest import MANIFEST_NAME, Manifest, Part, Shard, digest_of
+from synthsets.machine import usable_cores
 from synthsets.registry import builder_class
 
 # A codec reports a damaged Zarr chunk as a RuntimeError.
@@ -23,7 +26,7 @@ READ_ERRORS = (ValueError, OSError, RuntimeError, pa.ArrowException)
 
 @dataclass
 class Report:
-    findings: list[str] = field(default_factory=list)  # one for each split that passed
+    findings: list[str] = field(default_factory=list)  # one for each split that did not fail
     problems: list[str] = field(default_factory=list)
     equals_ours: bool | None = None  # only data made elsewhere is compared
 
@@ -32,53 +35,95 @@ class Report:
         return not self.problems
 
 
-def _shard_problem(root: Path, layout: Layout, part: Part, shard: Shard) -> str | None:
+def _check_shard(
+    root: Path, layout: Layout, part: Part, opens: bool, shard: Shard
+) -> tuple[str, str]:
+    """What is wrong with its files, and what with its rows."""
     paths, name = [root / file for file in shard.files], shard.files[0]
     if len(paths) > 1:
         name += f" (the shard of rows {shard.start:,} to {shard.indices[-1]:,})"
     if missing := [file for file in shard.files if not (root / file).is_file()]:
-        return f"{missing[0]} is missing"
-    if not part.complete:
-        return None
-    if digest_of(paths) != shard.sha256:
-        return f"{name} is damaged: its digest is not the manifest's"
+        return f"{missing[0]} is missing", ""
+    if part.complete and digest_of(paths) != shard.sha256:
+        return f"{name} is damaged: its digest is not the manifest's", ""
     try:
-        layout.validate(shard.indices, paths)
+        if opens:
+            layout.validate(shard.indices, paths)
     except READ_ERRORS as error:
-        return f"{name}: {error}"
-    return None
+        return "", f"{name}: {error}"
+    return "", ""
+
+
+def _part_problems(root: Path, layout: Layout, part: Part) -> Iterator[str]:
+    """All that is wrong with a split, short of opening its shards."""
+    if not layout.covers(part.shards):
+        yield f"{MANIFEST_NAME} does not list all the shards of {layout.location}"
+    for name in layout.strays(root, set(part.files)):
+        yield f"{name} is not in the manifest, and a reader could take it for {layout.location}"
+    if not part.complete:
+        yield f"{layout.location} is unfinished; run its build again"
+        return
+    for name, digest in part.metadata.items():
+        if digest_of([root / name]) != digest:
+            yield f"{name} is missing or damaged"
+    try:
+        if not layout.is_listed(root):
+            yield f"{layout.index_name} hides {layout.location} from readers; run its build again"
+    except ValueError as error:
+        yield str(error)
+
+
+def _layouts_of(manifest: Manifest) -> Iterator[tuple[Part, Layout, list[str]]]:
+    """Each part, its layout, and the options whose files are lost, for which defaults stand in."""
+    corpus = builder_class(manifest.corpus)
+    kind = LAYOUTS[check_choice("format", manifest.format, LAYOUTS)]
+    if manifest.data_version != (version := corpus.recipe().data_version):
+        raise ValueError(
+            f"it holds {corpus.NAME} v{manifest.data_version}, and this synthsets has v{version}"
+        )
+    if not manifest.parts:
+        raise ValueError("it lists no rows")
+    for part in manifest.parts.values():
+        builder = part.recipe(corpus)
+        lost = [] if builder else part.local_options
+        kept = {name: value for name, value in part.options.items() if name not in lost}
+        builder = builder or corpus.recipe(part.config, **kept)
+        yield part, kind(builder, part.split, part.fingerprint), lost
 
 
 def _verify_built(root: Path) -> Report:
     try:
-        manifest = Manifest.read(root / MANIFEST_NAME)
+        layouts = list(_layouts_of(Manifest.read(root / MANIFEST_NAME)))
     except OSError as error:
         return Report(problems=[str(error)])
-    if not manifest.parts:
-        return Report(problems=[f"the manifest of {root} lists no rows"])
-    corpus, report = builder_class(manifest.corpus), Report()
-    total = sum(part.rows for part in manifest.parts.values())
+    except ValueError as error:
+        return Report(problems=[f"cannot verify {root / MANIFEST_NAME}: {error}"])
+    report, listed = Report(), set[str]()
+    total = sum(part.rows for part, _, _ in layouts)
     with (
-        ThreadPoolExecutor(os.cpu_count()) as threads,
+        ThreadPoolExecutor(usable_cores()) as threads,
         tqdm(total=total, desc="Verifying", unit=" rows", unit_scale=True) as progress,
     ):
-        for location, part in manifest.parts.items():
-            layout = LAYOUTS[manifest.format](
-                corpus.recipe(part.config, **part.options), part.split
+        for part, layout, lost in layouts:
+            problems, verdict = list(_part_problems(root, layout, part)), "intact and valid"
+            results = threads.map(
+                partial(_check_shard, root, layout, part, not problems), part.shards
             )
-            problems = [] if part.complete else [f"{location} is unfinished; run its build again"]
-            for name, digest in part.metadata.items():
-                if part.complete and digest_of([root / name]) != digest:
-                    problems.append(f"{name} is missing or damaged")
-            if part.complete and not layout.is_listed(root):
-                problems.append(f"{location} is hidden from readers; run its build again")
-            results = threads.map(partial(_shard_problem, root, layout, part), part.shards)
-            for shard, problem in zip(part.shards, results, strict=True):
-                problems += [problem] if problem else []
+            for shard, (damage, invalid) in zip(part.shards, results, strict=True):
+                if invalid and lost:
+                    verdict = (
+                        f"intact, but not validated again: the {' and '.join(lost)} that made "
+                        "them has moved or changed; run their build with its new place"
+                    )
+                elif damage or invalid:
+                    problems.append(damage or invalid)
                 progress.update(shard.rows)
-            report.problems += problems
+            report.problems += [problem for problem in problems if problem not in report.problems]
             if not problems:
-                report.findings.append(f"{location}: {part.rows:,} rows, intact and valid")
+                report.findings.append(f"{layout.location}: {part.rows:,} rows, {verdict}")
+                listed.update(layout.listed_locations(root))
+    for location in sorted(listed - {layout.location for _, layout, _ in layouts}):
+        report.findings.append(f"{location}: not checked, since the manifest does not list it")
     return report
 
 
