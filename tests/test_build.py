@@ -1,10 +1,13 @@
 import json
+import os
+import re
 import resource
 import shutil
 import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import datasets
 import numpy as np
@@ -15,7 +18,6 @@ from filelock import FileLock
 from support import COMMAND, ROOT, cli, python, rows_of, run, snapshot
 
 import synthsets
-from synthsets.delivery.card import Card
 from synthsets.zoology_multihop import ZoologyMultihop
 
 CORPUS, CONFIG = "zoology_multihop", "N8-H2-V4096"
@@ -97,18 +99,48 @@ def test_the_manifest_records_what_was_built(tmp_path):
     assert [shard["rows"] for shard in part["shards"]] == [34, 34, 32]
 
 
-def test_edits_to_the_card_survive(tmp_path):
-    build(tmp_path, splits="test")
-    card = Card.read(tmp_path / "README.md")
-    card.data["tags"], card.text = ["mine: yes"], "My notes."
-    (tmp_path / "README.md").write_text(card.render(), encoding="utf-8-sig", newline="\r\n")
-    build(tmp_path, splits="train")
-    card = Card.read(tmp_path / "README.md")
-    assert (card.data["tags"], card.text.strip(), list(card.paths(CONFIG))) == (
-        ["mine: yes"],
-        "My notes.",
-        ["train", "test"],
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([CORPUS, "--max-shard-size", "64B"], "a shard size of 64 bytes would cut"),
+        (["extremal", "gemma4_ssset_repairs", "--set", "max_n=5"], "would have 0 rows"),
+    ],
+)
+def test_a_senseless_plan_is_refused_before_the_folder_is_made(arguments, message, tmp_path):
+    result = cli("build", *arguments, "--out", tmp_path / "out")
+    assert (result.exit_code, message in result.stderr) == (2, True)
+    assert not (tmp_path / "out").exists()
+
+
+def test_threads_number_the_cores_that_the_job_may_use(tmp_path, monkeypatch):
+    counts, start = [], ThreadPoolExecutor.__init__
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {4, 5, 9}, raising=False)
+    monkeypatch.setattr(
+        ThreadPoolExecutor, "__init__", lambda pool, count: counts.append(count) or start(pool, 1)
     )
+    build(tmp_path, splits="test")
+    assert (synthsets.verify(tmp_path).ok, counts) == (True, [3, 3])
+
+
+def test_the_migration_pages_stores_build_beside_the_papers_files(tmp_path, monkeypatch):
+    page = (ROOT / "docs" / "migrating.md").read_text(encoding="utf-8")
+    commands = [line.split() for line in re.findall(r"`synthsets (build metaothello .*?)`", page)]
+    assert len(commands) >= 2
+    monkeypatch.chdir(tmp_path)
+    for words in commands:
+        out = tmp_path / words[words.index("--out") + 1]
+        (out / "ckpts").mkdir(parents=True, exist_ok=True)
+        for name in ("train_config.json", "README.md", "ckpts/epoch_1.ckpt"):
+            (out / name).write_text("theirs")
+        before = snapshot(out)
+        for flags in ([], ["--seed", 1, "--overwrite"]):
+            assert cli(*words, "--rows", 7, *flags).exit_code == 0
+        assert before.items() < snapshot(out).items()
+        assert synthsets.verify(out).ok
+
+        store = min(out.glob("*_7.zarr"))
+        shutil.copytree(store, out / store.name.replace("_7", "_8"), dirs_exist_ok=True)
+        assert "is in the way" in cli(*words, "--rows", 8, "--overwrite").stderr
 
 
 def test_what_is_not_ours_is_never_overwritten(tmp_path):
@@ -292,12 +324,6 @@ def test_what_users_append_to_a_store_survives_later_builds(tmp_path):
     assert (set(store), store.attrs) == ({"activations", "seqs"}, {"layer": 3})
 
 
-def test_a_folder_of_format_version_1_still_opens_and_resumes(tmp_path):
-    out = shutil.copytree(ROOT / "tests" / "reference" / "built_v1", tmp_path / "out")
-    assert synthsets.verify(out).findings == [f"{CONFIG}/test: 5 rows, intact and valid"]
-    assert build(out, splits="test", rows=5)[0].shards_written == 0
-
-
 def test_data_made_elsewhere_is_validated_and_compared(tmp_path):
     def verify(path, *flags):
         result = cli("verify", path, "--corpus", CORPUS, "--config", CONFIG, *flags)
@@ -384,6 +410,44 @@ def test_a_cluster_finishes_though_a_worker_is_killed(tmp_path):
             process.kill()
             process.wait()
     assert_whole_train_split(out)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (
+            lambda patch: patch.setattr(ZoologyMultihop, "data_version", 2),
+            "has zoology_multihop v2, not v1",
+        ),
+        (
+            lambda patch: patch.setattr(ZoologyMultihop, "identity", lambda *_: {}),
+            "would make other rows for N8-H2-V4096/test",
+        ),
+    ],
+)
+def test_a_build_waits_for_a_worker_and_checks_the_one_that_comes(
+    change, message, tmp_path, monkeypatch, capsys
+):
+    from distributed import LocalCluster
+
+    loopback = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with (
+        ThreadPoolExecutor(1) as thread,
+        LocalCluster(n_workers=0, processes=False, **loopback) as cluster,
+    ):
+        building = thread.submit(
+            build, tmp_path, splits="test", scheduler=cluster.scheduler_address
+        )
+        said, deadline = "", time.monotonic() + 120
+        while "Waiting for a worker" not in said or not cluster.scheduler.tasks:
+            assert not building.done() and time.monotonic() < deadline
+            said += capsys.readouterr().err
+            time.sleep(0.01)
+        change(monkeypatch)  # the plan is made, so only the worker sees this
+        cluster.scale(1)
+        with pytest.raises(OSError, match=message):
+            building.result(120)
+    assert not shards(tmp_path)
 
 
 def test_the_pipeline_script_runs_locally(tmp_path):

@@ -31,7 +31,7 @@ class Card:
 
     @classmethod
     def read(cls, path: Path, called: str | None = None) -> Self:
-        """Drops a byte order mark and spaces after `---`, which hide the YAML from `datasets`."""
+        """Drops a byte order mark and spaces after `---`, which hide the YAML from some readers."""
         try:
             content = path.read_bytes().decode("utf-8-sig")
             if not (fenced := FENCED.match(content)):

@@ -34,7 +34,7 @@ def _name(item: Any) -> Any:
 
 
 def _merged(written: Any, old: Any, new: Any, fresh: Any) -> Any:
-    """`written` and `fresh` are `old` and `new` with their comments and spelling."""
+    """`written` and `fresh` are `old` and `new` with their spelling. A map changes in place."""
     if old == new:
         return written
     if isinstance(old, dict) and isinstance(new, dict):
@@ -47,15 +47,18 @@ def _merged(written: Any, old: Any, new: Any, fresh: Any) -> Any:
                 written[key] = _merged(written[key], old[key], new[key], fresh[key])
         return written
     if isinstance(old, list) and isinstance(new, list) and all(map(_name, old + new)):
-        held = {_name(item): (spelled, item) for spelled, item in zip(written, old, strict=True)}
-        items = [
-            _merged(*held[_name(item)], item, spelled) if _name(item) in held else spelled
-            for spelled, item in zip(fresh, new, strict=True)
-        ]
-        del written[len(items) :]
-        for index in range(len(written)):  # one by one, so that comments between them stay
-            written[index] = items[index]
-        written.extend(items[len(written) :])
+        before, after = [*map(_name, old)], [*map(_name, new)]
+        if [name for name in before if name in after] != [name for name in after if name in before]:
+            return fresh
+        # Deleting and inserting moves each comment along with its item.
+        for index in reversed(range(len(old))):
+            if before[index] not in after:
+                del written[index]
+        for index, name in enumerate(after):
+            if name in before:
+                _merged(written[index], old[before.index(name)], new[index], fresh[index])
+            else:
+                written.insert(index, fresh[index])
         return written
     return fresh
 
