@@ -7,6 +7,7 @@ import numpy as np
 
 from synthsets.arrays import Array
 from synthsets.metaothello import engine
+from synthsets.metaothello.lanes import new_state
 from synthsets.metaothello.variants import PASS, SLOTS, Variant, variant_named
 from synthsets.seeds import derive
 
@@ -23,13 +24,11 @@ def _stream(name: str, split: str, seed: int) -> Stream:
 
 def _draw(variant: Variant, stream: Stream, attempt: int, games: Array) -> tuple[Array, Array]:
     """The games' tokens, and the rows of those that ended early."""
-    seqs, ended = np.empty((len(games), SLOTS), np.int32), np.empty(len(games), np.int64)
-    scratch = engine.new_state(), np.empty(SLOTS * engine.LANES, np.uint8)
-    games = np.array(games, np.int64)  # a strided or read-only array would compile `play` again
-    early = engine.play(
-        variant.rules, variant.token_of_move, stream, attempt, games, *scratch, seqs, ended
-    )
-    return seqs, ended[:early]
+    seqs, tokens = np.empty((len(games), SLOTS), np.int32), variant.token_of_move
+    engine.play(variant.rules, tokens, stream, attempt, games.astype(np.uint64), new_state(), seqs)
+    # After two passes in a row every slot is a pass, and a second pass in the last slot is kept.
+    late_passes = np.flatnonzero(seqs[:, -3] == tokens[PASS])
+    return seqs, late_passes[seqs[late_passes, -2] == tokens[PASS]]
 
 
 def generate_games(

@@ -14,6 +14,7 @@ from synthsets.arrays import Array
 from synthsets.checks import check_choice
 from synthsets.containers import as_array
 from synthsets.metaothello import engine
+from synthsets.metaothello.lanes import new_state
 from synthsets.metaothello.tokens import (
     OneVariant,
     RowVariants,
@@ -50,7 +51,7 @@ def trace(games: Array, variant: OneVariant) -> Trace:
         np.empty(count, np.int64),
     )
     moves = np.ascontiguousarray(moves_of(games, variant))
-    engine.replay(variant_named(variant).rules, moves, engine.new_state(), *traced)
+    engine.replay(variant_named(variant).rules, moves, new_state(), *traced)
     return traced
 
 
@@ -196,7 +197,7 @@ def legal_moves_on(board: ArrayLike, player: ArrayLike, variant: RowVariants) ->
             for side in (1, -1)
         )
         options = np.empty_like(mine)
-        engine.moves_on(variant_named(variant).rules, mine, theirs, engine.new_state(), options)
+        engine.moves_on(variant_named(variant).rules, mine, theirs, new_state(), options)
         return token_masks(options.reshape(relative.shape[:-1]), variant)
 
     relative = checked_boards(board) * sides[..., None, None]
