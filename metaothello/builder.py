@@ -25,18 +25,13 @@ from synthsets.metaothello.variants import BLACK, BUILT_IN, SLOTS, VARIANTS, Var
 from synthsets.prompting import Exam, OffersPrompts, Question
 from synthsets.validation import require
 
-SEQS_TYPE, BOARD_TYPE = pa.list_(pa.int32(), SLOTS), Array3D((SLOTS, 8, 8), "int8")()
+BOARD_TYPE = Array3D((SLOTS, 8, 8), "int8")()
 PAIRS = [f"classic_{variant}" for variant in VARIANTS if variant != "classic"]
 EXAMPLE_SLOTS = 6
 
 
 def _with_boards(names: Sequence[str]) -> list[str]:
     return [*names, *(f"{name}-boards" for name in names)]
-
-
-def _seqs_column(seqs: Array) -> pa.Array:
-    tokens = pa.Array.from_buffers(pa.int32(), seqs.size, [None, pa.py_buffer(seqs)])
-    return pa.Array.from_buffers(SEQS_TYPE, len(seqs), [None], children=[tokens])
 
 
 class MetaOthello(CorpusBuilder, OffersPrompts):
@@ -62,6 +57,11 @@ class MetaOthello(CorpusBuilder, OffersPrompts):
 
     score = staticmethod(scores.score)
 
+    def __init__(self, cache_dir: str | None = None, **kwargs: Any) -> None:
+        # `datasets` copies a listed config, which is older than any addition to `VARIANTS`.
+        added = own_variants(None)
+        super().__init__(cache_dir, **({"variants": added} if added else {}) | kwargs)
+
     @property
     def _lineup(self) -> dict[str, Variant]:
         rules: dict[str, Variant] = self.config.variants.rules
@@ -71,7 +71,7 @@ class MetaOthello(CorpusBuilder, OffersPrompts):
         fields = {"game_id": pa.int64()}
         if len(self._lineup) > 1:
             fields["variant"] = pa.string()
-        fields["seqs"] = SEQS_TYPE
+        fields["seqs"] = pa.list_(pa.int32(), SLOTS)
         if self.config.has_boards:
             fields["board_state"] = BOARD_TYPE
         return pa.schema(fields)
@@ -94,7 +94,7 @@ class MetaOthello(CorpusBuilder, OffersPrompts):
 
     def make_selected(self, split: str, indices: Array, names: Sequence[str]) -> dict[str, Any]:
         lineup, with_boards = self._lineup, "board_state" in names
-        columns = {"game_id": indices // len(lineup)}
+        columns = {"game_id": indices // len(lineup) if len(lineup) > 1 else indices.copy()}
         if "variant" in names:
             columns["variant"] = pa.array(list(lineup), pa.string()).take(indices % len(lineup))
         if "seqs" not in names and not with_boards:
@@ -110,7 +110,7 @@ class MetaOthello(CorpusBuilder, OffersPrompts):
                 seqs[rows] = games
                 if states is not None:
                     states[rows] = boards(games, lineup[name])
-        columns["seqs"] = _seqs_column(seqs)
+        columns["seqs"] = pa.FixedSizeListArray.from_arrays(seqs.reshape(-1), SLOTS)
         if states is not None:
             columns["board_state"] = BOARD_TYPE.wrap_array(nested_lists(states))
         return columns

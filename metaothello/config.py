@@ -40,13 +40,11 @@ def own_variants(option: Any) -> dict[str, Variant]:
 
 @lru_cache(maxsize=256)
 def _lineup(config: str, own: tuple[tuple[str, Variant], ...]) -> Lineup:
+    """Empty for an unknown name, which `datasets` sets before it sets the variants."""
     known, joined = BUILT_IN | dict(own), config.removesuffix("-boards")
     names = re.findall(VARIANT_NAME, joined)
     if "_".join(names) != joined or not 0 < len(names) == len(known.keys() & names):
-        raise ValueError(
-            f"unknown config {config!r}; write a variant ({', '.join(known)}, or one from the "
-            "option variants) or different ones joined by _, and then -boards if you like"
-        )
+        return Lineup({})
     if len({known[name].vocabulary for name in names}) > 1:
         raise ValueError(f"{config} would mix variants that differ in their number of tokens")
     for name in names:
@@ -91,6 +89,12 @@ class MetaOthelloConfig(CorpusConfig):
 
     def split_defaults(self) -> dict[str, SplitDefaults]:
         mixed = len(self.variants)
+        if not mixed:
+            known = ", ".join(BUILT_IN | dict(self.own))
+            raise ValueError(
+                f"unknown config {self.name!r}; write a variant ({known}, or one from the option "
+                "variants) or different ones joined by _, and then -boards if you like"
+            )
         train, held_out = (1_000_000, 10_000) if self.has_boards else (20_000_000, 100_000)
         return {
             "train": SplitDefaults(train * mixed, 0),

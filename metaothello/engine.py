@@ -62,8 +62,12 @@ def play(
     games: Array,
     state: Array,
     seqs: Array,
-) -> None:
-    """Draw the numbered games of a stream, which is two 64-bit words, into `seqs`."""
+) -> int:
+    """Draw the numbered games of a stream, which is two 64-bit words, into `seqs`.
+
+    Returns how many ended early, and writes their rows over the start of `games`.
+    """
+    ended, passed = 0, token_of_move[PASS]
     for start in range(0, len(games), LANES):
         used, lanes = _block(len(games) - start)
         for lane in range(used):
@@ -77,6 +81,12 @@ def play(
             for lane in range(used):
                 seqs[u64(start + lane), slot] = token_of_move[state[SQUARE + lane]]
             _place(rules, state, lanes)
+        for row in range(u64(start), u64(start + used)):
+            # After two passes in a row every slot is a pass. A second one in the last slot is kept.
+            if (seqs[row, SLOTS - 3] == passed) & (seqs[row, SLOTS - 2] == passed):
+                games[ended] = row
+                ended += 1
+    return ended
 
 
 @kernel

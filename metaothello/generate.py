@@ -1,7 +1,6 @@
 """Game i of a variant's split, from a counter-based stream."""
 
 from functools import lru_cache
-from itertools import count
 
 import numpy as np
 
@@ -24,11 +23,10 @@ def _stream(name: str, split: str, seed: int) -> Stream:
 
 def _draw(variant: Variant, stream: Stream, attempt: int, games: Array) -> tuple[Array, Array]:
     """The games' tokens, and the rows of those that ended early."""
-    seqs, tokens = np.empty((len(games), SLOTS), np.int32), variant.token_of_move
-    engine.play(variant.rules, tokens, stream, attempt, games.astype(np.uint64), new_state(), seqs)
-    # After two passes in a row every slot is a pass, and a second pass in the last slot is kept.
-    late_passes = np.flatnonzero(seqs[:, -3] == tokens[PASS])
-    return seqs, late_passes[seqs[late_passes, -2] == tokens[PASS]]
+    seqs, rows = np.empty((len(games), SLOTS), np.int32), games.astype(np.uint64)
+    tokens = variant.token_of_move
+    ended = engine.play(variant.rules, tokens, stream, attempt, rows, new_state(), seqs)
+    return seqs, rows[:ended]
 
 
 def generate_games(
@@ -37,9 +35,10 @@ def generate_games(
     """int32 (games, 60). The name picks the stream, and the rules too unless they are given."""
     variant, stream = variant or variant_named(name), _stream(name, split, seed)
     seqs, pending = _draw(variant, stream, 0, games)
-    attempts = count(1)
+    attempt = 0
     while variant.writes_passes and len(pending):
-        seqs[pending], again = _draw(variant, stream, next(attempts), games[pending])
+        attempt += 1
+        seqs[pending], again = _draw(variant, stream, attempt, games[pending])
         pending = pending[again]
     return seqs
 

@@ -1,9 +1,11 @@
+import json
+
 import numpy as np
 import pyspiel
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import reference, short_digest
+from support import python, reference, rows_digest, short_digest
 from twins import othello as twin
 
 import synthsets
@@ -11,6 +13,7 @@ from synthsets import metaothello as othello
 from synthsets.arrays import dense
 
 REDRAWN = 466  # the first Classic game of train whose first draw ends early
+WIPEOUT = ["d3", "c3", "b3", "d2", "e1", "d6", "d7", "e3", "f4"]  # the shortest game
 every_variant = pytest.mark.parametrize("variant", list(othello.VARIANTS))
 
 
@@ -107,12 +110,98 @@ def test_the_validator_and_the_engine_agree_on_changed_games(variant, index, slo
         synthsets.validate("metaothello", variant, [row])
 
 
-def test_the_validator_rejects_play_after_two_passes():
-    wipeout = othello.to_tokens(
-        ["d3", "c3", "b3", "d2", "e1", "d6", "d7", "e3", "f4"] + ["pass"] * 51
+def first_row(config, index=0):
+    return synthsets.view("metaothello", config, "train")[index]
+
+
+def edited(row, column, at, value):
+    row[column][at] = value
+    return row
+
+
+def played(squares, variant, filler):
+    return {"game_id": 0, "seqs": othello.to_tokens((squares + [filler] * 60)[:60], variant)}
+
+
+def out_of_turn():
+    """A move that is legal for the player who waits, while the other still has one."""
+    seqs = games("othello_gpt", range(500))
+    before = othello.boards(seqs[:, :58], "othello_gpt")[:, -1]
+    waiting = -othello.players(seqs[:, :58], "othello_gpt", perspective="to_move")[:, -1]
+    theirs = othello.legal_moves_on(before, waiting, "othello_gpt")
+    mine = othello.legal_moves(seqs, "othello_gpt")[:, 58]
+    row, token = np.argwhere(theirs & ~mine & mine.any(axis=1, keepdims=True))[0]
+    return edited(first_row("othello_gpt", row), "seqs", 58, token)
+
+
+def cut_at_a_pass():
+    """Padded where the player to move is stuck, but the other is not."""
+    moved = othello.players(
+        games("othello_gpt", range(50)), "othello_gpt", perspective="just_moved"
     )
-    with pytest.raises(synthsets.InvalidRow, match=r"slot 11 .* two passes"):
-        synthsets.validate("metaothello", "classic", [{"game_id": 0, "seqs": wipeout}])
+    row = np.flatnonzero(moved[:, 58] == moved[:, 59])[0]
+    return edited(first_row("othello_gpt", row), "seqs", 59, 0)
+
+
+@pytest.mark.parametrize(
+    ("config", "make", "rule"),
+    [
+        ("classic", lambda: first_row("classic") | {"game_id": -1}, "game_id must not be negative"),
+        ("classic_iago", lambda: first_row("classic") | {"variant": "x"}, "variant must be one of"),
+        ("classic", lambda: edited(first_row("classic"), "seqs", 59, 66), "slot 59 .* 0 to 65"),
+        ("classic", lambda: edited(first_row("classic"), "seqs", 59, -1), "slot 59 .* 0 to 65"),
+        ("othello_gpt", lambda: edited(first_row("othello_gpt"), "seqs", 59, 61), ".* 0 to 60"),
+        ("classic", lambda: played(WIPEOUT, "classic", "pad"), "slot 9 .* padding"),
+        ("othello_gpt", lambda: played(WIPEOUT[:8], "othello_gpt", "pad"), "slot 8 .* padding"),
+        ("othello_gpt", cut_at_a_pass, "slot 59 .* padding"),
+        ("delflank", lambda: edited(first_row("delflank"), "seqs", 59, 65), "slot 59 .* a pass"),
+        ("classic", lambda: edited(first_row("classic"), "seqs", 59, 28), "slot 59 .* not legal"),
+        ("othello_gpt", out_of_turn, "slot 58 .* not legal"),
+        ("othello_gpt", lambda: played([*WIPEOUT, "pad"], "othello_gpt", "a1"), ".* not legal"),
+        ("classic", lambda: played(WIPEOUT, "classic", "pass"), "slot 11 .* two passes"),
+        *(
+            (
+                name,
+                lambda name=name: edited(first_row(name, 1), "board_state", (7, 0, 0), 2),
+                ".*board",
+            )
+            for name in ("iago-boards", "classic_iago-boards", "othello_gpt-boards")
+        ),
+    ],
+)
+def test_each_rule_of_the_validator_has_a_row_that_breaks_it(config, make, rule):
+    with pytest.raises(synthsets.InvalidRow, match=f"row 1: {rule}"):
+        synthsets.validate("metaothello", config, [first_row(config), make()])
+
+
+def test_the_shortest_game_is_valid_without_passes():
+    synthsets.validate("metaothello", "othello_gpt", [played(WIPEOUT, "othello_gpt", "pad")])
+
+
+@pytest.mark.parametrize(
+    ("config", "digest"),
+    [
+        ("othello_gpt", "9c56eeda4acb91c2"),
+        ("othello_gpt-boards", "48e7ea5ab3f32373"),
+        ("classic_nomidflip-boards", "0159fbd13e39b45d"),
+        ("classic_delflank-boards", "c13960d821894352"),
+        ("classic_iago-boards", "bf4b9b2674413c5f"),
+    ],
+)
+def test_rows_are_pinned(config, digest):
+    count = 40 if config.endswith("-boards") else 1000  # enough to hold short games
+    assert rows_digest(synthsets.generate("metaothello", config, "train", range(count))) == digest
+
+
+def test_a_processor_with_no_pdep_makes_the_same_games():
+    code = """
+import synthsets
+for config in ("classic", "delflank", "othello_gpt"):
+    print(synthsets.view("metaothello", config, "train")[:500]["seqs"].tolist())
+"""
+    printed = python(code, env={"NUMBA_CPU_NAME": "generic"}).splitlines()
+    ours = [games(config, range(500)).tolist() for config in ("classic", "delflank", "othello_gpt")]
+    assert list(map(json.loads, printed)) == ours
 
 
 def test_classic_agrees_with_openspiel():

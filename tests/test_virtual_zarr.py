@@ -5,7 +5,7 @@ import xarray
 
 import synthsets
 from synthsets.arrays import dense
-from synthsets.metaothello import stores
+from synthsets.metaothello import MetaOthello, stores
 
 pytestmark = pytest.mark.loading
 
@@ -21,6 +21,7 @@ def open_store(name, **keywords):
         ("train_classic_20M.zarr", "train", "classic", 20_000_000),
         ("val_iago_500k.zarr", "validation", "iago", 500_000),
         ("board_train_delflank_1234.zarr", "board_train", "delflank", 1234),
+        ("board_train_othello_gpt_1k.zarr", "board_train", "othello_gpt", 1000),
     ],
 )
 def test_stores_have_the_published_layout_and_our_games(name, split, variant, count, chunks):
@@ -72,6 +73,23 @@ def test_seqs_need_no_boards_and_a_failure_never_reads_as_zeros(failure, monkeyp
 def test_a_bad_name_says_what_is_allowed(name, message):
     with pytest.raises(ValueError, match=message):
         open_store(name)
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "rule"),
+    [
+        ("seqs", lambda seqs: seqs[:, :59], r"seqs must have the shape \[60\]"),
+        ("seqs", lambda seqs: seqs + np.int64(2**32), "seqs must hold small whole numbers"),
+        ("board_state", lambda boards: boards * 1.25, "board_state must hold small whole numbers"),
+        ("board_state", np.negative, "slot 0 .* board_state must be the board"),
+    ],
+)
+def test_each_rule_for_a_stores_arrays(name, change, rule):
+    store = MetaOthello.zarr_store_named("test_classic_9.zarr")
+    arrays = {variable: store.read(variable, range(4, 9)) for variable in store.variables}
+    store.validate(arrays, 4)
+    with pytest.raises(synthsets.InvalidRow, match=f"row 4: {rule}"):
+        store.validate(arrays | {name: change(arrays[name])}, 4)
 
 
 def test_a_store_can_be_listed_and_copied(tmp_path):
