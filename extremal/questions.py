@@ -30,6 +30,10 @@ LAST_EXAMPLE_N = 41
 _RANGE = re.compile(
     r"\bn ?= ?\d+|\b1(?:, ?2)?(?:, ?3)?,? ?(?:\.{2,3}|…|\\[lc]?dots|to|through),? ?(?:\d+|n\b)"
 )
+_LIST = re.compile(r"[\[{]\s*+(\d[\d,\s]*+)\\?[\]}]")
+_SIDE_BY_SIDE = re.compile(
+    rf"{_LIST.pattern}(?:(?:[\s,;*`$\\|/-]|or|and|\d{{1,3}}[.)]){{0,20}}+{_LIST.pattern})++"
+)
 
 
 def starts_from_roots(config: str) -> bool:
@@ -90,11 +94,17 @@ def examples(from_roots: bool) -> list[Question]:
     ]
 
 
+def _unless_a_hedge(lists: re.Match[str]) -> str:
+    distinct = {"".join(numbers.split()) for numbers in _LIST.findall(lists[0])}
+    return lists[0] if len(distinct) == 1 else "[0, 0]"  # which reads as a set, and is never right
+
+
 def grade(reply: str, meta: Mapping[str, Any]) -> float:
     text = _RANGE.sub(" ", reply.lower())
     if meta["root"] is not None:  # replies often name it again, after their own set too
         root = ", ?".join(map(str, meta["root"]))
         text = re.sub(rf"(?<=[\[{{]) ?{root} ?(?=\\?[\]}}])", "", text)
+    text = _SIDE_BY_SIDE.sub(_unless_a_hedge, text)
     # A list ends at its bracket, though a count in parentheses or another list may follow.
     items = read_items(re.sub(r"[\[\]{}]", r"\g<0>~", text), INTEGER)
     return _credit(size_if_valid(list(map(int, items)), meta["n"]), meta)

@@ -23,7 +23,8 @@ def _read_text(path: Path, scratch: str) -> datasets.Dataset:
         return datasets.Dataset.from_json(pattern, **where)
     with path.open("rb") as file:
         header = file.readline().decode(errors="replace")
-    return datasets.Dataset.from_csv(pattern, sep=max(",;\t|", key=header.count), **where)
+    separator = max(",;\t|", key=header.count)
+    return datasets.Dataset.from_csv(pattern, sep=separator, skipinitialspace=True, **where)
 
 
 def _read_path(path: Path, config: str, scratch: str) -> Any:
@@ -43,7 +44,9 @@ def read_table(source: Any, config: str) -> pa.Table:
         if isinstance(source, Path):
             try:
                 source = _read_path(source, config, scratch)
-            except (datasets.exceptions.DatasetsError, StopIteration) as error:
+            except StopIteration:
+                raise ValueError("it holds no rows") from None
+            except datasets.exceptions.DatasetsError as error:
                 raise ValueError(f"it cannot be read: {error.__cause__ or error!r}") from None
     if isinstance(source, datasets.DatasetDict):
         source = datasets.concatenate_datasets(list(source.values()))

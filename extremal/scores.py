@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from synthsets.arrays import Rows
 from synthsets.containers import as_columns, as_integers, column_names
 from synthsets.extremal.game import gain_of
 from synthsets.extremal.sets import listed, size_if_valid
+from synthsets.extremal.solver import r3
 
 
 class _Unpacked(NamedTuple):
@@ -37,17 +39,18 @@ class Scores(_Unpacked):
 
 
 def score(rows: Rows, sets: Iterable[Iterable[int]]) -> Scores:
-    """Score one proposed set, of any length, for each row of `salem_spencer` or of the roots.
+    """Score one proposed set, of any length, for each row of `salem_spencer`, roots or exclusions.
 
-    Rows need `n` and `optimal_size`. Those without a `state` start from the empty set.
+    Rows need `n`. Without `optimal_size` the solver finds it, and without `state` they start empty.
     """
     rows = list(rows) if isinstance(rows, Iterator) else rows
-    names = ["n", "optimal_size", *{"state"}.intersection(column_names(rows))]
-    columns = as_columns(rows, names)
-    ns, optima = (as_integers(name, columns[name]) for name in names[:2])
-    proposed = _each_set("sets", sets)
+    columns = as_columns(rows, ["n", *{"optimal_size", "state"}.intersection(column_names(rows))])
+    ns, proposed = as_integers("n", columns["n"]), _each_set("sets", sets)
     if not len(ns) or len(proposed) != len(ns):
         raise ValueError(f"give one set for each of the {len(ns)} rows, not {len(proposed)}")
+    if "optimal_size" not in columns:
+        columns["optimal_size"] = list(map(cache(r3), ns.tolist()))
+    optima = as_integers("optimal_size", columns["optimal_size"])
     sizes = np.array(list(map(size_if_valid, proposed, ns.tolist())))
     starts = np.array(list(map(len, _each_set("state", columns.get("state", [[]] * len(ns))))))
     ratios = sizes.clip(0) / optima

@@ -34,7 +34,7 @@ from synthsets.validation import InvalidRow, conform
 
 # A manifest holds this and a digest in place of a path.
 RECORDED = "sha256:"
-OPTIONAL_COLUMNS = {"root_index": 0, "cohort": SUPPLIED_COHORT}
+OPTIONAL_COLUMNS = ("root_index", "cohort")
 
 
 def recorded_digest(value: Any) -> str | None:
@@ -66,7 +66,9 @@ def _parsed(column: pa.ChunkedArray, name: str) -> pa.Array:
 
 def _tidied(table: pa.Table, config: str) -> pa.Table:
     """The config's columns in its types, from a table as a spreadsheet may have left it."""
-    table = table.rename_columns([name.strip().lower() for name in table.column_names])
+    if not table.column_names:  # an empty list of rows
+        return SCHEMAS[config].empty_table()
+    table = table.rename_columns(["_".join(name.lower().split()) for name in table.column_names])
     names = [
         name
         for name in SCHEMAS[config].names
@@ -155,11 +157,14 @@ def warn_of_missing_sets(supplied: SuppliedFile, witnesses: list[Array]) -> None
 @lru_cache(maxsize=2)
 def read_exclusions(supplied: SuppliedFile, max_n: int) -> list[dict[str, Any]]:
     """Rows of the exclusions config, which lack `root_index` if the user's do."""
-    rows = [row | {"state": sorted(row["state"])} for row in supplied.table.to_pylist()]
+    rows = [
+        row | {"state": sorted(row["state"]), "cohort": row.get("cohort", SUPPLIED_COHORT).strip()}
+        for row in supplied.table.to_pylist()
+    ]
     with _blaming(supplied.name):
-        filled = [OPTIONAL_COLUMNS | row for row in rows]
+        filled = [{"root_index": 0} | row for row in rows]
         validate.CHECKS[EXCLUSIONS](pa.Table.from_pylist(filled, SCHEMAS[EXCLUSIONS]))
-    return [{"cohort": SUPPLIED_COHORT} | row for row in rows if row["n"] <= max_n]
+    return [row for row in rows if row["n"] <= max_n]
 
 
 def with_root_indices(exclusions: list[dict[str, Any]], roots: Roots) -> list[dict[str, Any]]:

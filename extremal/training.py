@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 from datasets import Dataset
 
+from synthsets.checks import check_integer
 from synthsets.extremal.builder import Extremal
 from synthsets.extremal.config import REPAIRS, ROOTS
 from synthsets.extremal.game import HORIZON, Game
@@ -94,7 +95,7 @@ def root_dataset(count: int = 1000, **options: Any) -> Dataset:
     Each n is equally likely. No root is a translation or reflection of one in the exclusions
     under the same `options`, which are the corpus's; `seed` decides the draw too.
     """
-    builder = Extremal.recipe(ROOTS, **options)
+    count, builder = check_integer("count", count, 1), Extremal.recipe(ROOTS, **options)
     is_excluded, roots = _exclusion_test(builder), _all_rows(builder)
     kept = roots.filter(~np.fromiter(map(is_excluded, roots["state"].to_pylist()), bool))
     drawn = sample_roots(kept, count, builder.config.seed_of("train")) if len(kept) else []

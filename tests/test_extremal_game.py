@@ -178,9 +178,7 @@ def test_scores_of_roots_show_what_doing_nothing_earns():
     roots = load(ROOTS, max_n=20)
     idle = extremal.score(roots, roots["state"])
     assert (idle.size_ratio, idle.gain) == (idle.size_ratio_floor, 0) and idle.size_ratio > 0.8
-    scores = extremal.score(
-        [ROOT | {"optimal_size": 4}] * 4, [[1, 2, 4, 5], [1], [1, 2.5], [10**30]]
-    )
+    scores = extremal.score([ROOT] * 4, [[1, 2, 4, 5], [1], [1, 2.5], [10**30]])
     assert repr(pickle.loads(pickle.dumps(scores))) == (
         "Scores(valid=0.5, optimal=0.25, size_ratio=0.3125, size_ratio_floor=0.75, gain=0.25)"
     )

@@ -89,6 +89,15 @@ def test_sets_as_models_write_them(reply):
     assert (grade(reply, meta), grade(reply.replace("8", "7"), meta)) == (1, 0)
 
 
+@pytest.mark.parametrize("between", [", ", " or ", "\n", "\n- ", "\n2. ", "**\n**"])
+def test_sets_side_by_side_are_a_hedge(between):
+    meta, right = {"n": 9, "optimal_size": 5, "root": None}, "[1, 2, 4, 8, 9]"
+    for sets in (["[1, 2, 4, 7, 9]", right], [right, "[1, 2, 4, 7, 9]"]):
+        assert grade(between.join(sets), meta) == grade(f"Answer: {between.join(sets)}", meta) == 0
+        assert grade(f"{between.join(sets)}? It is {right}", meta) == 1
+    assert grade(between.join([right, right]), meta) == 1
+
+
 @pytest.mark.parametrize(("config", "max_n"), [(WITNESSES, 60), (ROOTS, 14)])
 def test_no_example_answers_another_question(config, max_n):
     examples = Extremal.recipe(config, max_n=5).make_examples("train", 9)

@@ -150,6 +150,7 @@ def test_every_form_gives_the_rows_that_were_saved(form, option, config, tmp_pat
     [
         'n,state\n9,"[1, 2, 6, 7]"\n10,"[2, 3, 5, 6]"\n',
         "\ufeffN ;State;note\r\n9;1,2,6,7;a\r\n;;\r\n10;{2, 3, 5, 6};b\r\n",
+        'n, state, Root Index, cohort\n9, "1, 2, 6, 7", 0, n_balanced \n10, 2 3 5 6, 0, supplied\n',
         "state\tn\n7 6 2 1\t9.0\n(2; 3; 5; 6)\t10\n\n",
     ],
 )
@@ -161,7 +162,7 @@ def test_exclusions_need_only_n_and_state_however_they_are_typed(text, tmp_path)
 
 
 def test_bare_exclusions_keep_roots_out_and_are_given_an_index():
-    repair = load(REPAIRS, max_n=40, exclusions=[{"n": 5, "state": [1]}])[-1]
+    repair = load(REPAIRS, max_n=40, exclusions=[])[-1]
     options = {"max_n": 40, "exclusions": [{"n": 40, "state": repair["initial"]}]}
     assert repair["initial"] not in [
         row["initial"] for row in load(REPAIRS, **options) if row["n"] == 40

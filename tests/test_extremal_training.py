@@ -105,7 +105,7 @@ def test_grpo_pays_the_repair_and_neither_garbage_nor_a_failed_try(tiny, monkeyp
     import torch
 
     trl, model, tokenizer, arguments = tiny
-    dataset = root_dataset(1, max_n=11, exclusions=[{"n": 5, "state": [1]}])
+    dataset = root_dataset(1, max_n=11, exclusions=[])
     root = dataset[0]
     best = extremal.optimal_sets(root["n"])[0].tolist()
     repair = [("REMOVE", value) for value in root["state"] if value not in best]
