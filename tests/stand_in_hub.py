@@ -17,7 +17,7 @@ from urllib.parse import parse_qs, unquote, urlencode, urlsplit
 
 REPO_ID = "someone/corpus"
 WRITE_TOKEN, READ_TOKEN = "hf_stand_in", "hf_only_reads"
-SIBLINGS, PAGE, MAX_OPERATIONS = 3, 40, 100
+SIBLINGS, PAGE, MAX_OPERATIONS = 30, 40, 100
 
 
 def git_id(content):
@@ -105,6 +105,7 @@ class Handler(BaseHTTPRequestHandler):
             r"/blobs/(\w+)": self.upload,
             api: lambda: self.info("main"),
             f"{api}/revision/{revision}": self.info,
+            f"{api}/commits/{revision}": self.commits,
             f"{api}/tree/{revision}/?(.*)": self.tree,
             f"{api}/paths-info/{revision}": self.paths_info,
             f"/datasets/{REPO_ID}/resolve/{revision}/(.+)": self.resolve,
@@ -195,6 +196,10 @@ class Handler(BaseHTTPRequestHandler):
         self.reply(
             {"id": REPO_ID, "sha": head, "private": self.server.private, "siblings": siblings}
         )
+
+    def commits(self, revision):
+        details = {"authors": [], "date": "2025-01-01T00:00:00.000Z", "title": "", "message": ""}
+        self.reply([{"id": self.server.at(revision)[0], **details}])
 
     def entry(self, name, content):
         entry = {"type": "file", "path": name, "size": len(content), "oid": git_id(content)}

@@ -47,6 +47,7 @@ def test_a_rebuild_only_adds_lines_to_an_edited_card(newline, tmp_path):
             f'  description: 1.10\n  data_files: "{CONFIG}/test-*"\n# generated from here on\n'
         ),
         "parquet}\n": "parquet}  # held out\n\n# About the columns\n",
+        "  features:\n": "  features:  # as generated\n",
         "\n---\n": "\n# Added last\nnote: ~\n---\n\n\nA hard break:  \nthen\ta tab.\n",
     }
     text = build(tmp_path)

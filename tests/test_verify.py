@@ -5,10 +5,12 @@ import json
 import shutil
 
 import datasets
+import numcodecs
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 import xarray
+from packaging.version import Version
 from support import ROOT, rows_of
 
 import synthsets
@@ -289,7 +291,10 @@ def test_a_released_store_verifies_and_resumes_on_any_numcodecs(extra, tmp_path,
             part["metadata"][name] = hashlib.sha256((out / name).read_bytes()).hexdigest()
 
     edit_manifest(out, sign)
-    assert synthsets.verify(out).findings == ["val_iago_3.zarr: 3 rows, intact and valid"]
+    if extra and Version(numcodecs.__version__) < Version("0.16"):  # which cannot open that store
+        assert "typesize" in only_problem(out)
+    else:
+        assert synthsets.verify(out).findings == ["val_iago_3.zarr: 3 rows, intact and valid"]
     with monkeypatch.context() as patched:
         config = zarr_layout.ZarrLayout.CODEC.get_config() | {"typesize": None}
         patched.setattr(zarr_layout.Blosc, "get_config", lambda _: config)

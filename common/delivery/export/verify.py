@@ -20,8 +20,8 @@ from synthsets.delivery.export.manifest import MANIFEST_NAME, Manifest, Part, Sh
 from synthsets.machine import usable_cores
 from synthsets.registry import builder_class
 
-# A codec reports a damaged Zarr chunk as a RuntimeError.
-READ_ERRORS = (ValueError, OSError, RuntimeError, pa.ArrowException)
+# A codec reports a damaged Zarr chunk as a RuntimeError, and a setting it lacks as a TypeError.
+READ_ERRORS = (ValueError, OSError, RuntimeError, TypeError, pa.ArrowException)
 
 
 @dataclass
