@@ -158,7 +158,7 @@ def _advance(
             ahead, midpoint = u64(length - 1 - position), u64(((n - 1 + position) >> 1) - length)
             blocked |= (back >> ahead | u64((n + position) & 1) << midpoint) * is_chosen
             back = back << ONE | is_chosen
-        chosen = np.int64(popcount(prefix))
+        chosen: Any = np.int64(popcount(prefix))
         slack = _slack(blocked, u64(length), _in_registers(windows, 8 * chosen))
         if slack >= 0:
             at = 4 * STACK * chosen + heights[chosen]
