@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from synthsets.arrays import Array, offsets_of
+from synthsets.arrays import Array
 from synthsets.cogito_probe_arith.config import FAMILY_CODE as FAMILY_CODE
 from synthsets.cogito_probe_arith.config import (
     FEWEST_EXPRESSIONS,
@@ -31,10 +31,8 @@ from synthsets.probes.columns import SCHEMA, Drawn, Request, make_columns
 from synthsets.probes.columns import SPLIT_CODES as SPLIT_CODES
 from synthsets.probes.columns import VARIANT_CODES as VARIANT_CODES
 from synthsets.probes.config import SPLITS, ProbeConfig
-from synthsets.probes.strings import from_bytes, glue, join, take
+from synthsets.probes.forms import BLANK, Texts, fill
 
-GLUE = "".join(symbol[0] for symbol in SYMBOLS).encode().ljust(256)
-_LETTERS = np.frombuffer(GLUE, np.uint8)
 # `meta` is JSON with sorted keys, some of them one task's alone. It is put together from these
 # pieces, each of which is at hand with any number in place of its #.
 _PIECES = {
@@ -56,8 +54,11 @@ _PIECES = {
     "nothing": "",
 }
 _NUMBERS = range(-99, 257)
-_TEXTS = pa.array([text.replace("#", str(n)) for text in _PIECES.values() for n in _NUMBERS])
-_ZERO = {name: at * len(_NUMBERS) - _NUMBERS.start for at, name in enumerate(_PIECES)}
+# First come the symbols, so that an expression's codes serve here too.
+_TEXTS = Texts.of(
+    [*SYMBOLS, *(text.replace("#", str(n)) for text in _PIECES.values() for n in _NUMBERS)]
+)
+_ZERO = {name: len(SYMBOLS) + at * len(_NUMBERS) - _NUMBERS[0] for at, name in enumerate(_PIECES)}
 
 
 def _form(task: int, questions: int, strict: bool) -> list[int]:
@@ -91,10 +92,11 @@ def _metas(facts: Array, firsts: Array, expressions: Array, strict: bool) -> pa.
     pieces[:, 4:-1:2] += np.where(of_nodes, asked, answers)
     pieces[:, 5:-1:2] += np.where(of_nodes, answers, asked)
     pieces[:, -1] += facts["root"]
-    sizes = 4 * facts["operators"] + 1
-    letters = _LETTERS[firsts[np.arange(firsts.shape[1]) < sizes[:, None]]]
-    rest = join(take(_TEXTS, pieces[:, 1:]), pieces.shape[1] - 1, "")
-    return glue(take(_TEXTS, pieces[:, 0]), from_bytes(letters, offsets_of(sizes)), rest)
+    glued = np.where(
+        np.arange(firsts.shape[1]) <= 4 * facts["operators"][:, None], firsts, _ZERO["nothing"]
+    )
+    codes = np.concatenate([pieces[:, :1], glued, pieces[:, 1:]], axis=1)
+    return fill(BLANK * codes.shape[1], _TEXTS, codes)
 
 
 def _prize_bits(facts: Array, lengths: Array, strict: bool) -> Array:

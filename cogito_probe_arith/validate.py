@@ -14,8 +14,8 @@ from synthsets.containers import as_table
 from synthsets.probes.columns import SCHEMA
 from synthsets.probes.config import SPLITS as SPLITS
 from synthsets.probes.config import ProbeConfig
+from synthsets.probes.forms import from_bytes
 from synthsets.probes.strings import (
-    from_bytes,
     glue,
     join,
     json_list,

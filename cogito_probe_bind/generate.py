@@ -5,10 +5,8 @@ import math
 import numpy as np
 
 from synthsets.arrays import Array
-from synthsets.probes.deal import Deal, Hand, pick
-from synthsets.probes.strings import Part, json_list, quoted, take, texts_of
+from synthsets.probes.deal import Deal, Hand, Json, listed, pick
 
-TASKS = ("attr_color", "who_place", "hop_friend_place")
 COLOUR, WHO, HOP = range(3)
 IN_SENTENCE, COLOUR_SENTENCE, FRIEND_SENTENCE = range(3)
 
@@ -30,7 +28,7 @@ def _shuffled(sentences: Array, places: Array) -> Array:
 
 
 def deal_people(deal: Deal) -> Hand:
-    people, questions, _ = deal.shape
+    people = deal.shape.items
     names, colours, places = map(
         deal.evenly if deal.strict else deal.distinct, ("names", "colours", "places")
     )
@@ -56,13 +54,13 @@ def deal_people(deal: Deal) -> Hand:
     else:
         evidence = 16 * (asked.max(axis=1) + 1)
 
-    def meta() -> dict[str, Part]:
-        first, *others = map(deal.spell, (names, *jobs, places, colours, slots["F"]))
+    def meta() -> dict[str, Json | int]:
+        person, codes = (names, *jobs, places, colours, slots["F"]), deal.words.codes
         return {
-            "content_fingerprint": json_list(quoted(first, [["|", o] for o in others]), people),
-            "entities": json_list(quoted(first), people),
-            "query_index": json_list(asked, questions),
-            "task": quoted(take(texts_of(TASKS), task)),
+            "content_fingerprint": listed(f'"{"|".join("#" * len(person))}"', *person),
+            "entities": listed('"#"', names),
+            "query_index": listed("#", codes["0"] + asked),
+            "task": Json('"#"', codes["attr_color"] + by_task),
         }
 
     return Hand(facts, task, query, answer, evidence, lambda: _prize_bits(deal, task, answer), meta)

@@ -1,7 +1,6 @@
 """Draws keys, their values, and which are asked."""
 
-from synthsets.probes.deal import Deal, Hand, pick
-from synthsets.probes.strings import Part, json_list, quoted
+from synthsets.probes.deal import Deal, Hand, Json, listed, pick
 
 
 def deal_pairs(deal: Deal) -> Hand:
@@ -13,14 +12,13 @@ def deal_pairs(deal: Deal) -> Hand:
     asked = deal.asked()
     query, answer = pick(keys, asked), pick(values, asked)
 
-    def meta() -> dict[str, Part]:
+    def meta() -> dict[str, Json | int]:
         order = keys.argsort(axis=1)
-        pairs = quoted(deal.spell(pick(keys, order)), "=", deal.spell(pick(values, order)))
         return {
-            "content_fingerprint": json_list(pairs, count),
+            "content_fingerprint": listed('"#=#"', pick(keys, order), pick(values, order)),
             "n_values": pools["values"],
-            "query_keys": json_list(quoted(deal.spell(query)), questions),
-            "query_values": json_list(quoted(deal.spell(answer)), questions),
+            "query_keys": listed('"#"', query),
+            "query_values": listed('"#"', answer),
             "redundancy": 1,
         }
 

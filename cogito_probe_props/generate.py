@@ -1,7 +1,8 @@
 """Draws who dropped which object where, and which objects are asked about."""
 
-from synthsets.probes.deal import Deal, Hand, pick
-from synthsets.probes.strings import Part, json_list, json_object, quoted
+from synthsets.probes.deal import Deal, Hand, Json, listed, pick
+
+PROPOSITION = '{"agent": "#", "color": "#", "object": "#", "place": "#"}'
 
 
 def deal_propositions(deal: Deal) -> Hand:
@@ -17,15 +18,13 @@ def deal_propositions(deal: Deal) -> Hand:
         pick(task[:, None].choose([colours, names, places]), asked),
     )
 
-    def meta() -> dict[str, Part]:
+    def meta() -> dict[str, Json | int]:
         order = objects.argsort(axis=1)
-        thing, colour, place = (deal.spell(pick(w, order)) for w in (objects, colours, places))
-        slots = {"agent": names, "color": colours, "object": objects, "place": places}
-        facts = json_object(**{key: quoted(deal.spell(words)) for key, words in slots.items()})
+        by_object = (pick(words, order) for words in (objects, colours, places))
         return {
-            "content_fingerprint": json_list(quoted(thing, "=", colour, "@", place), count),
-            "propositions": json_list(facts, count),
-            "query_objects": json_list(quoted(deal.spell(query)), questions),
+            "content_fingerprint": listed('"#=#@#"', *by_object),
+            "propositions": listed(PROPOSITION, names, colours, objects, places),
+            "query_objects": listed('"#"', query),
         }
 
     return Hand(

@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from synthsets.arrays import Array
 from synthsets.probes.config import ProbeConfig
+from synthsets.probes.forms import BLANK, Texts, fill
 from synthsets.probes.ladder import cells_of, rows_by_cell
 from synthsets.probes.render import ID_LIST, MASK_LIST, Problems, Spelling, render
-from synthsets.probes.strings import glue, take, texts_of
 
 SPLIT_CODES = {"train": 11, "validation": 22, "test": 33}
 VARIANT_CODES = {"scaled": 101, "fixed": 202}
@@ -31,7 +30,9 @@ SCHEMA = pa.schema(
         "meta": pa.string(),
     }
 )
-_FIVE_DIGITS = pc.PadOptions(5, "0")
+# An id ends with its row's number in its cell, of five digits or more.
+ID_DIGITS, POWERS = 5, 10 ** np.arange(16, -1, -1, dtype=np.int64)
+NO_DIGIT = 10
 
 
 class Request(NamedTuple):
@@ -59,7 +60,8 @@ class _Cells(NamedTuple):
     entropies: Array  # less each row's index in the split, in the last place
     multipliers: Array
     lengths: Array
-    texts: dict[str, pa.Array]  # the columns that are the same throughout a cell; and id's opening
+    names: dict[str, Texts]  # the columns that are the same throughout a cell
+    ids: Texts  # the digits, NO_DIGIT, and then each cell's opening
 
 
 @lru_cache(maxsize=256)
@@ -79,8 +81,8 @@ def _cells(family: str, code: int, name: str, split: str, rows: int | None, seed
         for (length, variant), start in zip(cells, starts.tolist(), strict=True)
     ]
     prefix = family + "-strict" * strict
+    openings = [f"{prefix}/seq{length}/{variant}/{split}/" for length, variant in cells]
     texts = {
-        "id": [f"{prefix}/seq{length}/{variant}/{split}/" for length, variant in cells],
         "family": [family] * len(cells),
         "variant": [cell.variant for cell in cells],
         "rung": [f"seq{cell.length}" for cell in cells],
@@ -91,8 +93,20 @@ def _cells(family: str, code: int, name: str, split: str, rows: int | None, seed
         np.array(entropies),
         np.array([cell.multiplier for cell in cells]),
         np.array([cell.length for cell in cells], np.int32),
-        {column: pa.array(values) for column, values in texts.items()},
+        {column: Texts.of(values) for column, values in texts.items()},
+        Texts.of([*"0123456789", "", *openings]),
     )
+
+
+_task_names = lru_cache(maxsize=16)(Texts.of)
+
+
+def _ids(texts: Texts, cell: Array, numbers: Array) -> pa.Array:
+    leading = numbers[:, None] // POWERS[-1 - max(ID_DIGITS, len(str(numbers.max()))) :]
+    codes = leading % 10
+    codes[:, :-ID_DIGITS][leading[:, :-ID_DIGITS] == 0] = NO_DIGIT
+    codes[:, 0] = NO_DIGIT + 1 + cell
+    return fill(BLANK * codes.shape[1], texts, codes)
 
 
 def make_columns(
@@ -114,13 +128,9 @@ def make_columns(
     drawn = draw(Request(entropies, cells.multipliers[cell], lengths, split))
     facts = drawn.problems.facts
 
-    def ids() -> pa.Array:
-        numbers = pc.call_function("ascii_lpad", [glue(entropies[:, 5])], _FIVE_DIGITS)
-        return glue(take(cells.texts["id"], cell), numbers)
-
     makers: dict[str, Callable[[], Any]] = {
-        "id": ids,
-        "task": lambda: take(texts_of(config.TASKS), facts["task"]),
+        "id": lambda: _ids(cells.ids, cell, entropies[:, 5]),
+        "task": lambda: fill(BLANK, _task_names(config.TASKS), facts["task"][:, None]),
         "seq_len": lambda: lengths,
         "seed": lambda: entropies[:, 0].astype(np.int32),
         "n_tokens": lambda: lengths,
@@ -133,6 +143,8 @@ def make_columns(
     }
     columns = render(spelling, drawn.problems, lengths, names)
     for name in names:
-        if name not in columns:
-            columns[name] = makers[name]() if name in makers else take(cells.texts[name], cell)
+        if name in makers:
+            columns[name] = makers[name]()
+        elif name in cells.names:
+            columns[name] = fill(BLANK, cells.names[name], cell[:, None])
     return {name: columns[name] for name in names}

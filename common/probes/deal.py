@@ -1,15 +1,15 @@
 """Drawing facts made of words, for a batch of rows that hold equally many."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from synthsets.arrays import Array
 from synthsets.probes.columns import Drawn
+from synthsets.probes.forms import fill
 from synthsets.probes.render import CODE, Problems
-from synthsets.probes.strings import Part, glue, json_object, take
 from synthsets.probes.words import Words
 from synthsets.rng.pcg64 import Streams
 
@@ -24,6 +24,22 @@ class Shape(NamedTuple):
     pools: Mapping[str, int]  # how many words of each kind they draw from
 
 
+class Json(NamedTuple):
+    """A value in `meta`: its text with a # for each blank, and (rows, blanks) codes for those."""
+
+    form: str
+    codes: Array
+
+
+def listed(item: str, *slots: Array) -> Json:
+    """A list of items of one form, whose blanks take the slots' (rows, items) codes in turn."""
+    rows, items = slots[0].shape
+    codes = np.empty((rows, items * len(slots)), np.int64)
+    for at, slot in enumerate(slots):
+        codes[:, at :: len(slots)] = slot
+    return Json(f"[{', '.join([item] * items)}]", codes)
+
+
 class Hand(NamedTuple):
     """A batch's facts and questions, in codes. The functions run only for their columns."""
 
@@ -33,7 +49,7 @@ class Hand(NamedTuple):
     answer: Array
     evidence: Array  # tokens
     prize_bits: Callable[[], Array | float]
-    meta: Callable[[], dict[str, Part]]  # the keys besides n_items and n_query
+    meta: Callable[[], dict[str, Json | int]]  # the keys besides n_items and n_query
 
 
 def pick(items: Array, numbers: Array) -> Array:
@@ -78,9 +94,6 @@ class Deal:
             facts[:, :, at] = slots[token] if token in slots else self.words.codes[token]
         return facts
 
-    def spell(self, codes: Array) -> pa.Array:
-        return take(self.words.texts, codes)
-
     def surprisal(self, answer: Array, copies: Array | int) -> Array:
         """Bits in the answer, to one who knows that each word occurs so many times."""
         ordered, at = np.sort(answer, axis=1), np.arange(answer.shape[1])
@@ -89,54 +102,60 @@ class Deal:
         return np.asarray(np.log2((self.shape.items - at) / (copies - given)).sum(axis=1))
 
 
-def _write_tails(tails: Array, hand: Hand, deal: Deal, openings: Sequence[str]) -> Array:
-    """Returns each query's length."""
-    codes, asked = deal.words.codes, deal.shape.asked
-    rest = np.empty((len(tails), 2 * asked + 2), CODE)
-    rest[:, :asked], rest[:, asked] = hand.query, codes["A"]
-    rest[:, asked + 1 : -1], rest[:, -1] = hand.answer, codes["END"]
-    sizes = np.array([opening.count(" ") + 1 for opening in openings])
-    for task, opening in enumerate(openings):
-        if isinstance(hand.task, int) and task != hand.task:
-            continue
-        rows = slice(None) if isinstance(hand.task, int) else hand.task == task
-        tails[rows, : sizes[task]] = [codes[symbol] for symbol in opening.split()]
-        tails[rows, sizes[task] : sizes[task] + 2 * asked + 2] = rest[rows]
-    return np.asarray(sizes[hand.task] + asked)
+def _meta(deal: Deal, hand: Hand) -> pa.Array:
+    fields = sorted(
+        (hand.meta() | {"n_items": deal.shape.items, "n_query": deal.shape.asked}).items()
+    )
+    form = ", ".join(f'"{key}": {v.form if isinstance(v, Json) else v}' for key, v in fields)
+    codes = np.concatenate([v.codes for _, v in fields if isinstance(v, Json)], axis=1)
+    return fill("{" + form + "}", deal.words.texts, codes)
 
 
-def gather(
-    dealt: Sequence[tuple[Array, Deal, Hand]], openings: Sequence[str], removed: bool
-) -> Drawn:
-    """One batch, from the hands dealt to each of its sets of rows."""
-    count = sum(len(rows) for rows, _, _ in dealt)
-    longest_opening = max(opening.count(" ") + 1 for opening in openings)
-    heads = np.empty((count, max(hand.facts[0].size for _, _, hand in dealt)), CODE)
-    most_asked = max(deal.shape.asked for _, deal, _ in dealt)
-    tails = np.empty((count, longest_opening + 2 * most_asked + 2), CODE)
-    lengths = np.zeros(count, LENGTHS)
-    for rows, deal, hand in dealt:
-        if not removed:
-            lengths["head"][rows] = size = hand.facts[0].size
-            heads[rows, :size] = hand.facts.reshape(len(rows), size)
-        own = np.empty((len(rows), tails.shape[1]), CODE)
-        lengths["query"][rows] = _write_tails(own, hand, deal, openings)
-        lengths["task"][rows], lengths["answer"][rows] = hand.task, deal.shape.asked
-        lengths["evidence"][rows], tails[rows] = hand.evidence, own
+def _problems(deal: Deal, hand: Hand, openings: Sequence[str], removed: bool) -> Problems:
+    codes, count, asked = deal.words.codes, len(hand.query), deal.shape.asked
+    opened = [[codes[symbol] for symbol in opening.split()] for opening in openings]
+    longest = max(map(len, opened))
+    tails = np.empty((count, longest + 2 * asked + 2), CODE)
+    tails[:, :longest] = np.array([words[:1] * (longest - len(words)) + words for words in opened])[
+        hand.task
+    ]
+    tails[:, longest : longest + asked], tails[:, longest + asked] = hand.query, codes["A"]
+    tails[:, -1 - asked : -1], tails[:, -1] = hand.answer, codes["END"]
+    lengths, heads = np.empty(count, LENGTHS), hand.facts.reshape(count, -1)
+    lengths["query"] = np.array([len(words) + asked for words in opened])[hand.task]
+    lengths["head"], lengths["answer"] = 0 if removed else heads.shape[1], asked
+    lengths["task"], lengths["evidence"] = hand.task, hand.evidence
+    for short in set(map(len, opened)) - {longest}:
+        rows = lengths["query"] == short + asked
+        tails[rows, : short - longest] = tails[rows, longest - short :]
+    return Problems(heads, tails, lengths)
 
-    def prize_bits() -> Array:
-        bits = np.empty(count)
-        for rows, _, hand in dealt:
-            bits[rows] = hand.prize_bits()
-        return bits
 
-    def meta() -> Any:
-        texts = [
-            glue(json_object(n_items=deal.shape.items, n_query=deal.shape.asked, **hand.meta()))
-            for _, deal, hand in dealt
-        ]
-        if len(texts) == 1:
-            return texts[0]
-        return take(pa.concat_arrays(texts), np.concatenate([at for at, _, _ in dealt]).argsort())
+def drawn(deal: Deal, hand: Hand, openings: Sequence[str], removed: bool) -> Drawn:
+    """The hand as the frame takes it. `openings` holds the first symbols of each task's query."""
+    problems = _problems(deal, hand, openings, removed)
+    return Drawn(
+        problems,
+        problems.facts["evidence"],
+        lambda: np.full(len(hand.query), hand.prize_bits(), float),
+        lambda: _meta(deal, hand),
+    )
 
-    return Drawn(Problems(heads, tails, lengths), lengths["evidence"], prize_bits, meta)
+
+def merged(parts: Sequence[Drawn], order: Array) -> Drawn:
+    """One batch. `order` holds each of its rows' places among the parts' rows, end to end."""
+
+    def stacked(arrays: Sequence[Array]) -> Array:
+        whole, start = np.empty((len(order), max(a.shape[1] for a in arrays)), CODE), 0
+        for array in arrays:
+            whole[start : start + len(array), : array.shape[1]], start = array, start + len(array)
+        return np.asarray(whole[order])
+
+    heads, tails, lengths = zip(*(part.problems for part in parts), strict=True)
+    problems = Problems(stacked(heads), stacked(tails), np.concatenate(lengths)[order])
+    return Drawn(
+        problems,
+        problems.facts["evidence"],
+        lambda: np.concatenate([part.prize_bits() for part in parts])[order],
+        lambda: pa.concat_arrays([part.meta() for part in parts]).take(order),
+    )

@@ -6,19 +6,17 @@ from dataclasses import dataclass
 from functools import cache
 from typing import ClassVar, NamedTuple
 
-import numpy as np
-
 from synthsets.arrays import Array, Row, require_columns
 from synthsets.probes import readers, show
 from synthsets.probes.builder import ProbeBuilder
 from synthsets.probes.columns import Drawn, Request
 from synthsets.probes.config import ProbeConfig
-from synthsets.probes.deal import Deal, Hand, Shape, gather
+from synthsets.probes.deal import Deal, Hand, Shape, drawn, merged
+from synthsets.probes.forms import BLANK, fill
 from synthsets.probes.ladder import Cell, cells_of
 from synthsets.probes.lookup import Reading
 from synthsets.probes.prompts import Wording
 from synthsets.probes.render import Spelling
-from synthsets.probes.strings import take
 from synthsets.probes.validate import Frame, Solution
 from synthsets.probes.words import Words, words_of
 from synthsets.rng.pcg64 import Streams
@@ -76,7 +74,7 @@ class RecallBuilder(ProbeBuilder):
 
     def words(self, split: str) -> Words:
         sizes = _largest_pools(self.config.shape, self.config.name)
-        return words_of(self.vocabulary, self.config.seed_of(split), sizes)
+        return words_of(self.vocabulary, self.config.seed_of(split), sizes, self.config.TASKS)
 
     def spelling(self, split: str) -> Spelling:
         return self.words(split).spelling
@@ -84,14 +82,20 @@ class RecallBuilder(ProbeBuilder):
     def drawn_words(self, split: str) -> list[str]:
         return self.words(split).drawn
 
+    def _draw_alike(self, words: Words, entropies: Array, multiplier: int) -> Drawn:
+        config, strict = self.config, self.config.strict
+        deal = Deal(Streams.seeded(entropies), words, config.shape(multiplier, strict), strict)
+        return drawn(deal, self.deal(deal), config.openings, config.removed)
+
     def draw(self, request: Request) -> Drawn:
-        config, words, dealt = self.config, self.words(request.split), []
-        for multiplier in set(request.multipliers.tolist()):
-            rows = np.flatnonzero(request.multipliers == multiplier)
-            streams = Streams.seeded(request.entropies[rows])
-            deal = Deal(streams, words, config.shape(multiplier, config.strict), config.strict)
-            dealt.append((rows, deal, self.deal(deal)))
-        return gather(dealt, config.openings, config.removed)
+        words, multipliers = self.words(request.split), sorted(set(request.multipliers.tolist()))
+        if len(multipliers) == 1:
+            return self._draw_alike(words, request.entropies, *multipliers)
+        parts = [
+            self._draw_alike(words, request.entropies[request.multipliers == each], each)
+            for each in multipliers
+        ]
+        return merged(parts, request.multipliers.argsort(kind="stable").argsort())
 
     def solve(self, frame: Frame) -> Solution:
         shape = self.config.shape(frame.cell.multiplier, self.config.strict)
@@ -125,7 +129,7 @@ class RecallBuilder(ProbeBuilder):
             task.noun,
             row["answer"].split(),
             1 / size,
-            take(words.texts, words.pools[kind][:size]).to_pylist(),
+            fill(BLANK, words.texts, words.pools[kind][:size, None]).to_pylist(),
             asked,
         )
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 from synthsets.arrays import Array, offsets_of
 from synthsets.collation import IGNORED_LABEL
 from synthsets.jit import inline, kernel
-from synthsets.probes.strings import from_bytes
+from synthsets.probes.forms import Texts, from_bytes
 from synthsets.probes.tokens import FILLER_WORDS
 
 # The filler is copied this many words at a time, which keeps the copies long.
@@ -45,12 +45,9 @@ def spell(bos: int | None, words: Mapping[str, int], filler: Mapping[str, int]) 
     texts, ids = zip(
         *words.items(), *list(filler.items()) * (FILLER_BLOCK // FILLER_WORDS), strict=True
     )
-    return Spelling(
-        np.array([] if bos is None else [bos], np.int32),
-        np.array(ids, np.int32),
-        np.frombuffer(bytearray(" ".join(texts) + " ", "ascii"), np.uint8),
-        offsets_of(np.array([len(text) + 1 for text in texts])),
-    )
+    letters, starts, _ = Texts.of(text + " " for text in texts)
+    opening = np.array([] if bos is None else [bos], np.int32)
+    return Spelling(opening, np.array(ids, np.int32), letters, starts)
 
 
 @inline
@@ -107,12 +104,9 @@ def _write_text(
 def _text(spelling: Spelling, problems: Problems, spans: Array) -> pa.Array:
     """Each row's head up to `spans[0]`, `spans[1]` words of filler, and a span of its tail."""
     head, filler, _, tail = spans.sum(axis=1).tolist()
-    block = int(spelling.starts[-1] - spelling.starts[-1 - FILLER_BLOCK])
-    # A part of the cycle may hold more than its share of letters.
-    cycles = filler // FILLER_WORDS + spans.shape[1] if filler else 0
-    out = np.empty(
-        LONGEST_WORD * (head + tail) + cycles * block * FILLER_WORDS // FILLER_BLOCK, "B"
-    )
+    cycle = int(spelling.starts[-1] - spelling.starts[-1 - FILLER_WORDS])
+    cycles = filler // FILLER_WORDS + spans.shape[1] if filler else 0  # each row's rounded up
+    out = np.empty(LONGEST_WORD * (head + tail) + cycles * cycle, np.uint8)
     ends = np.zeros(spans.shape[1] + 1, np.int32)
     _write_text(spelling.letters, spelling.starts, problems.heads, problems.tails, spans, out, ends)
     return from_bytes(out[: ends[-1]], ends)

@@ -5,9 +5,9 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from synthsets.arrays import Array
+from synthsets.probes.forms import Texts
 from synthsets.probes.render import CODE, Spelling, spell
 from synthsets.probes.tokens import FILLER_WORDS, FRAME_SYMBOLS, Lexicon
 from synthsets.vocabulary import Vocabulary
@@ -47,7 +47,7 @@ class Words(NamedTuple):
     """The words of one config and seed. Codes are in alphabetical order, so they sort as words."""
 
     spelling: Spelling
-    texts: pa.Array  # by code
+    texts: Texts  # the same codes, then the tasks and the numbers from 0, for `meta`
     codes: dict[str, int]
     pools: dict[str, Array]  # of codes
     drawn: list[str]  # the filler, and every word after it up to the last that a pool takes
@@ -65,7 +65,9 @@ def _places(sizes: dict[str, int]) -> dict[str, list[int]]:
 
 
 @lru_cache(maxsize=32)
-def words_of(vocabulary: Vocabulary, seed: int, sizes: tuple[tuple[str, int], ...]) -> Words:
+def words_of(
+    vocabulary: Vocabulary, seed: int, sizes: tuple[tuple[str, int], ...], tasks: tuple[str, ...]
+) -> Words:
     """With pools of at least these sizes. Raises `ValueError` if there are too few words."""
     places = _places(dict(sizes))
     needed = FILLER_WORDS + max(map(max, places.values())) + 1
@@ -80,11 +82,12 @@ def words_of(vocabulary: Vocabulary, seed: int, sizes: tuple[tuple[str, int], ..
     listed = [*vocabulary.named, *drawn[FILLER_WORDS:]]
     ids = ranked | vocabulary.named | vocabulary.symbols
     texts = sorted([*vocabulary.symbols, *listed])
-    codes = {text: code for code, text in enumerate(texts)}
+    in_meta = [*texts, *tasks, *map(str, range(max(dict(sizes).values())))]
+    codes = {text: code for code, text in enumerate(in_meta)}
     filler = {word: ids[word] for word in drawn[:FILLER_WORDS]}
     return Words(
         spell(vocabulary.bos, {text: ids[text] for text in texts}, filler),
-        pa.array(texts),
+        Texts.of(in_meta),
         codes,
         {kind: np.array([codes[listed[at]] for at in places[kind]], CODE) for kind, _ in sizes},
         drawn,
