@@ -15,7 +15,16 @@ from twins import cogito as twin
 import synthsets
 from synthsets import cogito_probe_arith as cogito
 from synthsets.arrays import flatten
-from synthsets.cogito_probe_arith import guessing
+from synthsets.cogito_probe_arith import (
+    collate,
+    generate,
+    guessing,
+    parse,
+    pictures,
+    render,
+    scores,
+    validate,
+)
 from synthsets.cogito_probe_arith.tokens import DEFAULT_TOKENIZER, SYMBOLS, vocabulary_of
 
 CORPUS = "cogito_probe_arith"
@@ -256,6 +265,31 @@ def test_strict_queries_give_little_away(task):
     assert np.mean([guessing.floor(guessing.query_of(row)) for row in test[:200]]) < 0.05
 
 
+def test_the_floors_weigh_each_expression_by_its_chance_of_drawing_the_query(monkeypatch):
+    # A 2-node expression draws a query with chance 1/2, and a 3-node one with chance 1/6.
+    operators = np.array([2, 2, 3, 3, 3, 3])
+    values = np.array([[1, 1, 5, 5, 5, 5], [2, 2, 6, 6, 6, 6], [0, 0, 7, 7, 7, 7]])
+    monkeypatch.setattr(guessing, "_simulated", lambda *_: (operators, values, values))
+    query = guessing.Query(False, "subexpr", (0, 1), 2)
+    assert guessing.floor(query, 6) == guessing.share_floor(query, 6) == pytest.approx(3 / 5)
+
+
+def test_released_fingerprints_and_paths_hold():
+    builder = cogito.CogitoProbeArith.recipe("strict-seq256", evidence="removed")
+    assert builder.fingerprint("test") == "27d362747ee30f245820ab78f93e66bf"
+    config, spelling = builder.config, render.spelling_of(builder.vocabulary, 20260916)
+    made = pa.table(generate.generate_columns(config, spelling, "test", np.arange(3)))
+    assert made.to_pylist() == builder.table("test", range(3)).to_pylist()
+    row = made.to_pylist()[0]
+    validate.RowChecker(config, builder.vocabulary)(row)
+    with pytest.raises(ValueError, match=r"^gap must be"):
+        validate.RowChecker(config, builder.vocabulary)(row | {"gap": 0})
+    assert parse.parse_expressions(["([5+6]*{1-4})"], 3) == ([11, -3, -33], [12, 5, 11])
+    assert config.cells[0].expressions == 4
+    moved = (collate.Collator, pictures.plot_lengths, scores.score)
+    assert moved == (cogito.Collator, cogito.plot_lengths, cogito.score)
+
+
 def test_strict_prize_bits_do_not_exceed_the_entropy_and_default_ones_do():
     def surplus(config, task):
         made = [row for row in summaries(config, "test", rows=100) if row["task"] == task][:30]
@@ -288,11 +322,11 @@ def gold(row):
 
 def test_scores_from_ids():
     made = rows("seq1024", [*range(30), *range(2048, 2078)])
-    scores = cogito.CogitoProbeArith.score(made, predicted_ids=list(map(gold, made)))
-    assert scores.rows.sum() == 60
-    assert (scores[["token_accuracy", "exact_match"]] == 1).all(axis=None)
-    assert scores.control.tolist() == (scores.task == "eval").tolist() == [True] * 2 + [False] * 4
-    assert scores[scores.task == "match"].floor.tolist() == pytest.approx([0.25] * 2, abs=0.01)
+    scored = cogito.CogitoProbeArith.score(made, predicted_ids=list(map(gold, made)))
+    assert scored.rows.sum() == 60
+    assert (scored[["token_accuracy", "exact_match"]] == 1).all(axis=None)
+    assert scored.control.tolist() == (scored.task == "eval").tolist() == [True] * 2 + [False] * 4
+    assert scored[scored.task == "match"].floor.tolist() == pytest.approx([0.25] * 2, abs=0.01)
     half = cogito.score(made[:1], predicted_ids=[[gold(made[0])[0], 0]]).iloc[0]
     assert (half.token_accuracy, half.exact_match) == (0.5, 0)
     with pytest.raises(ValueError, match=r"00000: predicted_ids must cover the answer's 2 tokens"):

@@ -9,6 +9,8 @@ from synthsets.replies import INTEGER, WORD, read_items
 # A word that a list's commas set apart is an item, even if it is no word of the probe's.
 _AFTER_A_COMMA = re.compile(r", {0,2}(?:and )?([a-z]{1,40})(?=[,.\n*`}\]]|$)")
 _OPENING_A_LIST = re.compile(r"\b([a-z]{1,40})(?=,|$)", re.MULTILINE)
+# An answer can be an everyday word. One that runs on into another word is most likely prose.
+_OUTSIDE_PROSE = r"\b[a-z]+\b(?! (?!and\b|or\b|then\b)[a-z])"
 _JOINING = frozenset(("and", "or", "then", "respectively"))
 
 
@@ -46,8 +48,11 @@ def _read_words(reply: str, answers: Sequence[str], meta: Mapping[str, Any]) -> 
     # A first word such as "Sure," is an item only if the list is too short without it.
     for strangers in (_AFTER_A_COMMA, _OPENING_A_LIST):
         known = (known | set(strangers.findall(text))) - _JOINING.difference(answers)
-        if items := read_items(reply, WORD, len(answers), keep=known.__contains__, labels=labels):
-            return items
+        for word in (_OUTSIDE_PROSE, WORD):
+            if items := read_items(
+                reply, word, len(answers), keep=known.__contains__, labels=labels
+            ):
+                return items
     return []
 
 

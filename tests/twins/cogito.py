@@ -57,19 +57,35 @@ def row(length, variant, split, seed, index, ids, filler, bos=None):
         answer, bits = list(".".join(str(values[pick]) for pick in picks)), count * math.log2(199)
         meta["nodes"] = [{"index": pick, "value": values[pick]} for pick in picks]
 
-    opening = [] if bos is None else [bos]
-    context = [token for tokens, _ in expressions for token in [*tokens, "."]]
+    facts = [token for tokens, _ in expressions for token in [*tokens, "."]]
+    return frame(
+        f"arith/seq{length}/{variant}/{split}/{index:05d}",
+        task,
+        seed,
+        (facts, query, answer),
+        len(first),
+        bits,
+        json.dumps(meta | {"shortcut": task == "eval"}, sort_keys=True),
+        (ids, filler, bos),
+    )
+
+
+def frame(name, task, seed, parts, evidence, bits, meta, spelling):
+    """Any probe's row, from its facts, query and answer."""
+    (facts, query, answer), (ids, filler, bos) = parts, spelling
+    family, rung, variant, split, _ = name.split("/")
+    length, opening = int(rung[3:]), [] if bos is None else [bos]
     ending = [*query, "A", *answer, "END"]
-    context += [filler[at % 64] for at in range(length - len(opening + context + ending))]
+    context = facts + [filler[at % 64] for at in range(length - len(opening + facts + ending))]
     input_ids = opening + [ids[word] for word in context + ending]
-    start, end, evidence_end = length - 1 - len(answer), length - 1, len(opening + first)
+    start, end, evidence_end = length - 1 - len(answer), length - 1, len(opening) + evidence
     return {
-        "id": f"arith/seq{length}/{variant}/{split}/{index:05d}",
-        "family": "arith",
+        "id": name,
+        "family": family.removesuffix("-strict"),
         "task": task,
         "variant": variant,
         "seq_len": length,
-        "rung": f"seq{length}",
+        "rung": rung,
         "split": split,
         "seed": seed,
         "input_ids": input_ids,
@@ -85,5 +101,5 @@ def row(length, variant, split, seed, index, ids, filler, bos=None):
         "answer_start": start,
         "answer_end": end,
         "evidence_end": evidence_end,
-        "meta": json.dumps(meta | {"shortcut": task == "eval"}, sort_keys=True),
+        "meta": meta,
     }
