@@ -1,6 +1,7 @@
 """Numba as every kernel here uses it: cached, free of the GIL, and never `parallel`.
 
-Numba's own threads kill forked workers. A kernel may use callees and constants from any module.
+Numba's own threads kill forked workers. A kernel may use callees and constants from any module,
+and may call itself, but two may not call each other.
 This module and `kernel_cache` are the only ones that lean on Numba's internals.
 """
 
@@ -92,7 +93,8 @@ def _collector_paused() -> Iterator[None]:
 @contextmanager
 def _arithmetic_remembered(context: Any) -> Iterator[None]:
     """Numba searches every overload of `+` again for each `+`, on each round of inference."""
-    resolve, found = context.resolve_function_type, {}
+    resolve = context.resolve_function_type
+    found: dict[Any, Any] = {}
 
     def remembered(function: Any, arguments: Any, keywords: Any) -> Any:
         plain = isinstance(function, BuiltinFunctionType | numba.types.NumberClass)
@@ -155,9 +157,9 @@ class _Callee(CPUDispatcher):  # type: ignore[misc]
 class _Kernel(CPUDispatcher):  # type: ignore[misc]
     """Compiled with a wrapper, and cached, only if Python calls it. Kernels call a `_Callee`."""
 
-    def __init__(self, function: Callable[..., Any], **options: bool) -> None:
+    def __init__(self, function: Callable[..., Any], local_types: Any, options: Any) -> None:
         common = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-        super().__init__(function, {}, common | options, _Compiler)
+        super().__init__(function, local_types, common | options, _Compiler)
         self._cache = KernelCache(self)
         self._callees: dict[str | None, Any] = {}
 
@@ -185,12 +187,12 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
 
 def kernel(function: Function) -> Function:
     """Compile a function on its first call, from Python or from another kernel."""
-    return cast(Function, _Kernel(function, nogil=True))
+    return cast(Function, _Kernel(function, {}, {"nogil": True}))
 
 
 def inline(function: Function) -> Function:
     """A kernel's helper, which must vanish into its caller for the caller's loop to vectorise."""
-    return cast(Function, _Kernel(function, forceinline=True))
+    return cast(Function, _Kernel(function, {}, {"forceinline": True}))
 
 
 def _instruction(emit: Callable[[Any, Any], Any]) -> Callable[[Any], Any]:

@@ -1,5 +1,6 @@
 import errno
 import importlib
+import pickle
 import signal
 import sys
 from pathlib import Path
@@ -228,6 +229,15 @@ def test_a_callee_gets_no_wrapper_or_entry_until_python_calls_it(cache):
     assert not _bits.signatures
     assert len(list(cache.iterdir())) == 1
     assert (_bits(np.uint64(0)), _factorial(4)) == ((0, 64, 64), 24)
+
+
+def test_a_kernel_pickles_for_another_process(cache):
+    sent = adder(1)
+    pickled = pickle.dumps(sent)
+    del sent._memo[sent._uuid]
+    received = pickle.loads(pickled)
+    assert received is not sent
+    assert received(1) == 2
 
 
 PROGRAM = """

@@ -67,8 +67,8 @@ def seed_twisters(state: Array, seeds: Array, active: int) -> None:
         state[LANES + lane] = stirred + state[_KEY + (WORDS - 1) % 12 * LANES + lane]
     for index in range(2, WORDS):
         for lane in range(lanes):
-            at = u64(index * LANES + lane)
-            state[at] = _stir(state[at], state[at - u64(LANES)], _SECOND) - u32(index)
+            at = index * LANES + lane
+            state[u64(at)] = _stir(state[u64(at)], state[u64(at - LANES)], _SECOND) - u32(index)
     for lane in range(lanes):
         stirred = _stir(state[LANES + lane], state[_LAST + lane], _SECOND)
         state[lane], state[LANES + lane], state[_MADE + lane] = 0x80000000, stirred - 1, 0
@@ -94,7 +94,8 @@ def _next_outputs(state: Array, step: Any, active: int) -> None:
 @kernel
 def draw_descending(state: Array, bound: int, count: int, draws: Array, active: int) -> None:
     """Fill `draws` (lanes, `count` + 1 or more) below `bound`, `bound - 1`, ..., by rejection."""
-    step, unfinished = u64(0), count > 0
+    unfinished: Any = count > 0
+    step = u64(0)
     while unfinished:
         _next_outputs(state, step, active)
         step, unfinished = step + u64(1), False
@@ -140,7 +141,8 @@ def sample(
                 picks[lane, at], space[0, draw] = space[0, draw], space[0, u64(population - 1 - at)]
         return
     shift = leading_zeros(u64(population)) - u64(32)
-    step, unfinished = u64(0), True
+    unfinished: Any = True
+    step = u64(0)
     while unfinished:
         _next_outputs(state, step, active)
         step, unfinished = step + u64(1), False
