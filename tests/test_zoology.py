@@ -1,4 +1,5 @@
 import random
+import re
 
 import numpy as np
 import pytest
@@ -6,11 +7,15 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from support import reference, short_digest
 from twins import zoology as twin
+from twins.zoology import GOOD, written
 
 import synthsets
-from synthsets import zoology_multihop as zoology
-from synthsets.rng import mt19937
+from synthsets.rng import mt19937, sha256
 from synthsets.rng.lanes import LANES
+from synthsets.seeds import derive
+from synthsets.testing import PromptCase, PromptContract
+from synthsets.zoology_multihop import ZoologyMultihop
+from synthsets.zoology_multihop.validate import RULES
 
 
 def rows(config, indices, split="train", **options):
@@ -41,13 +46,17 @@ def test_the_kernel_equals_the_plain_recipe(chains, hops, spare, seed, indices, 
     assert made == [twin.row(edges, hops, vocabulary, split, seed, index) for index in indices]
 
 
+def in_lanes(numbers):
+    seeds = np.zeros((4, LANES), np.uint32)
+    seeds[:, : len(numbers)] = np.array([np.frombuffer(n.to_bytes(16), ">u4") for n in numbers]).T
+    return seeds.ravel()
+
+
 def test_seeds_with_leading_zero_words_seed_as_in_cpython():
     # One row in four billion has such a seed, so no sample of rows would reach this.
     numbers = [0, 5, 2**32, 2**64 + 9, 2**96 - 1, 2**96, 2**128 - 1]
-    seeds = np.zeros((4, LANES), np.uint32)
-    seeds[:, : len(numbers)] = np.array([np.frombuffer(n.to_bytes(16), ">u4") for n in numbers]).T
     state = mt19937.workspace()
-    mt19937.seed_twisters(state, seeds.ravel(), len(numbers))
+    mt19937.seed_twisters(state, in_lanes(numbers), len(numbers))
     for lane, number in enumerate(numbers):
         assert tuple(state[lane::LANES][:624]) == random.Random(number).getstate()[1][:624]
 
@@ -66,97 +75,92 @@ def test_impossible_shapes_are_refused(config, message):
         rows(config, [0])
 
 
-def written(records, queries=((10, 12, 2), (11, 12, 1), (20, 22, 2), (21, 22, 1))):
+def edited(column, at, token):
+    row = written(GOOD)
+    row[column][at] = token
+    return row
+
+
+def relabelled(old, new):
     return {
-        "sample_id": 0,
-        "context_input_ids": [1, 3, *(t for k, v in records for t in (5, k, 6, v, 7)), 4, 2],
-        "query_input_ids": [1, *(t for key, _, _ in queries for t in (8, key, 9)), 2],
-        "targets": [query[1] for query in queries],
-        "hop_distances": [query[2] for query in queries],
+        name: cells if name == "sample_id" else [new if cell == old else cell for cell in cells]
+        for name, cells in written(GOOD).items()
     }
 
 
-GOOD = [(10, 11), (11, 12), (20, 21), (21, 22)]
+ASKED = [(10, 12, 2), (11, 12, 1), (20, 22, 2), (21, 22, 1)]
+# Each row breaks its own rule alone, but that a shared key also leaves a key asked twice.
+BROKEN = [
+    (written(GOOD) | {"sample_id": -1}, "must not be negative"),
+    *((edited("context_input_ids", at, 9), "the context must be") for at in (0, 1, -2, -1)),
+    *((edited("context_input_ids", at, 9), "a record must be") for at in (2, 9, -3)),
+    *((edited("query_input_ids", at, 7), "the queries must stand") for at in (0, 1, -2, -1)),
+    *((relabelled(old, new), "entity tokens") for old in (20, 22) for new in (-7, 9, 4096)),
+    (relabelled(20, 10), "share a key"),
+    (relabelled(22, 12), "share a value"),
+    (written([(10, 11), (11, 12), (20, 21), (21, 20)]), "no cycle"),
+    (written([(10, 11), (11, 12), (12, 13), (13, 14)]), "exactly H edges"),
+    (written([(10, 11), (11, 12), (20, 21), (30, 31)]), "exactly H edges"),
+    (written(GOOD, [*ASKED[:3], ASKED[0]]), "exactly once"),
+    (written(GOOD, [*ASKED[:3], (2**31 - 1, 22, 1)]), "exactly once"),
+    (edited("targets", 0, 11), "last node"),
+    (edited("hop_distances", -1, 2), "hop distance"),
+    *(
+        (written(GOOD) | {name: [*cells, cells[-1]]}, f"{name} must have the shape")
+        for name, cells in list(written(GOOD).items())[1:]
+    ),
+]
 
 
-@pytest.mark.parametrize(
-    ("row", "rule"),
-    [
-        (written([(10, 11), (11, 12), (20, 21), (21, 20)]), "no cycle"),
-        (written([(10, 11), (11, 12), (12, 13), (13, 14)]), "exactly H edges"),
-        (written([(10, 11), (11, 12), (20, 21), (30, 31)]), "exactly H edges"),
-        (written([(10, 11), (10, 12), (20, 21), (21, 22)]), "share a key"),
-        (written([(10, 11), (11, 12), (20, 21), (21, 12)]), "share a value"),
-        (written([(10, 11), (11, 4096), (20, 21), (21, 22)]), "entity tokens"),
-        (written([(-7, 11), (11, 12), (20, 21), (21, 22)]), "entity tokens"),
-        (written(GOOD, [(10, 12, 2)] * 4), "exactly once"),
-        (written(GOOD, [(2**31 - 1, 12, 2)] * 4), "exactly once"),
-        (written(GOOD, [(10, 11, 2)] * 4), "last node"),
-        (written(GOOD, [(10, 12, 1)] * 4), "hop distance"),
-        (
-            written(GOOD) | {"context_input_ids": [1, 3, *[5, 10, 7, 11, 7] * 4, 4, 2]},
-            "KV_SEPARATOR",
-        ),
-    ],
-)
+@pytest.mark.parametrize(("row", "rule"), BROKEN)
 def test_the_validator_names_the_broken_rule(row, rule):
     with pytest.raises(synthsets.InvalidRow, match=f"row 1: .*{rule}"):
         synthsets.validate("zoology_multihop", "N4-H2-V4096", [written(GOOD), row])
 
 
-def test_the_parsers_read_rows_and_batches():
-    row = written(GOOD)
-    assert zoology.parse_records(row["context_input_ids"]).tolist() == list(map(list, GOOD))
-    assert zoology.parse_query_keys([row["query_input_ids"]] * 2).tolist() == [[10, 11, 20, 21]] * 2
-    with pytest.raises(ValueError, match=r"5N \+ 4 tokens, not 23"):
-        zoology.parse_records(row["context_input_ids"][1:])
+def test_every_rule_has_a_row_that_breaks_it():
+    assert all(any(part in rule for _, part in BROKEN) for rule in RULES)
 
 
-def test_the_collator_puts_targets_in_labels_alone():
-    batch = zoology.Collator()([written(GOOD)])
-    skip = [-100, -100]
-    assert batch["labels"].tolist() == [[*skip, *skip, 12, *skip, 12, *skip, 22, *skip, 22]]
-    assert not np.isin(batch["query_input_ids"], [12, 22]).any()
-    assert zoology.answer_positions(batch["labels"]) == [3, 6, 9, 12]
+def test_a_fetch_of_any_size_gives_the_same_rows():
+    whole = rows("N8-H2-V4096", range(300))
+    for count in (1, 2, 31, 32, 33, 97, 128, 129):
+        assert rows("N8-H2-V4096", range(300 - count, 300)) == whole[-count:]
 
 
-def test_the_decoder_collator_joins_context_and_queries():
-    row = written(GOOD)
-    batch = zoology.DecoderCollator()([row])
-    assert batch["input_ids"].tolist() == [row["context_input_ids"] + row["query_input_ids"]]
-    positions = np.array(zoology.answer_positions(batch["labels"]))
-    assert batch["input_ids"][0, positions].tolist() == [zoology.tokens.QUERY_END] * 4
-    assert batch["labels"][0, positions + 1].tolist() == row["targets"]
+def test_the_shared_hash_equals_hashlib_at_every_length():
+    numbers = [0, 9, 10**9, 10**18 - 1, 10**36, 2**128 - 1]
+    space, suffix = sha256.workspace(), np.frombuffer(b"\0end", np.uint8)
+    for length in range(76):
+        seeds, prefix = in_lanes(numbers), np.frombuffer(b"p" * length + b"\0", np.uint8)
+        sha256.spell(space, prefix, seeds, len(numbers))
+        sha256.derive_seeds(space, suffix, seeds, len(numbers))
+        expected = in_lanes([derive("p" * length, number, "end") for number in numbers])
+        assert seeds.tolist() == expected.tolist()
 
 
-@pytest.mark.parametrize(
-    ("size", "widths"), [(3, [17, 15, 12]), (4, [22, 22]), (8, [44]), (99, [44])]
-)
-def test_segments_never_split_a_record(size, widths):
-    made = rows("N8-H2-V4096", range(3))
-    segments = zoology.Collator(records_per_segment=size)(made)["context_input_ids"]
-    assert [segment.shape[1] for segment in segments] == widths
-    assert np.hstack(segments).tolist() == [row["context_input_ids"] for row in made]
+class TestPrompts(PromptContract):
+    CASES = [PromptCase("zoology_multihop", "N64-H4-V4096", "test", "986c9d8ca3d93d15")]
 
 
-def test_rows_of_different_n_are_padded():
-    batch = zoology.Collator(4)([written(GOOD), *rows("N8-H2-V4096", [0])])
-    assert batch["context_input_ids"][1][0].tolist() == [0] * 22
-    assert (batch["labels"] != -100).sum(axis=1).tolist() == [4, 8]
-
-
-def test_scores_by_hop():
-    scores = zoology.score([written(GOOD)] * 2, [[12, 12, 22, 22], [99, 12, 22, 22]])
-    assert scores.accuracy == (7 / 8, 0.5)
-    assert scores.exact_match == pytest.approx((0.5, 1 / 6))
-    assert scores.by_hop == {1: (1, 0.5), 2: (0.75, 0.5)}
-    with pytest.raises(ValueError, match=r"shape \(1, 4\), not \(4,\)"):
-        zoology.score([written(GOOD)], [12, 12, 22, 22])
-
-
-def test_blind_guessing_meets_the_floors():
-    view = synthsets.view("zoology_multihop", "N8-H4-V4096", "test")
-    guesses = np.sort([row["targets"] for row in view], axis=1)
-    scores = zoology.ZoologyMultihop.score(view, guesses)
-    assert scores.accuracy.value == pytest.approx(scores.accuracy.floor, abs=0.01)
-    assert scores.exact_match.value == pytest.approx(scores.exact_match.floor, abs=0.004)
+def test_a_reader_of_the_prompt_alone_earns_1_and_a_guesser_the_floor():
+    (exam,) = ZoologyMultihop.exams([4096])
+    tasks = set()
+    for row in synthsets.prompts("zoology_multihop", exam.config, exam.split)[:40]:
+        links = dict(re.findall(r"(\d+) -> (\d+)", row["prompt"]))
+        path = re.findall(r"starts at (\d+)", row["prompt"])
+        while path[-1] in links:
+            path.append(links[path[-1]])
+        assert row["task"] == f"hop{len(path) - 1}"
+        for reply, expected in (
+            (" -> ".join(path), 1),
+            (f"The chain from {path[0]} ends at {path[-1]} after {len(path) - 1} links.", 1),
+            (f"{path[-1]} is where the chain from {path[0]} ends.", 1),
+            (" -> ".join(path[:-1]), 0),
+            (f"{path[-1]} or 4000", 0),
+        ):
+            assert synthsets.reward(reply, row) == expected, reply
+        guesses = [synthsets.reward(end, row) for end in set(links.values()) - set(links)]
+        assert np.mean(guesses) == row["floor"] == 1 / 16
+        tasks.add(row["task"])
+    assert tasks == {"hop1", "hop2", "hop3", "hop4"}

@@ -2,7 +2,13 @@
 
 from synthsets.zoology_multihop import tokens
 from synthsets.zoology_multihop.builder import ZoologyMultihop, ZoologyMultihopConfig
-from synthsets.zoology_multihop.collate import Collator, DecoderCollator, answer_positions
+from synthsets.zoology_multihop.collate import (
+    Collator,
+    DecoderCollator,
+    answer_positions,
+    pick_answers,
+)
+from synthsets.zoology_multihop.pictures import plot_grid
 from synthsets.zoology_multihop.scores import Score, Scores, score
 from synthsets.zoology_multihop.tokens import parse_query_keys, parse_records
 
@@ -16,6 +22,8 @@ __all__ = [
     "answer_positions",
     "parse_query_keys",
     "parse_records",
+    "pick_answers",
+    "plot_grid",
     "score",
     "tokens",
 ]

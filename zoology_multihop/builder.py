@@ -2,17 +2,22 @@
 
 import re
 import textwrap
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from synthsets.arrays import Array, Row, nested_lists
 from synthsets.builder import CorpusBuilder
 from synthsets.checks import check_integer
 from synthsets.config import CorpusConfig, SplitDefaults
-from synthsets.zoology_multihop import scores, validate
+from synthsets.containers import as_integers
+from synthsets.prompting import Exam, OffersPrompts, Question
+from synthsets.zoology_multihop import prompts, scores, validate
+from synthsets.zoology_multihop.collate import DecoderCollator
 from synthsets.zoology_multihop.generate import generate_rows
 from synthsets.zoology_multihop.tokens import FIRST_ENTITY, parse_query_keys, parse_records
 
@@ -20,6 +25,8 @@ N_VALUES = (8, 16, 32, 64, 128)
 H_VALUES = (1, 2, 4, 8)
 MAX_VOCABULARY = 2**20
 MAX_HOPS = 2**15 - 1  # hop_distances is int16
+EXAM_CONFIG, EXAMPLE_CONFIG = "N64-H4-V4096", "N6-H3-V4096"
+ITEMS_SHOWN, NODES_SHOWN = 32, 9
 
 
 class Shape(NamedTuple):
@@ -33,8 +40,7 @@ def _parse(name: str) -> Shape:
     match = re.fullmatch(r"N(0|[1-9]\d*)-H(0|[1-9]\d*)-V([1-9]\d*)", name, re.ASCII)
     if not match:
         raise ValueError(
-            f"unknown config {name!r}; write N<edges>-H<hops>-V<vocabulary>, "
-            "as in N32-H4-V4096"
+            f"unknown config {name!r}; write N<edges>-H<hops>-V<vocabulary>, as in N32-H4-V4096"
         )
     edges = check_integer("N", int(match[1]), 1)
     hops = check_integer("H", int(match[2]), 1, MAX_HOPS)
@@ -43,14 +49,14 @@ def _parse(name: str) -> Shape:
         raise ValueError(f"H must divide N, and {hops} does not divide {edges}")
     nodes, entities = edges + edges // hops, vocabulary - FIRST_ENTITY
     if nodes > entities:
-        raise ValueError(
-            f"{name} needs N + N/H = {nodes:,} nodes, but V has {entities:,} entities"
-        )
+        raise ValueError(f"{name} needs N + N/H = {nodes:,} nodes, but V has {entities:,} entities")
     return Shape(edges, hops, vocabulary)
 
 
 @dataclass
 class ZoologyMultihopConfig(CorpusConfig):
+    """Named `N<edges>-H<hops>-V<vocabulary>`, with the options `rows` and `seed`."""
+
     @property
     def shape(self) -> Shape:
         return _parse(self.name)
@@ -67,7 +73,9 @@ class ZoologyMultihopConfig(CorpusConfig):
         super().__post_init__()
 
 
-class ZoologyMultihop(CorpusBuilder):
+class ZoologyMultihop(CorpusBuilder, OffersPrompts):
+    """The builder. A row has a context (5N + 4), queries (3N + 2), targets and distances (N)."""
+
     NAME = "zoology_multihop"
     CARD_DATA = {
         "pretty_name": "Zoology multi-hop associative recall",
@@ -99,35 +107,63 @@ class ZoologyMultihop(CorpusBuilder):
     def row_bytes(self) -> int:
         return 38 * self.config.shape.edges + 48
 
+    def _generate(self, split: str, indices: Array) -> tuple[Array, ...]:
+        return generate_rows(*self.config.shape, split, self.config.seed_of(split), indices)
+
     def make_columns(self, split: str, indices: Array) -> dict[str, Any]:
-        lists = generate_rows(*self.config.shape, split, self.config.seed_of(split), indices)
+        lists = self._generate(split, indices)
         return dict(zip(self.schema.names, (indices, *map(nested_lists, lists)), strict=True))
 
     def check_rows(self, table: pa.Table) -> None:
         validate.check_rows(table, *self.config.shape)
 
-    def describe(self, row: Row, max_items: int | None = None) -> str:
+    @classmethod
+    def compile_kernels(cls) -> None:
+        super().compile_kernels()
+        table = cls.recipe().table("test", [0])
+        DecoderCollator()(table)
+        DecoderCollator()(table.to_pylist())  # int64, where the table holds int32
+
+    def make_questions(self, split: str, indices: Array) -> list[Question]:
+        ids = [f"{split}-{index}" for index in indices.tolist()]
+        return prompts.questions(ids, self._generate(split, indices))
+
+    def make_examples(self, split: str, count: int) -> list[Question]:
+        other = "validation" if split == "train" else "train"
+        return self.recipe(EXAMPLE_CONFIG).make_questions(other, np.arange(count))
+
+    @classmethod
+    def grade(cls, reply: str, meta: Mapping[str, Any]) -> float:
+        return prompts.grade(reply, meta)
+
+    @classmethod
+    def exams(cls, lengths: Sequence[int]) -> list[Exam]:
+        return [Exam(EXAM_CONFIG, "test")]
+
+    def describe(self, row: Row, max_items: int | None = ITEMS_SHOWN) -> str:
+        """One row, with up to `max_items` records and queries. A long chain loses its middle."""
         records = parse_records(row["context_input_ids"]).tolist()
         successor = dict(records)
         queries = []
         for key in parse_query_keys(row["query_input_ids"]).tolist()[:max_items]:
             path = [key]
-            while path[-1] in successor:
+            while path[-1] in successor and len(path) <= len(records):  # a bad row may cycle
                 path.append(successor[path[-1]])
+            if len(path) > NODES_SHOWN:
+                path[3:-3] = ["…"]
             queries.append(" → ".join(map(str, path)))
+        targets, distances = (as_integers(name, row[name]) for name in ("targets", "hop_distances"))
         shown = "  ".join(f"{key}→{value}" for key, value in records[:max_items])
         more = [f"  … and {len(records) - len(queries)} more"] * (len(queries) < len(records))
         return "\n".join(
             [
-                f"sample {row['sample_id']}: {len(records)} records, in context order",
+                f"sample {int(row['sample_id'])}: {len(records)} records, in context order",
                 textwrap.fill(shown, 88, initial_indent="  ", subsequent_indent="  "),
                 *more,
                 "queries, each followed to its target",
                 *(
                     f"  {path}   (target {target}, distance {distance})"
-                    for path, target, distance in zip(
-                        queries, row["targets"], row["hop_distances"], strict=False
-                    )
+                    for path, target, distance in zip(queries, targets, distances, strict=False)
                 ),
                 *more,
             ]

@@ -1,27 +1,89 @@
-"""Batches for training."""
+"""Batches for training, from a batch of columns or from rows in any container."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
 from typing import Any
 
 import numpy as np
+from numpy import uint64 as u64
 
-from synthsets.arrays import Array, Row
+from synthsets.arrays import Array, Rows
+from synthsets.buffers import allocate
 from synthsets.checks import check_integer
-from synthsets.collation import IGNORED_LABEL, pad, to_tensors
+from synthsets.collation import IGNORED_LABEL, lengths_of, pad, to_tensors
+from synthsets.containers import as_array, as_columns, as_integers, as_sequences
+from synthsets.jit import kernel
 from synthsets.zoology_multihop.tokens import PAD, QUERY_WIDTH, RECORD_WIDTH
 
 FIRST_LABEL = 4
+Column = Array | list[Array]  # stacked, unless the rows differ in N
+
+
+def _read(rows: Rows, *extra: str) -> tuple[list[Column], Array]:
+    """The contexts, queries, targets and any further columns; and their lengths, by row."""
+    names = ["context_input_ids", "query_input_ids", "targets", *extra]
+    columns = [as_sequences(name, column) for name, column in as_columns(rows, names).items()]
+    for name, column in zip(names, columns, strict=True):
+        if not len(column) or column[0].ndim != 1:
+            raise ValueError(f"{name} must hold a flat sequence for each of one or more rows")
+    lengths = np.array([lengths_of(column) for column in columns])
+    wrong = lengths[1] != QUERY_WIDTH * lengths[2] + 2
+    if wrong.any():
+        row = wrong.argmax()
+        raise ValueError(
+            f"row {row} has {lengths[2, row]} targets, so query_input_ids must hold "
+            f"{QUERY_WIDTH * lengths[2, row] + 2} tokens, not {lengths[1, row]}"
+        )
+    return columns, lengths
+
+
+@kernel
+def _join_rows(parts: tuple[Array, ...], lengths: Array, batch: tuple[Array, ...]) -> None:
+    """`parts` are all the contexts, queries and targets, flat, and `lengths` (3, rows) theirs."""
+    (contexts, queries, targets), (ids, mask, labels) = parts, batch
+    context_at = query_at = target_at = u64(0)
+    for row in range(ids.shape[0]):
+        middle, asked, count = u64(lengths[0, row]), u64(lengths[1, row]), u64(lengths[2, row])
+        for at in range(middle):
+            ids[row, at] = contexts[context_at + at]
+        for at in range(asked):
+            ids[row, middle + at] = queries[query_at + at]
+        for at in range(middle + asked, u64(ids.shape[1])):
+            ids[row, at] = PAD
+        for at in range(ids.shape[1]):
+            mask[row, at], labels[row, at] = ids[row, at] != PAD, IGNORED_LABEL
+        for at in range(count):
+            labels[row, middle + u64(FIRST_LABEL) + u64(QUERY_WIDTH) * at] = targets[target_at + at]
+        context_at, query_at, target_at = context_at + middle, query_at + asked, target_at + count
+
+
+def _flat(columns: list[Column]) -> tuple[Array, ...]:
+    """All int32, as they are generated, or else all int64: the kernel has those two forms."""
+    parts = [np.concatenate(each) if isinstance(each, list) else each.ravel() for each in columns]
+    dtype = np.int32 if all(part.dtype == np.int32 for part in parts) else np.int64
+    return tuple(part.astype(dtype, copy=not part.flags.writeable) for part in parts)
+
+
+def _segments(contexts: Column, records: int) -> list[Array]:
+    padded, lengths, step = pad(contexts, PAD), lengths_of(contexts), records * RECORD_WIDTH
+    segments, starts = [], np.zeros_like(lengths)
+    for cut in range(2 + step, max(padded.shape[1] - 2, 3) + step, step):
+        stops = np.where(cut < lengths - 2, cut, lengths)  # a last segment takes the closing tokens
+        widths = stops - starts
+        first = starts[widths.argmax()]
+        within = np.arange(widths.max()) < widths[:, None]
+        segments.append(np.where(within, padded[:, first : first + within.shape[1]], PAD))
+        starts = stops
+    return segments
 
 
 @dataclass(frozen=True)
 class Collator:
-    """Gives `context_input_ids`, `query_input_ids`, `hop_distances` and `labels`.
+    """Gives `context_input_ids`, `query_input_ids`, `hop_distances` and `labels`, all int64.
 
-    `labels` lines up with `query_input_ids` and holds target j at index 3j + 4, so a causal
-    model's usual shift predicts it from that query's QUERY_END. With `records_per_segment`, the
-    context is a list of segments. Rows of different N are padded on the right.
+    Their shapes are (rows, 5N + 4), (rows, 3N + 2), (rows, N) and (rows, 3N + 2). `labels` holds
+    target j at index 3j + 4, so a causal model's usual shift predicts it from that query's
+    QUERY_END. With `records_per_segment`, the context is a list of segments. Rows of different N
+    are padded on the right.
     """
 
     records_per_segment: int | None = None
@@ -31,52 +93,84 @@ class Collator:
         if self.records_per_segment is not None:
             check_integer("records_per_segment", self.records_per_segment, 1)
 
-    def __call__(self, rows: Sequence[Row]) -> dict[str, Any]:
-        queries = pad([row["query_input_ids"] for row in rows], PAD)
-        labels = np.full_like(queries, IGNORED_LABEL)
-        labels[:, FIRST_LABEL::QUERY_WIDTH] = pad([row["targets"] for row in rows], IGNORED_LABEL)
+    def __call__(self, rows: Rows) -> dict[str, Any]:
+        (contexts, queries, targets, distances), _ = _read(rows, "hop_distances")
+        query_ids = pad(queries, PAD)
+        labels = np.full_like(query_ids, IGNORED_LABEL)
+        labels[:, FIRST_LABEL::QUERY_WIDTH] = pad(targets, IGNORED_LABEL)
+        size = self.records_per_segment
         batch = {
-            "context_input_ids": self._context([row["context_input_ids"] for row in rows]),
-            "query_input_ids": queries,
-            "hop_distances": pad([row["hop_distances"] for row in rows], 0),
+            "context_input_ids": _segments(contexts, int(size)) if size else pad(contexts, PAD),
+            "query_input_ids": query_ids,
+            "hop_distances": pad(distances, 0),
             "labels": labels,
         }
         return to_tensors(batch, self.return_tensors)
-
-    def _context(self, contexts: list[Any]) -> Array | list[Array]:
-        if self.records_per_segment is None:
-            return pad(contexts, PAD)
-        step = self.records_per_segment * RECORD_WIDTH
-        segments = [
-            np.split(np.asarray(ids), range(2 + step, len(ids) - 2, step)) for ids in contexts
-        ]
-        return [pad(segment, PAD) for segment in zip_longest(*segments, fillvalue=())]
 
 
 @dataclass(frozen=True)
 class DecoderCollator:
     """Gives `input_ids` (the context, then the queries), `attention_mask` and `labels`.
 
-    These are the arguments of any causal model in `transformers`.
+    These are the arguments of any causal model in `transformers`: int64, (rows, 8N + 6). Where N
+    differs, each row is joined and then padded on the right.
     """
 
     return_tensors: str = "np"
 
-    def __call__(self, rows: Sequence[Row]) -> dict[str, Any]:
-        batch = Collator()(rows)
-        contexts = batch["context_input_ids"]
-        ids = np.hstack([contexts, batch["query_input_ids"]])
-        joined = {
-            "input_ids": ids,
-            "attention_mask": (ids != PAD).astype(np.int64),
-            "labels": np.hstack([np.full_like(contexts, IGNORED_LABEL), batch["labels"]]),
-        }
-        return to_tensors(joined, self.return_tensors)
+    def __call__(self, rows: Rows) -> dict[str, Any]:
+        columns, lengths = _read(rows)
+        shape = lengths.shape[1], int((lengths[0] + lengths[1]).max())
+        ids, mask, labels = (allocate(np.int64, *shape) for _ in range(3))
+        _join_rows(_flat(columns), lengths, (ids, mask, labels))
+        batch = {"input_ids": ids, "attention_mask": mask, "labels": labels}
+        return to_tensors(batch, self.return_tensors)
+
+
+def _labelled(labels: Any) -> Array:
+    labelled: Array = as_array("labels", labels) != IGNORED_LABEL
+    if labelled.ndim != 2 or not labelled.size or labelled[:, 0].any():
+        raise ValueError(
+            f"labels must be a collator's: (rows, tokens), starting with {IGNORED_LABEL}; "
+            f"these have the shape {labelled.shape}"
+        )
+    return labelled
 
 
 def answer_positions(labels: Any) -> list[int]:
-    """Of a causal model's outputs over either collator's batch, those that predict the targets."""
-    labelled = np.array((labels != IGNORED_LABEL).tolist())  # `tolist` serves any device
+    """The N positions of a causal model's outputs that predict the targets, in a batch of one N.
+
+    `labels` (rows, tokens) is either collator's. `pick_answers` also serves a batch of mixed N.
+    """
+    labelled = _labelled(labels)
     if (labelled != labelled[0]).any():
-        raise ValueError("the rows of this batch differ in N, so they share no answer positions")
+        raise ValueError(
+            "the rows of this batch differ in N, so they share no answer positions; "
+            "use pick_answers(outputs, labels)"
+        )
     return [position - 1 for position in np.flatnonzero(labelled[0]).tolist()]
+
+
+def pick_answers(outputs: Any, labels: Any) -> Any:
+    """Each row's predictions for `score`: (rows, largest N), padded with -100 where N differs.
+
+    `outputs` are a causal model's, unshifted, over either collator's batch: logits (rows, tokens,
+    vocabulary) or their argmax (rows, tokens). A tensor gives a tensor on its device, so this
+    serves as `Trainer`'s `preprocess_logits_for_metrics`.
+    """
+    outputs = getattr(outputs, "logits", outputs)
+    if isinstance(outputs, tuple) and outputs and getattr(outputs[0], "ndim", 0) == 3:
+        outputs = outputs[0]  # `Trainer` passes the logits along with a model's other outputs
+    labelled, tensor = _labelled(labels), outputs if hasattr(outputs, "detach") else None
+    outputs = as_array("outputs", outputs) if tensor is None else tensor
+    if outputs.ndim > 3 or tuple(outputs.shape[:2]) != labelled.shape:
+        raise ValueError(
+            f"outputs must be ids of the labels' shape {labelled.shape}, or logits with one more "
+            f"axis, not {tuple(outputs.shape)}"
+        )
+    picked = outputs[np.nonzero(labelled[:, 1:])]  # on its device, as logits are large
+    counts = labelled.sum(axis=1)
+    answers = np.full((len(counts), counts.max()), IGNORED_LABEL, np.int64)
+    ids = as_integers("outputs", picked.argmax(-1) if picked.ndim == 2 else picked)
+    answers[np.arange(counts.max()) < counts[:, None]] = ids
+    return answers if tensor is None else to_tensors({"": answers}, "pt")[""].to(tensor.device)

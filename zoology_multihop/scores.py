@@ -1,17 +1,20 @@
-"""Scores, each beside what guessing among the terminals would get."""
+"""Scores, each beside what a model that cannot follow a chain would get."""
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+import pandas as pd
 
-from synthsets.arrays import Rows, dense, flatten
-from synthsets.containers import as_table
+from synthsets.arrays import Array, Rows
+from synthsets.collation import IGNORED_LABEL, lengths_of, pad
+from synthsets.containers import as_columns, as_sequences
 
 
 class Score(NamedTuple):
+    """A share from 0 to 1, and the share that guessing among the terminals can expect."""
+
     value: float
     floor: float
 
@@ -21,37 +24,114 @@ class Score(NamedTuple):
 
 @dataclass(frozen=True)
 class Scores:
+    """What `score` gives. The first four pool all the rows, with floors weighted to match.
+
+    `one_hop` is the accuracy of following one record and then, unless that reached a terminal,
+    guessing. `table` has a line for each N, H and hop, with rows, accuracy, floor and one_hop.
+    `by_config` has a line for each N and H, and also exact_match and exact_floor.
+    """
+
     accuracy: Score
     exact_match: Score
     by_hop: dict[int, Score]
+    one_hop: float = field(default=math.nan, compare=False)
+    table: pd.DataFrame = field(default_factory=pd.DataFrame, compare=False, repr=False)
+    by_config: pd.DataFrame = field(default_factory=pd.DataFrame, compare=False, repr=False)
 
     def __str__(self) -> str:
         lines = {"accuracy": self.accuracy, "exact match": self.exact_match}
-        lines |= {f"hop {hop}": hop_score for hop, hop_score in self.by_hop.items()}
-        return "\n".join(f"{name:<12} {value}" for name, value in lines.items())
+        mixed = len(self.by_config) > 1
+        lines |= {f"hop {hop}": hop_score for hop, hop_score in self.by_hop.items() if not mixed}
+        text = [f"{name:<12} {value}" for name, value in lines.items()]
+        if not math.isnan(self.one_hop):
+            text.append(f"one hop and then a guess would have an accuracy of {self.one_hop:.3f}")
+        if mixed:
+            text.append(self.table.to_string(index=False, float_format="{:.3f}".format))
+        return "\n".join(text)
 
 
-def score(rows: Rows, predictions: ArrayLike) -> Scores:
-    """Score predicted entities, shape (rows, N), against rows of one config."""
-    table = as_table(rows, ["targets", "hop_distances"])
-    offsets = flatten(table["targets"])[1] if len(table) else np.zeros(1)
-    widths = np.unique(np.diff(offsets)).tolist()
-    if len(widths) != 1:
-        raise ValueError(f"score takes one or more rows of a single N; these have N in {widths}")
-    edges = widths[0]
-    targets, distances = dense(table["targets"], edges), dense(table["hop_distances"], edges)
-    predicted = np.asarray(predictions)
-    if predicted.shape != targets.shape:
-        raise ValueError(f"predictions must have the shape {targets.shape}, not {predicted.shape}")
-    hops = int(distances.max())
-    if distances.max(axis=1).min() != hops:
-        raise ValueError("score takes rows of a single H, since the floors depend on it")
+def _aligned(predictions: Any, counts: Array) -> Array:
+    """As wide as the widest row, once each row is known to have a prediction for each query."""
+    given, shape = as_sequences("predictions", predictions), (len(counts), int(counts.max()))
+    if len(given) != len(counts) or given[0].ndim != 1:
+        found = f"{len(given)} rows" if isinstance(given, list) else given.shape
+        raise ValueError(f"predictions must have the shape {shape}, not {found}")
+    padded, lengths = pad(given, IGNORED_LABEL), lengths_of(given)
+    beyond = (padded != IGNORED_LABEL) & (np.arange(padded.shape[1]) >= counts[:, None])
+    wrong = np.flatnonzero((lengths < counts) | beyond.any(axis=1))
+    if wrong.size:
+        row = wrong[0]
+        found = f"{lengths[row]} predictions" if isinstance(given, list) else given.shape
+        raise ValueError(
+            f"predictions must have the shape {shape}, not {found}"
+            if counts.min() == shape[1]
+            else f"row {row} has {counts[row]} queries, so its predictions must be that many, "
+            f"with nothing after them but {IGNORED_LABEL}; are they in the rows' order?"
+        )
+    return padded[:, : shape[1]]
 
-    correct, floor = predicted == targets, hops / edges
-    # The best blind guess of a whole row gives each terminal to H of the queries.
-    row_floor = math.exp(edges // hops * math.lgamma(hops + 1) - math.lgamma(edges + 1))
-    return Scores(
-        Score(float(correct.mean()), floor),
-        Score(float(correct.all(axis=1).mean()), row_floor),
-        {hop: Score(float(correct[distances == hop].mean()), floor) for hop in range(1, hops + 1)},
-    )
+
+def _lines(correct: Array, hop_of: Array) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """For the rows (rows, N) of one N and H: their line of `by_config`, and those of `table`."""
+    (rows, edges), hops = correct.shape, int(hop_of.max())
+    shape, floor = {"N": edges, "H": hops}, hops / edges
+    whole = {
+        "rows": rows,
+        "accuracy": correct.mean(),
+        "floor": floor,
+        "one_hop": 1 / hops + (1 - 1 / hops) * floor,
+        "exact_match": correct.all(axis=1).mean(),
+        # The best blind guess of a whole row gives each terminal to H of the queries.
+        "exact_floor": math.exp(edges // hops * math.lgamma(hops + 1) - math.lgamma(edges + 1)),
+    }
+    queries, hits = np.bincount(hop_of.ravel()), np.bincount(hop_of[correct], minlength=hops + 1)
+    by_hop = [
+        shape
+        | {"hop": hop, "rows": rows, "accuracy": hits[hop] / queries[hop]}
+        | {"floor": floor, "one_hop": 1.0 if hop == 1 else floor}
+        for hop in np.flatnonzero(queries).tolist()
+    ]
+    return shape | whole, by_hop
+
+
+def _mean(column: pd.Series, weights: pd.Series) -> float:
+    return math.fsum(column * (weights / weights.sum()))
+
+
+def _accuracy(lines: pd.DataFrame, weights: pd.Series) -> Score:
+    return Score(_mean(lines["accuracy"], weights), _mean(lines["floor"], weights))
+
+
+def score(rows: Rows, predictions: Any) -> Scores:
+    """Score predicted entities, (rows, N), against rows of any mixture of N and H.
+
+    Where N differs, `predictions` is a list of rows, or is padded with -100, as by `pick_answers`.
+    """
+    columns = as_columns(rows, ["targets", "hop_distances"])
+    targets, distances = (as_sequences(name, column) for name, column in columns.items())
+    if not len(targets):
+        raise ValueError("score takes one or more rows")
+    counts, hop_of = lengths_of(targets), pad(distances, 0, "hop_distances")
+    answers = pad(targets, IGNORED_LABEL, "targets")
+    asked = np.arange(answers.shape[1]) < counts[:, None]
+    if not counts.all() or not np.array_equal(hop_of > 0, asked):
+        raise ValueError(
+            "each row needs one or more targets, each with a hop distance of 1 or more"
+        )
+    correct = (_aligned(predictions, counts) == answers) & asked
+
+    shapes, wholes, hop_lines = counts << 32 | hop_of.max(axis=1), [], []
+    for shape in np.unique(shapes):
+        own, edges = shapes == shape, shape >> 32
+        whole, lines = _lines(correct[own, :edges], hop_of[own, :edges])
+        wholes.append(whole)
+        hop_lines += lines
+    table, configs = pd.DataFrame(hop_lines), pd.DataFrame(wholes)
+    queries = configs["rows"] * configs["N"]
+    exact = (_mean(configs[name], configs["rows"]) for name in ("exact_match", "exact_floor"))
+    by_hop = {
+        int(hop): _accuracy(part, part["rows"] * part["N"] / part["H"])
+        for hop, part in table.groupby("hop")
+    }
+    one_hop = _mean(configs["one_hop"], queries)
+    return Scores(_accuracy(configs, queries), Score(*exact), by_hop, one_hop, table, configs)

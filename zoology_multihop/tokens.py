@@ -1,9 +1,8 @@
 """The vocabulary, and reading a row back into records and queries."""
 
-import numpy as np
-from numpy.typing import ArrayLike
+from typing import Any
 
-from synthsets.arrays import Array
+from synthsets.containers import as_sequences
 
 PAD = 0
 BOS = 1
@@ -21,19 +20,29 @@ RECORD_WIDTH = 5
 QUERY_WIDTH = 3
 
 
-def _unframed(name: str, ids: ArrayLike, margin: int, width: int) -> Array:
-    tokens = np.atleast_1d(ids)
+def _entities(name: str, ids: Any, margin: int, width: int, places: int | slice) -> Any:
+    tokens = as_sequences(name, ids)
+    if isinstance(tokens, list):
+        return [_entities(name, row, margin, width, places) for row in tokens]
     count, spare = divmod(tokens.shape[-1] - 2 * margin, width)
     if count < 1 or spare:
         raise ValueError(f"{name} must hold {width}N + {2 * margin} tokens, not {tokens.shape[-1]}")
-    return tokens[..., margin:-margin].reshape(*tokens.shape[:-1], count, width)
+    if (tokens[..., 0] != BOS).any():
+        raise ValueError(f"each row of {name} must start with BOS; are its axes swapped?")
+    return tokens[..., margin:-margin].reshape(*tokens.shape[:-1], count, width)[..., places]
 
 
-def parse_records(context_input_ids: ArrayLike) -> Array:
-    """The (key, value) pairs of a row or a batch, in context order: shape (..., N, 2)."""
-    return _unframed("context_input_ids", context_input_ids, 2, RECORD_WIDTH)[..., 1::2]
+def parse_records(context_input_ids: Any) -> Any:
+    """The (key, value) pairs of a row or a batch, in context order: an array (..., N, 2).
+
+    Rows of different N give a list of arrays.
+    """
+    return _entities("context_input_ids", context_input_ids, 2, RECORD_WIDTH, slice(1, None, 2))
 
 
-def parse_query_keys(query_input_ids: ArrayLike) -> Array:
-    """The key that each query asks about, in a row or a batch: shape (..., N)."""
-    return _unframed("query_input_ids", query_input_ids, 1, QUERY_WIDTH)[..., 1]
+def parse_query_keys(query_input_ids: Any) -> Any:
+    """The key that each query asks about, in a row or a batch: an array (..., N).
+
+    Rows of different N give a list of arrays.
+    """
+    return _entities("query_input_ids", query_input_ids, 1, QUERY_WIDTH, 1)
