@@ -14,7 +14,7 @@ from datasets import load_from_disk
 
 import synthsets
 from synthsets.checks import check_integer
-from synthsets.cli.options import clear_errors, parse_size
+from synthsets.cli.options import clear_errors, parse_size, print_in_any_encoding
 from synthsets.delivery.export.hub import sync_card
 from synthsets.zoology_multihop.builder import H_VALUES, N_VALUES, ZoologyMultihop
 
@@ -97,6 +97,7 @@ def generate(arguments: argparse.Namespace) -> None:
 
 @clear_errors()
 def main() -> None:
+    print_in_any_encoding()
     arguments = parse_arguments()
     if arguments.push or not arguments.sync_hub_metadata:
         generate(arguments)

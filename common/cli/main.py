@@ -1,6 +1,7 @@
 """The commands. Each imports what it needs when it runs, which keeps `--help` quick."""
 
 import sys
+import time
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,7 @@ from rich.filesize import decimal
 
 import synthsets
 from synthsets.cli import options as flags
-from synthsets.cli.options import clear_errors, corpus_options, parse_size
+from synthsets.cli.options import clear_errors, corpus_options, parse_size, print_in_any_encoding
 from synthsets.registry import builder_class
 
 app = typer.Typer(
@@ -17,6 +18,7 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
+    callback=print_in_any_encoding,
 )
 
 
@@ -30,6 +32,16 @@ def _chosen(corpus: str, configs: list[str] | None, every: bool) -> list[str] | 
     if every and configs:
         raise ValueError("name configs or give --all, not both")
     return list(builder_class(corpus).builder_configs) if every else configs
+
+
+def _compile_orders() -> None:
+    import numpy as np
+
+    from synthsets.delivery.order import Shuffle
+    from synthsets.rng import interleave
+
+    Shuffle(2, seed=0, epoch=0)(np.arange(2))
+    interleave.locate(interleave.plan_tree([1, 1], seed=0), np.arange(2))
 
 
 @app.command("list")
@@ -140,6 +152,9 @@ def push(
         bool, typer.Option("--recipe-only", help="Upload the card and source, and no data.")
     ] = False,
     private: Annotated[bool, typer.Option("--private", help="Create a private repo.")] = False,
+    revision: Annotated[
+        str | None, typer.Option(metavar="BRANCH", help="Made if it is new.", show_default="main")
+    ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Build here and keep the files.")
     ] = None,
@@ -160,6 +175,7 @@ def push(
         splits=splits,
         recipe_only=recipe_only,
         private=private,
+        revision=revision,
         out=out,
         workers=workers,
         scheduler=scheduler,
@@ -168,6 +184,39 @@ def push(
         **corpus_options(corpus, rows, seed, settings),
     )
     print(url)
+
+
+@app.command("compile")
+@clear_errors()
+def compile_kernels(
+    corpora: Annotated[
+        list[str] | None, typer.Argument(help="Every corpus, if none is named.", show_default=False)
+    ] = None,
+) -> None:
+    """Compile and cache the kernels now, as when building an image. They suit this CPU alone."""
+    from synthsets import kernel_cache
+
+    builders = [builder_class(name) for name in corpora or synthsets.corpora()]
+    steps = {builder.NAME: builder.compile_kernels for builder in builders}
+    kernel_cache.unsaved.clear()
+    for name, step in (steps | {"shuffles and mixtures": _compile_orders}).items():
+        start = time.perf_counter()
+        step()
+        if kernel_cache.unsaved:
+            raise OSError(
+                f"cannot cache the kernel {kernel_cache.unsaved[0]}; "
+                "set NUMBA_CACHE_DIR to a folder that can be written"
+            )
+        print(f"{name}: ready after {time.perf_counter() - start:.1f} s", flush=True)
+
+
+@app.command()
+@clear_errors()
+def lm_eval_path() -> None:
+    """Print the folder for lm-evaluation-harness's --include_path."""
+    from synthsets.adapters import lm_eval
+
+    print(lm_eval.path())
 
 
 @app.command()

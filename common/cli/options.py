@@ -1,5 +1,7 @@
 """The flags that commands share, and how their failures end."""
 
+import codecs
+import io
 import json
 import re
 import sys
@@ -21,7 +23,10 @@ AllConfigs = Annotated[bool, typer.Option("--all", help="Every listed config.")]
 Splits = Annotated[
     list[str] | None, typer.Option("--split", help="Only this split. May be repeated.")
 ]
-Rows = Annotated[int | None, typer.Option(help="Rows in each split.")]
+Rows = Annotated[
+    int | None,
+    typer.Option(help="Rows in each split; in a probe, rows of each cell (variant and length)."),
+]
 Seed = Annotated[int | None, typer.Option(help="The seed of each split.")]
 Settings = Annotated[
     list[str] | None,
@@ -36,16 +41,28 @@ Scheduler = Annotated[
 Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Replace splits that were made with other options.")
 ]
-ShardSize = Annotated[str, typer.Option(metavar="SIZE", help="Of a shard, before compression.")]
+ShardSize = Annotated[
+    str, typer.Option(metavar="SIZE", help="Of a shard, before compression, with a unit.")
+]
 DEFAULT_SHARD_SIZE = "64MB"
+LARGEST_AMBIGUOUS_SIZE = 1024  # a larger number with no unit counts bytes
+STAND_INS = str.maketrans({"→": "->", "…": "...", "·": "."})
 
 
 def parse_size(text: str) -> int:
     match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([kmgt])(i?))?b?", text.strip().lower())
     if not match:
         raise ValueError(f"cannot read the size {text!r}; write one like 500MB or 1GiB")
+    if text.strip()[-1].isdigit() and float(match[1]) <= LARGEST_AMBIGUOUS_SIZE:
+        raise ValueError(f"the size {text} needs a unit: write {text}MB, or {text}B for bytes")
     power = "kmgt".index(match[2]) + 1 if match[2] else 0
     return int(float(match[1]) * (1024 if match[3] else 1000) ** power)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(dict(pairs)) < len(pairs):
+        raise ValueError("a key is given twice")
+    return dict(pairs)
 
 
 def corpus_options(
@@ -60,11 +77,31 @@ def corpus_options(
             raise ValueError(f"--set takes KEY=VALUE, not {setting!r}")
         if corpus is not None:  # so that no key can pass as an argument of the command's function
             check_choice("option", key, builder_class(corpus).BUILDER_CONFIG_CLASS.option_names())
+        parsed: Any = value
         try:
-            options[key] = json.loads(value) if re.fullmatch(r"-?\d+|\{.*\}", value) else value
+            if re.fullmatch(r"-?\d+|\{.*\}", value):
+                parsed = json.loads(value, object_pairs_hook=_without_repeats)
         except ValueError as error:
             raise ValueError(f"cannot read {setting!r} as JSON: {error}") from None
+        if options.setdefault(key, parsed) != parsed:
+            by_split = f'; for splits that differ, --set \'{key}={{"train": 5, "test": 7}}\''
+            raise ValueError(
+                f"{key} is given twice, as {json.dumps(options[key])} and as {value}; "
+                f"give it once{by_split * (key in given)}"
+            )
     return options
+
+
+def _stand_ins(error: Any) -> tuple[str, int]:
+    plain = error.object[error.start : error.end].translate(STAND_INS)
+    return plain.encode("ascii", "backslashreplace").decode(), error.end
+
+
+def print_in_any_encoding() -> None:
+    """Where stdout lacks a character, as redirected output does on Windows, print a stand-in."""
+    codecs.register_error("synthsets", _stand_ins)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="synthsets")
 
 
 @contextmanager
