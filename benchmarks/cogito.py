@@ -1,17 +1,30 @@
 from collections.abc import Iterator
+from functools import partial
 
 import pyarrow as pa
 from twins import cogito as plain
 
-from benchmarks.measure import Line, generate_all, peak_megabytes, seconds, speedup
+import synthsets
+from benchmarks.measure import (
+    Line,
+    duration,
+    generate_all,
+    in_turn,
+    peak_megabytes,
+    seconds,
+    seconds_in_new_folder,
+    speedup,
+)
 from synthsets.cogito_probe_arith import CogitoProbeArith
+from synthsets.registry import builder_class
 
+SIBLINGS = ("bits", "bind", "props")
 SAMPLED_SHARE = 32
 LOAD_LONGEST = 'synthsets.load("cogito_probe_arith", "seq131072", rows=256)'
 
 
-def build(config: str, **options: int) -> None:
-    builder = CogitoProbeArith.recipe(config, **options)
+def build(config: str, family: str = "arith", **options: int) -> None:
+    builder = builder_class(f"cogito_probe_{family}").recipe(config, **options)
     for split in builder.config.listed_splits:
         generate_all(builder, split, range(builder.num_rows(split)))
 
@@ -29,6 +42,23 @@ def build_plain_sample(to_arrow: bool) -> None:
                 pa.Table.from_pylist(rows, builder.schema)
 
 
+def siblings() -> Iterator[Line]:
+    ways = (partial(build, "default", family) for family in ("arith", *SIBLINGS))
+    arith, *others = in_turn(*(partial(seconds, way, 1) for way in ways), repeats=5)
+    for family, time in zip(SIBLINGS, others, strict=True):
+        peer, ratio = f"arith: {duration(arith)}", f"{time / arith:.2f} as long"
+        yield Line(f"all of {family} `default`, to Arrow", duration(time), peer, ratio, "≤ 2")
+
+
+def two_workers(family: str) -> Line:
+    def write(workers: int, out: str) -> None:
+        synthsets.build(f"cogito_probe_{family}", out=out, splits="train", workers=workers)
+
+    ways = (partial(seconds_in_new_folder, partial(write, workers), 1) for workers in (1, 2))
+    one, two = in_turn(*ways, repeats=3)
+    return speedup(f"Parquet of {family} `default` on two workers", two, "one worker", one, "≥ 1.7")
+
+
 def run() -> Iterator[Line]:
     ours, peer = seconds(lambda: build("default"), 5), seconds(lambda: build_plain_sample(True))
     yield speedup("all of `default`, to Arrow", ours, "plain Python", peer * SAMPLED_SHARE, "≥ 25")
@@ -40,3 +70,5 @@ def run() -> Iterator[Line]:
     yield speedup("25 million tokens in rows of 131,072", long, "in rows of 16,384", short, "1")
     peak = peak_megabytes(LOAD_LONGEST)
     yield Line("peak memory, `load` of 1,536 rows of 131,072", f"{peak:.0f} MB", target="< 1 GB")
+    yield from siblings()
+    yield from map(two_workers, SIBLINGS)  # arith's is among the export benchmarks

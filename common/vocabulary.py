@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from synthsets.checks import check_integer
 from synthsets.seeds import derive
+from synthsets.token_counts import load_tokenizer
 
 # Enough to draw from, and few enough to ship.
 WORD_LIMIT = 4096
@@ -92,18 +93,6 @@ def _words(
             yield word, token_id
 
 
-def _load(name: str) -> Any:
-    from transformers import AutoTokenizer
-
-    try:
-        return AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-    except Exception as error:  # `transformers` and `tokenizers` raise no common type
-        cause = str(error).strip().partition("\n")[0]
-        raise ValueError(
-            f"cannot load the tokenizer {name!r}; give a Hub name or a local folder ({cause})"
-        ) from error
-
-
 @lru_cache(maxsize=16)
 def _read(
     source: Any,
@@ -113,7 +102,7 @@ def _read(
     uncounted: tuple[str, ...],
     edited: object,
 ) -> Vocabulary:
-    tokenizer = _load(source) if isinstance(source, str) else source
+    tokenizer = load_tokenizer(source)
     name = source if isinstance(source, str) else source.name_or_path or type(source).__name__
     bare = tokenizer.get_vocab()
     ids: dict[str, int] = {}

@@ -84,10 +84,10 @@ def test_the_text_alone_gives_the_answer_and_the_control_only_lacks_it(family, c
 @pytest.mark.parametrize(
     ("family", "digest"),
     [
-        ("arith", "DIGEST_p_arith"),
-        ("bits", "DIGEST_p_bits"),
-        ("bind", "DIGEST_p_bind"),
-        ("props", "DIGEST_p_props"),
+        ("arith", "17694b0dd5baf51c"),
+        ("bits", "37a1a055800e7c9b"),
+        ("bind", "9640d8ce3f0f2395"),
+        ("props", "31c73680f5f2b572"),
     ],
 )
 def test_prompts_are_pinned(family, digest):

@@ -8,6 +8,7 @@ import pandas as pd
 from synthsets.arrays import Rows, require_columns
 from synthsets.checks import check_choice
 from synthsets.containers import as_table, column_names
+from synthsets.extras import needing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -60,8 +61,9 @@ def plot_lengths(scores: Rows, metric: str = "exact_match") -> "Figure":
     Each task has a panel. Each variant, strictness and evidence has a line, with its floors thin
     and in the same colour.
     """
-    from matplotlib import pyplot
-    from matplotlib.lines import Line2D
+    with needing("plot"):
+        from matplotlib import pyplot
+        from matplotlib.lines import Line2D
 
     check_choice("metric", metric, FLOORS)
     require_columns(column_names(scores), ["task", "seq_len", "variant", "control", metric])

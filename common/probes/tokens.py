@@ -9,9 +9,9 @@ from importlib.resources import files
 from typing import Any, NamedTuple
 
 from synthsets.checks import check_path
+from synthsets.token_counts import DEFAULT_TOKENIZER as DEFAULT_TOKENIZER
 from synthsets.vocabulary import Vocabulary, read_vocabulary
 
-DEFAULT_TOKENIZER = "HuggingFaceTB/SmolLM3-3B"
 FILLER_WORDS = 64
 FRAME_SYMBOLS = (".", "Q", "A", "END")
 # Every probe ranks one list of words, so that they share their filler. These are not in it.
@@ -27,7 +27,7 @@ class Lexicon(NamedTuple):
     def read(self, tokenizer: Any) -> Vocabulary:
         return read_vocabulary(tokenizer, self.symbols, FILLER_WORDS, self.named, UNCOUNTED)
 
-    def _part_of(self, whole: Vocabulary) -> Vocabulary:
+    def part_of(self, whole: Vocabulary) -> Vocabulary:
         if missing := [symbol for symbol in self.symbols if symbol not in whole.symbols]:
             raise ValueError(f"the recorded tokenizer lacks the symbol {missing[0]!r}")
         symbols = {symbol: whole.symbols[symbol] for symbol in self.symbols}
@@ -36,7 +36,7 @@ class Lexicon(NamedTuple):
     def vocabulary(self, tokenizer: str | Mapping[str, Any]) -> Vocabulary:
         """For an option that `checked` has returned."""
         if isinstance(tokenizer, Mapping):
-            return self._part_of(Vocabulary.from_record(tokenizer))
+            return self.part_of(Vocabulary.from_record(tokenizer))
         return _shipped(self) if tokenizer == DEFAULT_TOKENIZER else self.read(tokenizer)
 
     def checked(self, tokenizer: Any) -> str | dict[str, Any]:
@@ -44,7 +44,7 @@ class Lexicon(NamedTuple):
         if isinstance(tokenizer, Mapping):
             self.vocabulary(tokenizer)
             return dict(tokenizer)
-        if hasattr(tokenizer, "convert_tokens_to_string"):
+        if hasattr(tokenizer, "apply_chat_template"):
             return self.read(tokenizer).to_record()
         allowed = "a Hub name or a local folder"
         if not isinstance(tokenizer, str | os.PathLike):
@@ -58,7 +58,7 @@ class Lexicon(NamedTuple):
 @cache
 def _shipped(lexicon: Lexicon) -> Vocabulary:
     table = files("synthsets.probes").joinpath("smollm3.json").read_text(encoding="utf-8")
-    return lexicon._part_of(Vocabulary.from_record(json.loads(table)))
+    return lexicon.part_of(Vocabulary.from_record(json.loads(table)))
 
 
 def abridged(vocabulary: Vocabulary, used: Collection[str]) -> dict[str, Any]:
