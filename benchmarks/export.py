@@ -1,7 +1,9 @@
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import pyarrow.parquet as pq
+from rich.filesize import decimal
 
 import synthsets
 from benchmarks.measure import (
@@ -12,6 +14,7 @@ from benchmarks.measure import (
     seconds_in_new_folder,
     speedup,
 )
+from synthsets.delivery.export.build import SHARD_BYTES
 from synthsets.registry import builder_class
 
 BUILD = """
@@ -21,7 +24,9 @@ with tempfile.TemporaryDirectory() as out:
 """
 
 
-def compare(corpus: str, config: str, rows: int | None) -> Iterator[Line]:
+def compare(
+    corpus: str, config: str, rows: int | None, shard_bytes: int = SHARD_BYTES
+) -> Iterator[Line]:
     builder = builder_class(corpus).recipe(config, rows=rows)
 
     def write_directly(folder: str) -> None:
@@ -30,12 +35,14 @@ def compare(corpus: str, config: str, rows: int | None) -> Iterator[Line]:
                 writer.write_table(table)
 
     def build(workers: int, out: str) -> None:
-        synthsets.build(corpus, config, out=out, splits="train", rows=rows, workers=workers)
+        settings: dict[str, Any] = {"workers": workers, "max_shard_bytes": shard_bytes}
+        synthsets.build(corpus, config, out=out, splits="train", rows=rows, **settings)
 
     ways = (partial(build, 1), partial(build, 2), write_directly)
     one, two, peer = in_turn(*(partial(seconds_in_new_folder, way, 1) for way in ways), repeats=3)
+    shards = "" if shard_bytes == SHARD_BYTES else f", in shards of {decimal(shard_bytes)}"
     yield Line(
-        f"Parquet of {corpus} `{config}`, {builder.num_rows('train'):,} rows",
+        f"Parquet of {corpus} `{config}`, {builder.num_rows('train'):,} rows{shards}",
         duration(one),
         f"generating + `pyarrow`: {duration(peer)}",
         f"{one / peer:.2f} as long",
@@ -49,4 +56,6 @@ def run() -> Iterator[Line]:
     yield from compare("metaothello", "classic", 3_000_000)
     yield from compare("cogito_probe_arith", "default", None)
     yield from compare("extremal", "gemma4_ssset_roots", None)
+    # A worker takes whole shards, and at the default size these rows fill only one.
+    yield from compare("extremal", "gemma4_ssset_roots", None, 2_000_000)
     yield memory_growth("peak memory, building 5 million rows", BUILD, 500_000, "1, < 1.5 GB")

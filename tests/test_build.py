@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import datasets
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import xarray
@@ -345,6 +346,9 @@ def test_data_made_elsewhere_is_validated_and_compared(tmp_path):
         pq.write_table(part.data.table, download / f"test-0000{number}-of-00002.parquet")
     status, said = verify(download.parent)
     assert (status, "test-00001-of-00002.parquet: row 30: a target must be" in said) == (1, True)
+    rows[27]["targets"] = None
+    pq.write_table(pa.Table.from_pylist(rows[25:]), download / "test-00001-of-00002.parquet")
+    assert "row 27: targets must hold no nulls" in verify(download.parent)[1]
     (download / "test-00000-of-00002.parquet").rename(tmp_path / "rows.parquet")
     assert (
         "test: 25 valid rows; they equal ours"

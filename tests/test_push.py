@@ -289,6 +289,15 @@ def test_datasets_can_add_a_split_and_we_can_push_after_it(hub):
     assert "did not write" in push(hub, CONFIG, "--rows", 6, "--split", "train", status=2)
 
 
+def test_pushing_again_adds_the_counts_that_a_released_push_left_out(hub):
+    folder = ROOT / "tests" / "reference" / "built_v1"
+    hub.files = {name: (folder / name).read_bytes() for name in snapshot(folder)}
+    for _ in range(2):
+        push(hub, CONFIG, "--rows", 5, "--split", "test")
+    assert (len(hub.history), hub.uploads) == (1, [])
+    assert header_of(hub.files)["dataset_info"][0]["splits"][0]["num_examples"] == 5
+
+
 def test_a_revision_is_made_and_main_is_left_alone(hub):
     hub.files = {"README.md": b"Mine."}
     for split in ("test", "train"):

@@ -121,6 +121,7 @@ def test_a_split_that_only_readers_know_is_not_vouched_for(format, tmp_path):
         ("zarr", f"{STORE}/.zmetadata", lambda text: text[:50]),
         ("zarr", f"{STORE}/.zmetadata", lambda text: text.replace("[30, 60]", "[20, 60]")),
         ("zarr", f"{STORE}/.zgroup", lambda text: ""),
+        ("parquet", "README.md", lambda text: text.replace("\n", "\r")),
         ("parquet", "README.md", lambda text: text.replace("---\n", "--- \n", 2)),
     ],
 )

@@ -17,7 +17,7 @@ from synthsets.delivery.virtual import shard_pattern
 
 CARD_NAME = "README.md"
 PROSE_MARKER = "<!-- `synthsets card` generates everything above this line. -->\n"
-FENCED = re.compile(r"\s*---[ \t]*(\r?\n)(.*?)^---[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
+FENCED = re.compile(r"\s*---[ \t]*(?:\r\n?|\n)(.*?)(?<=[\r\n])---[ \t]*(?:\r\n?|\n|\Z)", re.DOTALL)
 UNFOLDED_CONFIGS = 8
 COUNT_KEYS = ("splits", "download_size", "dataset_size")
 
@@ -34,11 +34,12 @@ class Card:
         """Drops a byte order mark and spaces after `---`, which hide the YAML from some readers."""
         try:
             content = path.read_bytes().decode("utf-8-sig")
+            newline = "\r\n" if content.partition("\n")[0].endswith("\r") else "\n"
             if not (fenced := FENCED.match(content)):
-                return cls({}, content, newline="\r\n" if "\r\n" in content else "\n")
-            header = fenced[2].replace("\r\n", "\n")
+                return cls({}, content, newline=newline)
+            header = re.sub(r"\r\n?", "\n", fenced[1])
             data = front_matter.load(header) or {}
-            card = cls({**data}, content[fenced.end() :], header, fenced[1])
+            card = cls({**data}, content[fenced.end() :], header, newline)
             for config in card._by_config("configs") | card._by_config("dataset_info"):
                 card.patterns(config), card.columns(config)  # a wrong shape fails here, by name
         except (ValueError, TypeError, KeyError, yaml.YAMLError) as error:

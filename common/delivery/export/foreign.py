@@ -11,7 +11,7 @@ from synthsets.builder import CorpusBuilder
 from synthsets.containers import as_table
 from synthsets.delivery.card import CARD_NAME, Card
 from synthsets.delivery.export.readers import read_store, read_tables
-from synthsets.validation import conform
+from synthsets.validation import InvalidRow, conform
 
 SPLIT_SPELLINGS = {"val": "validation", "valid": "validation", "dev": "validation"}
 # A batch's row count, and its columns that differ from ours.
@@ -73,9 +73,13 @@ def _store_batches(path: Path, builder: CorpusBuilder, split: str) -> Batches:
 
 def _table_batches(path: Path, builder: CorpusBuilder, split: str, start: int) -> Batches:
     for table in read_tables(path, builder.row_bytes()):
-        builder.validate(table, start)
+        try:  # cast once, to validate and to compare
+            theirs = conform(as_table(table, builder.schema.names), builder.schema)
+        except InvalidRow as fault:
+            raise InvalidRow(start + fault.row, fault.rule) from None
+        builder.validate(theirs, start)
         ours = builder.table(split, range(builder.num_rows(split))[start : start + len(table)])
-        theirs = conform(as_table(table, ours.column_names), ours.schema).slice(0, len(ours))
+        theirs = theirs.slice(0, len(ours))
         yield (
             len(table),
             {

@@ -108,9 +108,8 @@ def push(
                 build_layouts(due, staging, replace(settings, overwrite=overwrite or not out))
                 parts = Manifest.read(staging / MANIFEST_NAME).parts
                 built = {layout.location: parts[layout.location] for layout in due}
-            is_done = not due and not repo.manifest.unlisted
-            while not is_done:
-                is_done = not persist(partial(commit_next, target, group, built, staging))
+            while persist(partial(commit_next, target, group, built, staging)):
+                pass
             if not out:
                 _clear_staging(staging)
     return target.url

@@ -56,6 +56,11 @@ def persist(step: Callable[[], Result]) -> Result:
         time.sleep(wait)
 
 
+def _is_same(file: RepoFile | None, size: int, sha256: str | None) -> bool:
+    """The Hub shows a SHA-256 only for its large files, which shards are."""
+    return file is not None and file.size == size and (not file.lfs or file.lfs.sha256 == sha256)
+
+
 class Repo:
     def __init__(self, repo_id: str, revision: str, new_card: Card, empty: Manifest) -> None:
         """Reads the branch's head. The card and manifest given stand in for any that it lacks."""
@@ -87,10 +92,7 @@ class Repo:
         )
 
     def holds(self, name: str, path: Path, sha256: str | None) -> bool:
-        file = self.files.get(name)
-        if file is None or file.size != path.stat().st_size:
-            return False
-        return file.lfs is None or file.lfs.sha256 == sha256
+        return _is_same(self.files.get(name), path.stat().st_size, sha256)
 
     @property
     def dropped(self) -> set[str]:
@@ -114,6 +116,10 @@ class Repo:
                     "choose another repo"
                 )
 
+    def withhold_paths(self) -> None:
+        for part in self.manifest.parts.values():
+            part.withhold_paths(builder_class(self.manifest.corpus))
+
     def commit(self, message: str, files: Mapping[str, Path]) -> None:
         """Add `files`, the card and the manifest at once, and drop what it no longer lists.
 
@@ -123,8 +129,7 @@ class Repo:
         if self.manifest.unlisted and not self.card.config_names:
             self.card.put("configs", PLACEHOLDER, {"data_files": "run-the-push-again"})
         contents: dict[str, Path | bytes] = {**files, CARD_NAME: self.card.render().encode()}
-        for part in self.manifest.parts.values():
-            part.withhold_paths(builder_class(self.manifest.corpus))
+        self.withhold_paths()
         if self.manifest.files:
             contents[MANIFEST_NAME] = self.manifest.to_bytes()
         dropped = sorted(self.dropped)
@@ -140,6 +145,10 @@ class Repo:
         landed = self._api.get_paths_info(
             self.id, [*contents, *dropped], revision=made.oid, repo_type="dataset"
         )
-        sizes = {(file.path, file.size) for file in landed if isinstance(file, RepoFile)}
-        if wrong := sizes ^ {(added.path_in_repo, added.upload_info.size) for added in additions}:
-            raise OSError(f"{self.id} took a commit, but not its change to {min(wrong)[0]}")
+        found = {file.path: file for file in landed if isinstance(file, RepoFile)}
+        wrong = [name for name in dropped if name in found]
+        for added in additions:
+            name, sent = added.path_in_repo, added.upload_info
+            wrong += [] if _is_same(found.get(name), sent.size, sent.sha256.hex()) else [name]
+        if wrong:
+            raise OSError(f"{self.id} took a commit, but not its change to {wrong[0]}")

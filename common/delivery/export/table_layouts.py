@@ -100,7 +100,8 @@ class ParquetLayout(TableLayout):
 
     def _card(self, folder: Path) -> Card:
         path = folder / CARD_NAME
-        return Card.read(path) if path.exists() else Card.for_data(type(self.builder))
+        is_written = path.exists() and path.stat().st_size
+        return Card.read(path) if is_written else Card.for_data(type(self.builder))
 
     def index(self, folder: Path, listed: bool) -> dict[str, bytes]:
         card = self._card(folder)

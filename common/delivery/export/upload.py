@@ -71,10 +71,21 @@ def list_with_counts(
         card.put("dataset_info", config, card.info(config) | {"splits": counts} | totals)
 
 
+def _bring_up_to_date(repo: Repo, builder: CorpusBuilder) -> None:
+    """Release 0.1.0 pushed no counts of rows, and pushed local paths."""
+    config = builder.config.name
+    before = repo.manifest.to_bytes(), repo.card.info(config).get("splits")
+    if repo.card.paths(config) and not before[1]:
+        list_with_counts(repo, builder, {}, {})
+    repo.withhold_paths()
+    if before != (repo.manifest.to_bytes(), repo.card.info(config).get("splits")):
+        repo.commit(f"Update the card and the manifest for {config}", {})
+
+
 def commit_next(
     target: Target, layouts: list[ParquetLayout], built: Mapping[str, Part], staging: Path
 ) -> bool:
-    """Make the next commit that one config needs, and say whether it needed one.
+    """Make the next commit that one config needs, and say whether it may need another.
 
     Shards go up unlisted, the commit with the last of them lists their splits, and the shards
     that those replace go after it.
@@ -100,6 +111,7 @@ def commit_next(
     old = [name for name in manifest.unlisted if name.startswith(prefixes) and name not in wanted]
     changes = list(dict.fromkeys([*doubles, *absent, *old]))[:SHARDS_PER_COMMIT]
     if not due and not changes:
+        _bring_up_to_date(repo, builder)
         return False
     added = {name: staging / name for name in changes if name in wanted}
     unlisted = (set(manifest.unlisted) - set(changes)) | set(added)
