@@ -12,17 +12,17 @@ import synthsets
 from synthsets import metaothello as othello
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--steps", type=int, default=3000)
+parser.add_argument("--steps", type=int, default=900)
 parser.add_argument("--probe-games", type=int, default=1500)
 parser.add_argument("--picture", default="othello_probe.png")
 arguments = parser.parse_args()
-PROBED_LAYER, SHOWN_SLOT = 3, 20
+GAME, BATCH, PROBED_LAYER, SHOWN_SLOT = "othello_gpt", 32, 3, 20
+TOKENS = othello.OTHELLO_GPT.vocabulary
 
 
 def games(split: str, count: int) -> np.ndarray:
     """Without the last slot, after which there is nothing to predict."""
-    view = synthsets.view("metaothello", "classic", split, rows=count)
-    return np.stack([row["seqs"][:-1] for row in view])
+    return synthsets.view("metaothello", GAME, split, rows=count)["seqs"][:, :-1]
 
 
 @torch.no_grad()
@@ -33,27 +33,34 @@ def run(seqs: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
     return output.logits.softmax(-1), hidden
 
 
-def report(step: int) -> None:
-    truth = othello.next_move_distribution(test, "classic")
-    scores = othello.score(truth=truth, model=run(test)[0].numpy())
-    legal, alpha = scores.top1_legal.mean(), scores.alpha.mean()
-    print(f"step {step:5}  top-1 legal {legal:.3f}  alpha {alpha:.3f}")
+def report(name: str, probabilities: np.ndarray | torch.Tensor) -> None:
+    scores = synthsets.metrics(othello.score(truth=truth, model=probabilities))
+    print(f"{name:24}", *(f"{key} {value:.3f}" for key, value in scores.items()), sep="  ")
+
+
+def evenly_over(allowed: np.ndarray) -> np.ndarray:
+    """A guesser's probabilities, with ties broken at random so that its top move is a guess too."""
+    weights = allowed * np.random.default_rng(0).uniform(1, 1.0001, allowed.shape)
+    return weights / weights.sum(axis=-1, keepdims=True)
 
 
 def probe() -> np.ndarray:
     """Fit ridge regression to each square's state, and return the boards it reads on `test`."""
-    seqs = games("board_train", arguments.probe_games)
-    boards = othello.mine_theirs(seqs, "classic", perspective="just_moved")
-    inputs = torch.cat([run(part)[1] for part in np.array_split(seqs, 10)]).flatten(0, 1).double()
-    targets = torch.from_numpy(boards.reshape(-1, 64, 1) == [-1, 0, 1]).flatten(1).double()
+    inputs = torch.cat([run(part)[1] for part in np.array_split(fitting, 10)])[fitting > 0].double()
+    targets = torch.from_numpy(fitting_states[fitting > 0]).flatten(1).double()
     weights = torch.linalg.solve(inputs.T @ inputs + torch.eye(inputs.shape[1]), inputs.T @ targets)
     return (run(test)[1].double() @ weights).reshape(*test.shape, 8, 8, 3).argmax(-1).numpy() - 1
+
+
+def accuracy(read: np.ndarray) -> np.ndarray:
+    """By square, over the slots that are not padding."""
+    return (read == boards)[test > 0].mean(axis=0)
 
 
 torch.manual_seed(0)
 model = GPT2LMHeadModel(
     GPT2Config(
-        vocab_size=othello.VOCABULARY,
+        vocab_size=TOKENS,
         n_positions=othello.SLOTS,
         n_embd=128,
         n_layer=4,
@@ -64,32 +71,46 @@ model = GPT2LMHeadModel(
         **dict.fromkeys(("bos_token_id", "eos_token_id"), None),
     )
 )
-test = games("test", 300)
-boards = othello.mine_theirs(test, "classic", perspective="just_moved")
-report(0)
-untrained = (probe() == boards).mean()
+test, fitting = games("test", 300), games("board_train", arguments.probe_games)
+truth = othello.next_move_distribution(test, GAME)
+boards = othello.mine_theirs(test, GAME, perspective="just_moved")
+fitting_states = othello.mine_theirs(fitting, GAME, perspective="just_moved")[..., None] == [
+    -1,
+    0,
+    1,
+]
+
+unplayed = ~np.logical_or.accumulate(test[..., None] == np.arange(TOKENS), axis=1)
+report("floor: any token", evenly_over(np.ones_like(unplayed)))
+report("floor: any empty square", evenly_over(unplayed & (np.arange(TOKENS) > 0)))
+report("step 0", run(test)[0])
+untrained = accuracy(probe()).mean()
+commonest = accuracy(fitting_states.sum(axis=0).argmax(axis=-1) - 1).mean()
 
 optimizer = torch.optim.AdamW(model.parameters(), lr=2e-3)
 schedule = get_cosine_schedule_with_warmup(optimizer, 100, arguments.steps)
-train = synthsets.view("metaothello", "classic", "train", rows=32 * arguments.steps)
-for step, batch in enumerate(DataLoader(train, batch_size=32), start=1):
+train = synthsets.view("metaothello", GAME, "train", rows=BATCH * arguments.steps)
+for step, batch in enumerate(DataLoader(train.batch(BATCH), batch_size=None), start=1):
     seqs = batch["seqs"].long()
-    model.train()(seqs, labels=seqs).loss.backward()
+    model.train()(seqs, labels=seqs.masked_fill(seqs == 0, -100)).loss.backward()
     optimizer.step()
     schedule.step()
     optimizer.zero_grad()
-    if step % 500 == 0 or step == arguments.steps:
-        report(step)
+    if step % 300 == 0 or step == arguments.steps:
+        report(f"step {step}", run(test)[0])
 
 read = probe()
-print(f"probe accuracy {(read == boards).mean():.3f} (on the untrained model {untrained:.3f})")
-figure, axes = pyplot.subplots(ncols=3, figsize=(11.5, 3.8), layout="constrained")
-moves = run(test[:1])[0][0, SHOWN_SLOT, 1:65]
-# Black has just moved at an even slot, so "mine" is drawn black.
-othello.plot_board(-boards[0, SHOWN_SLOT], moves, axes[0]).set_title(
-    "board, and the model's next move"
+print(
+    f"probe accuracy {accuracy(read).mean():.3f} (on the untrained model {untrained:.3f}; "
+    f"each square's commonest state at that slot {commonest:.3f})"
 )
-othello.plot_board(-read[0, SHOWN_SLOT], ax=axes[1]).set_title("board as the probe reads it")
-accuracy = (read == boards).mean(axis=(0, 1))
-othello.plot_board(np.zeros((8, 8)), accuracy, axes[2], cmap="viridis").set_title("probe accuracy")
+figure, axes = pyplot.subplots(ncols=3, figsize=(11.5, 3.8), layout="constrained")
+shown = {"variant": GAME, "last_move": test[0, SHOWN_SLOT]}
+mover = othello.players(test[:1], GAME, perspective="just_moved")[0, SHOWN_SLOT]
+othello.plot_board(mover * boards[0, SHOWN_SLOT], run(test[:1])[0][0, SHOWN_SLOT], axes[0], **shown)
+othello.plot_board(mover * read[0, SHOWN_SLOT], ax=axes[1], **shown)
+othello.plot_board(np.zeros((8, 8)), accuracy(read), axes[2], cmap="viridis")
+titles = "board, and the model's next move", "board as the probe reads it", "probe accuracy"
+for ax, title in zip(axes, titles, strict=True):
+    ax.set_title(title)
 figure.savefig(arguments.picture, dpi=80)

@@ -153,15 +153,11 @@ def ambiguous_prefixes(
     if len(names) != 2:
         raise ValueError(f"variants must be two variants, not {variants!r:.200}")
     length, count = check_integer("length", length, 1, SLOTS), check_integer("count", count, 0)
-    key = (
-        "metaothello-ambiguous",
-        *map(_stream_name, names),
-        length,
-        check_integer("seed", seed, 0),
-    )
+    seed, keys = check_integer("seed", seed, 0), list(map(_stream_name, names))
     rounds, found = [np.empty((0, length), np.int32)], 0
     while found < count:
-        games = _shared_walks(names, length, derive(*key, len(rounds)))
+        stream = derive("metaothello-ambiguous", *keys, length, seed, len(rounds))
+        games = _shared_walks(names, length, stream)
         first, second = (_next_placements(games, name) for name in names)
         diverges = (first & ~second).any(axis=1) & (second & ~first).any(axis=1)
         shares = (first & second).any(axis=1)

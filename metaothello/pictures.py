@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from synthsets.arrays import Array
 from synthsets.containers import as_array
+from synthsets.extras import needing
 from synthsets.metaothello.positions import checked_boards
 from synthsets.metaothello.tokens import OneVariant, to_board, to_square_numbers, to_tokens
 from synthsets.metaothello.variants import BLACK, PASS, WHITE
@@ -92,8 +93,9 @@ def plot_board(
 
     Shading that crosses zero is centred on it. `style` (`cmap`, `vmin`, `vmax`) goes to `imshow`.
     """
-    from matplotlib import pyplot
-    from matplotlib.patches import Circle
+    with needing("plot"):
+        from matplotlib import pyplot
+        from matplotlib.patches import Circle
 
     squares, marked = _one_board(board), _marked(last_move, variant)
     values = None if shading is None else _per_square(shading, variant)

@@ -53,7 +53,8 @@ def find_touching(rules: Rules, lane: Lane) -> None:
 @each_lane
 def skip_pass(rules: Rules, lane: Lane) -> None:
     """Hand the turn over where no move is legal, and invert SKIPPED."""
-    passing = rules.skips_passes.provided(lane[LEGAL], "==", 0)
+    skips: Word = rules.skips_passes
+    passing = skips.provided(lane[LEGAL], "==", 0)
     swap = (lane[MINE] ^ lane[THEIRS]) & passing
     lane[MINE] ^= swap
     lane[THEIRS] ^= swap
