@@ -25,9 +25,9 @@ class InvalidRow(ValueError):
 
 def require(holds: Array | pa.ChunkedArray, rule: str, first_row: int = 0) -> None:
     """Name the first row where `holds` is false."""
-    broken = np.flatnonzero(~np.asarray(holds))
-    if broken.size:
-        raise InvalidRow(first_row + int(broken[0]), rule)
+    held = np.asarray(holds)
+    if not held.all():
+        raise InvalidRow(first_row + int(held.argmin()), rule)
 
 
 def _plain(cell: Any) -> Any:

@@ -87,7 +87,7 @@ def plot_lengths(scores: Rows, metric: str = "exact_match") -> "Figure":
     )
     for ax, ((probe, control, task), rows) in zip(panels.flat, tasks, strict=False):
         _draw_panel(ax, rows, metric, colours)
-        ax.set_title(probe + task + " (control)" * control)
+        ax.set_title(probe + task + " (control)" * bool(control))
     for ax in panels.flat[len(tasks) :]:
         ax.remove()
     for ax in figure.axes:
