@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 PANELS_ACROSS = 4
 READERS = {"blind": "--", "bag": ":", "no_links": "-."}
 # For each metric, its floors' columns, with their names and dashes.
-FLOORS = {
+FLOORS: dict[str, dict[str, tuple[str, Any]]] = {
     "exact_match": {"floor": ("guessing floor", "--")},
     **{
         metric: {

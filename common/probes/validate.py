@@ -91,8 +91,9 @@ class Frame:
         return np.asarray(contiguous(self.table[name]))
 
     def _places(self, start: Array | int, end: Array) -> Array:
-        offsets = offsets_of(end - start)
-        shifts = np.repeat(self._origins + start - offsets[:-1], end - start)
+        sizes: Array = end - start
+        offsets = offsets_of(sizes)
+        shifts = np.repeat(self._origins + start - offsets[:-1], sizes)
         return np.asarray(shifts + np.arange(offsets[-1]))
 
     def tokens(self, start: Array | int, end: Array) -> Array:
@@ -110,7 +111,7 @@ class Frame:
     def ids_of(self, words: pa.Array) -> Array:
         """-1 for a word that the vocabulary lacks."""
         entries = pc.index_in(words, self._known.texts).fill_null(UNKNOWN)
-        return self._known.ids.take(entries.to_numpy())
+        return np.asarray(self._known.ids.take(entries.to_numpy()))
 
     def _read_cycle(self) -> Array:
         """(rows, 64) ids. Where the filler is shorter, negative numbers make up the rest."""

@@ -128,7 +128,7 @@ def _permutations(streams: Array, out: Array) -> None:
         for at in range(out.shape[1] - 1, 0, -1):
             mask, other = mask >> (at <= mask >> 1), at + 1
             while other > at:  # unlike `choice`, `shuffle` masks and rejects
-                other = np.int64(_next32(stream)) & mask
+                other = int(np.int64(_next32(stream))) & mask
             out[row, at], out[row, other] = out[row, other], out[row, at]
 
 
