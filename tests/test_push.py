@@ -200,7 +200,7 @@ def rows_listed(files):
 
 
 def test_many_shards_take_several_commits_and_no_reader_sees_half(hub):
-    def push_rows(count, *flags, size="1", status=0):
+    def push_rows(count, *flags, size="1B", status=0):
         hub.history.clear()
         arguments = [CONFIG, "--split", "test", "--rows", count, "--max-shard-size", size]
         push(hub, *arguments, *flags, status=status)
@@ -269,7 +269,10 @@ def test_two_pushes_at_once_both_land(hub):
     hub.intercept = hold_first_commits
     pushes = [{"configs": config, "rows": 4, "splits": "test"} for config in (CONFIG, OTHER)]
     hub.call("push_at_once", CORPUS, pushes)
-    assert loaded_back(hub) == digests([CONFIG, OTHER], 4, ["test"])
+    # These two would be staged in one folder.
+    pushes = [{"configs": CONFIG, "rows": 4, "splits": split} for split in ("train", "validation")]
+    hub.call("push_at_once", CORPUS, pushes)
+    assert loaded_back(hub) == digests([CONFIG], 4) | digests([OTHER], 4, ["test"])
 
 
 @pytest.mark.loading
