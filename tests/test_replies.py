@@ -30,7 +30,13 @@ def test_one_number(reply, read):
 
 @pytest.mark.parametrize(
     "reply",
-    ["-5, 7", "[\u22125, 7].", "Node 2: -5\nNode 1: 7", "1. -5\n2. 7", "The 2 values are -5 and 7."],
+    [
+        "-5, 7",
+        "[\u22125, 7].",
+        "Node 2: -5\nNode 1: 7",
+        "1. -5\n2. 7",
+        "The 2 values are -5 and 7.",
+    ],
 )
 def test_a_list_of_numbers(reply):
     assert read_items(reply, INTEGER, 2) == ["-5", "7"]
@@ -41,7 +47,9 @@ def test_words_among_prose():
         colours = {"red", "cat", "blue"}
         return read_items(reply, WORD, 2, keep=colours.__contains__, labels={"ann", "bo"})
 
-    assert read("Ann is RED, and Bo's colour is cat.") == read("ann: red\nbo: cat") == ["red", "cat"]
+    assert (
+        read("Ann is RED, and Bo's colour is cat.") == read("ann: red\nbo: cat") == ["red", "cat"]
+    )
     assert read("red, cat, blue") == read("red") == []
 
 
