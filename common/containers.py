@@ -129,37 +129,56 @@ def _uncollated(batched: Any) -> list[Any]:
     return list(map(list, zip(*map(_uncollated, batched), strict=True)))
 
 
-def _may_be_transposed(column: Any) -> bool:
-    if not isinstance(column, list) or not column:
-        return False
-    first = column[0]
-    if isinstance(first, Mapping):
-        return all(isinstance(cell, list | tuple) or _is_tensor(cell) for cell in first.values())
-    if _is_tensor(first):
-        return bool(first.ndim == 1 and len({tensor.shape for tensor in column}) == 1)
-    return _may_be_transposed(first)
+def _leaf_lengths(column: Any) -> set[int]:
+    """If default collation can have transposed this column, the one size of its batch."""
+    if _is_tensor(column):
+        return {len(column) if column.ndim == 1 else -1}
+    if not isinstance(column, Mapping | list | tuple) or not len(column):
+        return {-1}
+    cells = list(column.values()) if isinstance(column, Mapping) else column
+    if isinstance(cells[0], str):
+        return {-1 if isinstance(column, Mapping) else len(cells)}
+    first = _leaf_lengths(cells[0])
+    return first if -1 in first else first.union(*map(_leaf_lengths, cells[1:]))
+
+
+def _transposed(batch: Mapping[str, Any], names: Sequence[str]) -> list[str]:
+    """Those of the named columns that list positions, each for all rows, and not rows."""
+
+    def suspect(column: Any) -> bool:
+        listed = isinstance(column, list) and column and not isinstance(column[0], str)
+        return bool(listed) and len(found := _leaf_lengths(column)) == 1 and -1 not in found
+
+    suspects = [name for name in names if suspect(batch[name])]
+    if not suspects:
+        return []
+    (size,) = _leaf_lengths(batch[suspects[0]])
+    columns = [
+        each
+        for each in batch.values()
+        if isinstance(each, list | tuple) or getattr(each, "ndim", 0)
+    ]
+    if any(len(each) != size and not suspect(each) for each in columns):
+        return []
+    lengths = set(map(len, columns))
+    if lengths == {size} != {1}:
+        raise ValueError(
+            f"the column {suspects[0]!r} is a square list of tensors, so it may hold rows or "
+            "positions; stack it, or give the DataLoader a dataset in the torch format"
+        )
+    return suspects if len(lengths) > 1 else []
 
 
 def _columns_of_batch(batch: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
     require_columns(batch, names)
     columns = {name: batch[name] for name in names}
-    for name, column in batch.items():
+    for name, column in columns.items():
         single = isinstance(column, str) or getattr(column, "ndim", 1) == 0
-        if (single or not hasattr(column, "__len__")) and name in names:
+        if single or not hasattr(column, "__len__"):
             raise ValueError(
                 f"the column {name!r} holds the one value {column!r:.40}; put a lone row in a list"
             )
-    suspects = [name for name in names if _may_be_transposed(batch[name])]
-    if suspects:
-        counts = {len(column) for column in batch.values() if getattr(column, "shape", None)}
-        counts |= {len(column) for column in batch.values() if isinstance(column, list | tuple)}
-        if len(counts) > 1:
-            columns |= {name: _uncollated(batch[name]) for name in suspects}
-        elif counts != {1} and counts == {len(_uncollated(batch[name])) for name in suspects}:
-            raise ValueError(
-                f"the column {suspects[0]!r} is a square list of tensors, so it may hold rows or "
-                "positions; stack it, or give the DataLoader a dataset in the torch format"
-            )
+    columns |= {name: _uncollated(batch[name]) for name in _transposed(batch, names)}
     if len(set(map(len, columns.values()))) > 1:
         lengths = ", ".join(f"{name} {len(column)}" for name, column in columns.items())
         raise ValueError(f"the columns must have the same number of rows, not {lengths}")

@@ -1,7 +1,7 @@
 """Every kit gives the same result from every container, and refuses the rest by name."""
 
 import dataclasses
-from functools import partial
+from functools import cache, partial
 
 import datasets
 import numpy as np
@@ -87,6 +87,10 @@ def plain(result):
     return result.tolist() if hasattr(result, "tolist") else result
 
 
+def listed_once(generator):
+    return cache(lambda: list(generator()))
+
+
 def recall():
     return synthsets.view("zoology_multihop", "N4-H2-V64", "test")[:5]
 
@@ -108,6 +112,7 @@ def played(members, move):
     return game.step(extremal.Action("ADD", move)).error, game.state
 
 
+@listed_once
 def calls_on_numbers():
     """Each is a function of one array, all of whose values bfloat16 holds exactly."""
     rows, seqs = recall(), synthsets.view("metaothello", "classic", "test")[:3]["seqs"][:, :9]
@@ -123,7 +128,7 @@ def calls_on_numbers():
     yield "pick_answers", partial(zoology.pick_answers, labels=batch["labels"]), batch["input_ids"]
     for name in ("boards", "legal_moves", "legal_moves_after", "changed_discs", "disc_ages"):
         yield name, partial(getattr(othello, name), variant="classic"), seqs
-    for name in ("players", "to_squares", "to_square_numbers"):
+    for name in ("to_squares", "to_square_numbers"):
         yield name, partial(getattr(othello, name), variant="classic"), seqs
     for name in ("posterior", "next_move_distribution"):
         yield name, partial(getattr(othello, name), variants=["classic", "nomidflip"]), seqs
@@ -137,13 +142,14 @@ def calls_on_numbers():
         partial(othello.mine_theirs, variant="classic", perspective="to_move"),
         seqs,
     )
+    yield "players", partial(othello.players, variant="classic", perspective="to_move"), seqs
     yield "classic_to_iago", othello.classic_to_iago, seqs
     yield "iago_to_classic", othello.iago_to_classic, seqs
     yield "from_square_numbers", partial(othello.from_square_numbers, variant="classic"), seqs - 1
     yield "legal_moves_on", partial(othello.legal_moves_on, player=1, variant="classic"), board
     yield "draw_board", othello.draw_board, board
     yield "shading", partial(othello.draw_board, board), board
-    yield "to_board", partial(othello.to_board, variant="iago"), np.arange(66)
+    yield "to_board", partial(othello.to_board, variant="iago"), np.arange(66.0)
     yield "othello.score", lambda model: othello.score(truth=truth, model=model), chances
     twice, logs = [one[0]] * 2, np.full((2, len(gold)), -0.5)
     yield "predicted_ids", lambda ids: probes.score(twice, predicted_ids=ids), np.stack([gold] * 2)
@@ -157,6 +163,7 @@ def calls_on_numbers():
     yield "weights", lambda weights: synthsets.mix([rows] * 2, weights)["source"], np.array([1, 4])
 
 
+@listed_once
 def calls_on_rows():
     rows, roots = recall(), sets("gemma4_ssset_roots")
     yield "zoology", partial(zoology.score, predictions=rows["targets"]), rows
@@ -198,7 +205,7 @@ def test_rows(container):
     "spoil",
     [
         lambda array: array.astype(str).tolist(),
-        lambda array: np.where(array == array.flat[-1], None, array).tolist(),
+        lambda array: np.where(array == array.flat[0], None, array).tolist(),
         lambda array: torch.tensor(array).to("meta"),
     ],
     ids=["text", "None", "meta"],
