@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from synthsets.arrays import Array
 from synthsets.checks import check_integer
 from synthsets.containers import as_array
+from synthsets.metaothello import engine
 from synthsets.metaothello.positions import Trace, token_masks, trace
 from synthsets.metaothello.tokens import OneVariant, checked_games, listed_variants
 from synthsets.metaothello.variants import (
@@ -22,7 +23,6 @@ from synthsets.seeds import derive
 
 CANDIDATES_PER_ROUND = 1024
 BARREN_ROUNDS_ALLOWED = 50
-BITS_IN_BYTE = np.array([byte.bit_count() for byte in range(256)], np.uint8)
 
 
 def _candidates(variants: OneVariant | Sequence[OneVariant]) -> list[OneVariant]:
@@ -47,10 +47,9 @@ def _checked_prior(prior: ArrayLike | None, count: int) -> Array:
 
 
 def _choices(options: Array) -> Array:
-    """How many moves each bitboard of legal squares allows, the pass included."""
-    each_byte = BITS_IN_BYTE[np.ascontiguousarray(options).view(np.uint8)].view(np.uint64)
-    total = each_byte * np.uint64(0x0101010101010101) >> np.uint64(56)
-    return np.asarray(np.maximum(total, 1), np.float64)
+    counts = np.empty(options.shape)
+    engine.count_choices(options.ravel(), counts.reshape(-1))
+    return counts
 
 
 def _weigh(

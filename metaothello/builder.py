@@ -13,6 +13,7 @@ from synthsets.arrays import Array, Row, dense, nested_lists
 from synthsets.builder import CorpusBuilder
 from synthsets.checks import check_choice
 from synthsets.metaothello import prompts, scores
+from synthsets.metaothello.beliefs import posterior
 from synthsets.metaothello.config import MetaOthelloConfig as MetaOthelloConfig
 from synthsets.metaothello.config import own_variants
 from synthsets.metaothello.generate import generate_games
@@ -148,7 +149,9 @@ class MetaOthello(CorpusBuilder, OffersPrompts):
     @classmethod
     def compile_kernels(cls) -> None:
         builder = cls.recipe("classic-boards")
-        builder.validate(builder.table("train", [0]))
+        rows = builder.table("train", [0])
+        builder.validate(rows)
+        posterior(rows, "classic")
         legal_moves_on(np.zeros((8, 8)), BLACK, "classic")
 
     def zarr_store(self, split: str) -> GameStore:

@@ -9,15 +9,16 @@ import numpy as np
 from numpy import uint64 as u64
 
 from synthsets.arrays import Array
-from synthsets.jit import inline, kernel, trailing_zeros
+from synthsets.jit import inline, kernel, popcount, trailing_zeros
 from synthsets.metaothello import steps
 from synthsets.metaothello.lanes import LANES
-from synthsets.metaothello.variants import BLACK, NO_MOVE, PAD_TOKEN, PASS, SLOTS, WHITE, Rules
+from synthsets.metaothello.variants import BLACK, PAD_TOKEN, PASS, SLOTS, WHITE, Rules
 
 # Where each row of the state begins.
 MINE, THEIRS, LEGAL = steps.MINE * LANES, steps.THEIRS * LANES, steps.LEGAL * LANES
 PLACED, SQUARE, SKIPPED = steps.PLACED * LANES, steps.SQUARE * LANES, steps.SKIPPED * LANES
 KEY, DRAW = steps.KEY * LANES, steps.DRAW * LANES
+FAULTLESS, FOLLOWED = steps.FAULTLESS * LANES, steps.FOLLOWED * LANES
 GOLDEN, NONE, ONE = u64(steps.GOLDEN), u64(0), u64(1)
 BYTE_OF_BITS = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view(u64)
 
@@ -105,23 +106,23 @@ def replay(
         used, lanes = _block(count - start)
         for lane in range(used):
             state[MINE + lane], state[THEIRS + lane] = rules.black, rules.white
-            state[SKIPPED + lane], first_illegal[start + lane] = NONE, slots
+            state[SKIPPED + lane], state[FAULTLESS + lane], state[FOLLOWED + lane] = NONE, ONE, NONE
         for slot in range(slots + 1):
             _find_moves(rules, state, lanes, rules.skips_passes)
             for lane in range(used):
-                game, legal = u64(start + lane), state[LEGAL + lane]
-                white = (state[SKIPPED + lane] ^ u64(slot)) & ONE
-                options[game, slot], turns[game, slot] = legal, WHITE if white else BLACK
+                game, white = u64(start + lane), (state[SKIPPED + lane] ^ u64(slot)) & ONE
+                options[game, slot] = state[LEGAL + lane]
+                turns[game, slot] = WHITE if white else BLACK
                 if slot:
                     discs[game, slot - 1, white] = state[MINE + lane]
                     discs[game, slot - 1, ONE - white] = state[THEIRS + lane]
-                move = moves[game, slot] if slot < slots else np.uint8(NO_MOVE)
-                placed = legal & (ONE << u64(move) if move < PASS else NONE)
-                state[PLACED + lane], state[SQUARE + lane] = placed, move
-                illegal = not placed and move != NO_MOVE and (move != PASS or legal != NONE)
-                if illegal and slot < first_illegal[game]:
-                    first_illegal[game] = slot
-            _place(rules, state, lanes)
+                if slot < slots:
+                    state[SQUARE + lane] = moves[game, slot]
+            if slot < slots:
+                steps.follow(rules, state, lanes)
+                _place(rules, state, lanes)
+        for lane in range(used):
+            first_illegal[start + lane] = state[FOLLOWED + lane]
 
 
 @kernel
@@ -134,6 +135,13 @@ def moves_on(rules: Rules, mine: Array, theirs: Array, state: Array, legal: Arra
         _find_moves(rules, state, lanes, NONE)
         for lane in range(used):
             legal[start + lane] = state[LEGAL + lane]
+
+
+@kernel
+def count_choices(options: Array, counts: Array) -> None:
+    """The number of legal moves in bitboards of legal squares (k,). With none, the pass is one."""
+    for position in range(len(options)):
+        counts[position] = popcount(options[position]) if options[position] else ONE
 
 
 @kernel

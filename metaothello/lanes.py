@@ -16,7 +16,7 @@ from numba.extending import intrinsic
 from synthsets.arrays import Array
 from synthsets.metaothello.variants import Rules
 
-LANES, ROWS = 64, 12
+LANES, ROWS = 64, 14
 SLOW_DEPOSIT = ("bdver4", "znver1", "znver2")  # these run PDEP as microcode
 
 Word: TypeAlias = Any  # unsigned, with the operators and methods in `_word_class`

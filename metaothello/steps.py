@@ -1,10 +1,10 @@
 """One slot of every variant's game, on bitboards: the mover's discs and the opponent's."""
 
 from synthsets.metaothello.lanes import ROWS, Lane, Word, each_lane
-from synthsets.metaothello.variants import Rules
+from synthsets.metaothello.variants import NO_MOVE, PASS, Rules
 
 # A lane's words. The last four are the discs that the move flanked, on each line through it.
-MINE, THEIRS, LEGAL, PLACED, SQUARE, KEY, DRAW, SKIPPED, *RUNS = range(ROWS)
+MINE, THEIRS, LEGAL, PLACED, SQUARE, KEY, DRAW, SKIPPED, FAULTLESS, FOLLOWED, *RUNS = range(ROWS)
 STEPS = (1, 7, 8, 9)  # from a square to the next on each line
 NOT_FILE_A, NOT_FILE_H = 0xFEFEFEFEFEFEFEFE, 0x7F7F7F7F7F7F7F7F
 # A flanked disc on a row or diagonal is never on an edge file, so masking these stops wrapping.
@@ -114,6 +114,19 @@ def _choose_by_deposit(rules: Rules, lane: Lane) -> None:
 
 
 choose = each_lane(_choose_by_halving, _choose_by_deposit)
+
+
+@each_lane
+def follow(rules: Rules, lane: Lane) -> None:
+    """Set PLACED for the given move in SQUARE. FOLLOWED counts the slots while FAULTLESS is 1."""
+    move, legal, faultless = lane[SQUARE], lane[LEGAL], lane[FAULTLESS]
+    lane[PLACED] = (legal & 1 << (move & 63)).provided(move, "<", PASS)
+    lane[FAULTLESS] = (
+        faultless.provided(lane[PLACED])
+        | faultless.provided(move, "==", PASS).provided(legal, "==")
+        | faultless.provided(move, "==", NO_MOVE)
+    )
+    lane[FOLLOWED] += lane[FAULTLESS]
 
 
 def _flanked_above(square: Word, step: int, allowed: Word, mine: Word, theirs: Word) -> Word:

@@ -1,5 +1,6 @@
 """Labels, mixtures, pictures and containers."""
 
+import numba
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -9,7 +10,7 @@ from twins import othello as twin
 
 import synthsets
 from synthsets import metaothello as othello
-from synthsets.metaothello import builder
+from synthsets.metaothello import builder, engine, validate
 
 PER_ROW = [
     othello.boards,
@@ -166,6 +167,32 @@ def test_games_in_any_container():
     for held in (None, "d3", [["d3"]], 20):
         with pytest.raises(ValueError, match="seqs must hold"):
             othello.boards(held, "classic")
+
+
+def test_compile_kernels_runs_every_kernel_with_its_one_signature(monkeypatch, tmp_path):
+    called = {}
+
+    def recording(name, kernel):
+        def run(*arguments):
+            called.setdefault(name, set()).add(numba.typeof(arguments))
+            return kernel(*arguments)
+
+        return run
+
+    for module in (engine, validate):
+        for name, kernel in vars(module).items():
+            if hasattr(kernel, "py_func") and (name == "_find_fault" or name[0] != "_"):
+                monkeypatch.setattr(module, name, recording(name, kernel))
+    othello.MetaOthello.compile_kernels()
+    compiled = {name: set(signatures) for name, signatures in called.items()}
+    seqs = np.asfortranarray(games("iago", range(3)), np.uint8)
+    for function in (*PER_ROW, othello.next_move_distribution):
+        function(seqs, "iago")
+    synthsets.build("metaothello", "iago", out=tmp_path, format="zarr", rows=3)
+    synthsets.validate(
+        "metaothello", "classic_iago", synthsets.view("metaothello", "classic_iago", "test")[:4]
+    )
+    assert called == compiled
 
 
 def test_a_models_tensors():

@@ -72,7 +72,7 @@ def test_seqs_need_no_boards_and_a_failure_never_reads_as_zeros(failure, monkeyp
 )
 def test_a_bad_name_says_what_is_allowed(name, message):
     with pytest.raises(ValueError, match=message):
-        open_store(name)
+        open_store(name, consolidated=True)  # or Zarr 2 reports any error as a missing store
 
 
 @pytest.mark.parametrize(
