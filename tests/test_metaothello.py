@@ -134,13 +134,23 @@ def out_of_turn():
     return edited(first_row("othello_gpt", row), "seqs", 58, token)
 
 
-def cut_at_a_pass():
-    """Padded where the player to move is stuck, but the other is not."""
-    moved = othello.players(
-        games("othello_gpt", range(50)), "othello_gpt", perspective="just_moved"
+def only_one_can_end(who):
+    """A game whose last square is legal for one player alone: who has just moved, or the other."""
+    seqs = games("othello_gpt", range(50))
+    before = othello.mine_theirs(seqs[:, :59], "othello_gpt", perspective="just_moved")[:, -1]
+    same, other = (othello.legal_moves_on(before, side, "classic")[:, 65] for side in (1, -1))
+    moved = othello.players(seqs, "othello_gpt", perspective="just_moved")
+    in_turn = (moved[:, 1:59] != moved[:, :58]).all(axis=1)
+    stuck = other & ~same if who == "just_moved" else same & ~other
+    return first_row("othello_gpt", np.flatnonzero(stuck & in_turn)[0])
+
+
+def without_its_pass():
+    return played(
+        othello.to_squares(only_one_can_end("just_moved")["seqs"], "othello_gpt").tolist(),
+        "classic",
+        "pad",
     )
-    row = np.flatnonzero(moved[:, 58] == moved[:, 59])[0]
-    return edited(first_row("othello_gpt", row), "seqs", 59, 0)
 
 
 @pytest.mark.parametrize(
@@ -153,7 +163,13 @@ def cut_at_a_pass():
         ("othello_gpt", lambda: edited(first_row("othello_gpt"), "seqs", 59, 61), ".* 0 to 60"),
         ("classic", lambda: played(WIPEOUT, "classic", "pad"), "slot 9 .* padding"),
         ("othello_gpt", lambda: played(WIPEOUT[:8], "othello_gpt", "pad"), "slot 8 .* padding"),
-        ("othello_gpt", cut_at_a_pass, "slot 59 .* padding"),
+        (
+            "othello_gpt",
+            lambda: edited(only_one_can_end("just_moved"), "seqs", 59, 0),
+            ".* padding",
+        ),
+        ("othello_gpt", lambda: edited(only_one_can_end("other"), "seqs", 59, 0), ".* padding"),
+        ("classic", without_its_pass, "slot 59 .* not legal"),
         ("delflank", lambda: edited(first_row("delflank"), "seqs", 59, 65), "slot 59 .* a pass"),
         ("classic", lambda: edited(first_row("classic"), "seqs", 59, 28), "slot 59 .* not legal"),
         ("othello_gpt", out_of_turn, "slot 58 .* not legal"),
