@@ -19,6 +19,7 @@ SYSTEM = (
 )
 Message = dict[str, str]
 
+_DECODER = json.JSONDecoder(strict=False)  # models break lines inside strings
 _OPENING = re.compile(r'\{(?=\s*+")')
 _UP_TO_A_BRACE = re.compile(
     r'(?:"(?:[^"\\]++|\\.)*+"|[\s\d\[\]:,.+eE-]++|true|false|null)*+([{}]?)', re.DOTALL
@@ -84,7 +85,7 @@ def _outermost_objects(text: str) -> Iterator[Any]:
                 break
         if not depth:
             with suppress(ValueError, RecursionError):
-                yield json.loads(text[opening.start() : end], strict=False)
+                yield _DECODER.raw_decode(text[opening.start() : end])[0]
         elif _CUT_OFF.match(text, end) and '"action"' in text[opening.start() :].lower():
             raise IllegalAction("the reply ends inside its JSON object")
 
@@ -95,7 +96,7 @@ def _outermost_actions(tree: Any) -> list[dict[str, Any]]:
         objects = [
             {str(key).lower(): value for key, value in node.items()}
             for node in level
-            if isinstance(node, Mapping)
+            if isinstance(node, dict)
         ]
         if actions := [fields for fields in objects if "action" in fields]:
             return actions
@@ -112,7 +113,7 @@ def _last_action_object(reply: Any) -> dict[str, Any]:
             f"not {type(reply).__name__}: {reprlib.repr(reply)}"
         )
     if isinstance(reply, Mapping) and not reply.keys() & {"role", "content"}:
-        objects: Any = [reply]
+        objects: Any = [dict(reply)]
     else:
         objects = _outermost_objects(without_thinking(reply_text(reply)))
     actions: list[dict[str, Any]] = []

@@ -8,7 +8,7 @@ from numpy import uint64 as u64
 
 from synthsets.arrays import Array, offsets_of
 from synthsets.extremal.config import FIRST_GAME_N
-from synthsets.jit import kernel, popcount
+from synthsets.jit import inline, kernel, popcount
 
 WORDS = 3  # enough bits for 1..150
 
@@ -46,6 +46,12 @@ def nearest_sets(states: Array, candidates: Array) -> tuple[Array, Array]:
     return nearest, removals
 
 
+@inline
+def _take(taken: Array, row: int, number: Any, n: int) -> None:
+    if 1 <= number <= n:
+        taken[row, number >> 6] |= u64(1) << u64(number & 63)
+
+
 @kernel
 def _find_room(states: Array, n: int, taken: Array, can_grow: Array) -> None:
     for row in range(len(states)):
@@ -53,9 +59,9 @@ def _find_room(states: Array, n: int, taken: Array, can_grow: Array) -> None:
             for earlier in range(at):
                 low, high = np.int64(states[row, earlier]), np.int64(states[row, at])
                 middle = (low + high) >> 1 if (low + high) & 1 == 0 else low
-                for blocked in (2 * low - high, middle, 2 * high - low):
-                    if 1 <= blocked <= n:
-                        taken[row, blocked >> 6] |= u64(1) << u64(blocked & 63)
+                _take(taken, row, 2 * low - high, n)
+                _take(taken, row, middle, n)
+                _take(taken, row, 2 * high - low, n)
         can_grow[row] = (
             popcount(taken[row, 0]) + popcount(taken[row, 1]) + popcount(taken[row, 2]) < n
         )

@@ -22,6 +22,8 @@ from synthsets.validation import InvalidRow, check_each, need, require
 
 ORIGIN = 2 * MAX_N
 _BRACKETED = re.compile(r"[\[{][\d,\s]*+[\]}]")
+_NUMBER = re.compile(r"\d+")
+_LABELLED = re.compile(r'\b(n|turns remaining)"? ?[=:] ?(\d+)')
 _BARE_LIST = re.compile(r"(?<!\d)\d++(?:, ?\d++)++")
 
 
@@ -133,7 +135,7 @@ def _check_exclusions(table: pa.Table) -> None:
 
 
 def _numbers(text: str) -> list[int]:
-    return sorted(map(int, re.findall(r"\d+", text)))
+    return sorted(map(int, _NUMBER.findall(text)))
 
 
 def _check_prompt(game: Game, text: str) -> None:
@@ -141,10 +143,10 @@ def _check_prompt(game: Game, text: str) -> None:
     # A state of one number, or of none, needs no list.
     stated = list(map(_numbers, lists)) or [[], *([number] for number in _numbers(text))]
     need(game.state in stated, "the prompt must give the state")
-    prose = _BRACKETED.sub("", text)
+    prose = _BRACKETED.sub("", text).lower()
+    labelled = dict(_LABELLED.findall(prose))
     for label, value in (("n", game.n), ("turns remaining", game.remaining)):
-        labelled = re.findall(rf'\b{label}"? ?[=:] ?(\d+)', prose, re.IGNORECASE)
-        values = _numbers(" ".join(labelled) or prose)
+        values = [int(labelled[label])] if label in labelled else _numbers(prose)
         need(value in values, f"the prompt must give {label}, {value}")
 
 
@@ -173,8 +175,14 @@ def _check_repair(row: Row) -> None:
         in_step = move["state"] == game.state and move["remaining"] == game.remaining
         need(in_step, f"move {number} must hold the state and the turns remaining before it")
         action = _play(game, move["messages"])
-        recorded = action == parse_reply(move["action"]) and action.value == move["value"]
-        need(recorded, f"the action and value of move {number} must be its reply's")
+        same = (
+            move["action"] == move["messages"][2]["content"]
+            or parse_reply(move["action"]) == action
+        )
+        need(
+            same and action.value == move["value"],
+            f"the action and value of move {number} must be its reply's",
+        )
     need(game.state == row["target"], "the moves must end at the target")
     need(len(row["target"]) == len(row["initial"]) + 1, "the target must be one larger")
     differences = len({*row["initial"]} ^ {*row["target"]})
