@@ -32,8 +32,12 @@ STACK = 2 * BLOCK + PREFIXES_PER_JOB
 BLOCKED, BACK, FAR_BACK, TAG = range(4)
 NONE, ONE, WORD, BYTE = u64(0), u64(1), u64(64), u64(0xFF)
 MORE_BLOCKED, POSITION, SLACK, PREFIX = u64(0xFFFF), u64(16), u64(24), u64(32)
-# Rows of the scratch block, after a sibling's four words.
-CHILD_BLOCKED, CHILD_TAG, SIBLING_VIABLE, CHILD_VIABLE, SIBLINGS_KEPT, CHILDREN_KEPT = range(4, 10)
+# Offsets are unsigned and worked out here, which leaves the compiler much less to do.
+STACKED_BACK, STACKED_FAR_BACK, STACKED_TAG = (u64(word * STACK) for word in (BACK, FAR_BACK, TAG))
+# Rows of the scratch block. The first is a sibling's BLOCKED, and a child shares its BACK.
+_ROWS = [u64(row * BLOCK) for row in range(10)]
+SIBLING_BACK, SIBLING_FAR_BACK, SIBLING_TAG, CHILD_BLOCKED, CHILD_TAG = _ROWS[1:6]
+SIBLING_VIABLE, CHILD_VIABLE, SIBLINGS_KEPT, CHILDREN_KEPT = _ROWS[6:]
 
 
 @cache
@@ -82,34 +86,32 @@ def _slack(blocked: Any, position: Any, windows: Any) -> Any:
 
 
 @inline
-def _in_registers(w: Array, at: int) -> Any:
-    return (
-        (w[at], w[at + 1]),
-        (w[at + 2], w[at + 3]),
-        (w[at + 4], w[at + 5]),
-        (w[at + 6], w[at + 7]),
-    )
+def _in_registers(windows: Array, chosen: int) -> Any:
+    """The array is flat, and a tuple lets a loop that writes elsewhere read it only once."""
+    w, at = windows, 8 * chosen
+    first, second = (w[at], w[at + 1]), (w[at + 2], w[at + 3])
+    return first, second, (w[at + 4], w[at + 5]), (w[at + 6], w[at + 7])
 
 
 @inline
 def _expand(n: int, chosen: int, windows: Array, stacks: Array, heights: Array, out: Array) -> None:
     """Replace the top block of one stack by its viable siblings and children."""
-    count = heights[chosen] if heights[chosen] < BLOCK else BLOCK
-    top = u64(4 * STACK * chosen + heights[chosen] - count)
-    deeper = _in_registers(windows, 8 * (chosen + 1))
+    below = heights[chosen] - BLOCK if heights[chosen] > BLOCK else 0
+    count, top = u64(heights[chosen] - below), u64(4 * STACK * chosen + below)
+    deeper = _in_registers(windows, chosen + 1)
     for node in range(count):
-        at = top + u64(node)
-        blocked, tag = stacks[at], stacks[at + u64(TAG * STACK)]
-        back, far_back = stacks[at + u64(BACK * STACK)], stacks[at + u64(FAR_BACK * STACK)]
+        at = top + node
+        blocked, tag = stacks[at], stacks[at + STACKED_TAG]
+        back, far_back = stacks[at + STACKED_BACK], stacks[at + STACKED_FAR_BACK]
         # The first window holds a free position, and up to MAX_N is never as wide as a word.
         step = trailing_zeros(~blocked) + ONE
         more, tag = tag & MORE_BLOCKED, (tag & ~MORE_BLOCKED) + (step << POSITION)
         position = tag >> POSITION & BYTE
         blocked, tag = blocked >> step | more << (WORD - step), tag | more >> step
         back, far_back = back << step, far_back << step | back >> (WORD - step)
-        out[node], out[TAG * BLOCK + node] = blocked, tag - (ONE << SLACK)
-        out[BACK * BLOCK + node], out[FAR_BACK * BLOCK + node] = back, far_back
-        out[SIBLING_VIABLE * BLOCK + node] = tag & BYTE << SLACK != NONE
+        out[node], out[SIBLING_TAG + node] = blocked, tag - (ONE << SLACK)
+        out[SIBLING_BACK + node], out[SIBLING_FAR_BACK + node] = back, far_back
+        out[SIBLING_VIABLE + node] = tag & BYTE << SLACK != NONE
 
         # Taking x blocks 2x - a for each chosen a, and the midpoint of x and n - 1.
         to_end = u64(n) - position
@@ -120,28 +122,28 @@ def _expand(n: int, chosen: int, windows: Array, stacks: Array, heights: Array, 
         beyond = far_back >> ONE | (bit << (midpoint - WORD) if midpoint - WORD < WORD else NONE)
         slack = _slack(blocked, position, deeper)
         tag = tag & ~(BYTE << SLACK) | beyond & MORE_BLOCKED | u64(slack) << SLACK
-        out[CHILD_BLOCKED * BLOCK + node], out[CHILD_TAG * BLOCK + node] = blocked, tag
-        out[CHILD_VIABLE * BLOCK + node] = slack >= 0
+        out[CHILD_BLOCKED + node], out[CHILD_TAG + node] = blocked, tag
+        out[CHILD_VIABLE + node] = slack >= 0
 
     siblings = children = NONE
     for node in range(count):
-        sibling, child = out[SIBLING_VIABLE * BLOCK + node], out[CHILD_VIABLE * BLOCK + node]
-        out[u64(SIBLINGS_KEPT * BLOCK) + siblings] = out[u64(CHILDREN_KEPT * BLOCK) + children] = (
-            node
-        )
+        sibling, child = out[SIBLING_VIABLE + node], out[CHILD_VIABLE + node]
+        out[SIBLINGS_KEPT + siblings] = out[CHILDREN_KEPT + children] = node
         siblings, children = siblings + sibling, children + child
     for kept in range(siblings):
-        node, at = out[u64(SIBLINGS_KEPT * BLOCK) + kept], top + kept
-        for word in range(4):
-            stacks[at + u64(word * STACK)] = out[u64(word * BLOCK) + node]
+        node, at = out[SIBLINGS_KEPT + kept], top + kept
+        stacks[at] = out[node]
+        stacks[at + STACKED_BACK] = out[SIBLING_BACK + node]
+        stacks[at + STACKED_FAR_BACK] = out[SIBLING_FAR_BACK + node]
+        stacks[at + STACKED_TAG] = out[SIBLING_TAG + node]
     top = u64(4 * STACK * (chosen + 1) + heights[chosen + 1])
     for kept in range(children):
-        node, at = out[u64(CHILDREN_KEPT * BLOCK) + kept], top + kept
-        stacks[at] = out[u64(CHILD_BLOCKED * BLOCK) + node]
-        stacks[at + u64(BACK * STACK)] = out[u64(BACK * BLOCK) + node] | ONE
-        stacks[at + u64(FAR_BACK * STACK)] = out[u64(FAR_BACK * BLOCK) + node]
-        stacks[at + u64(TAG * STACK)] = out[u64(CHILD_TAG * BLOCK) + node]
-    heights[chosen] += np.int64(siblings) - count
+        node, at = out[CHILDREN_KEPT + kept], top + kept
+        stacks[at] = out[CHILD_BLOCKED + node]
+        stacks[at + STACKED_BACK] = out[SIBLING_BACK + node] | ONE
+        stacks[at + STACKED_FAR_BACK] = out[SIBLING_FAR_BACK + node]
+        stacks[at + STACKED_TAG] = out[CHILD_TAG + node]
+    heights[chosen] = below + np.int64(siblings)
     heights[chosen + 1] += np.int64(children)
 
 
@@ -155,21 +157,17 @@ def _advance(
         for position in range(length):
             is_chosen = prefix >> u64(position) & ONE
             # As in `_expand`, but relative to the end of the prefix.
-            ahead, midpoint = u64(length - 1 - position), u64(((n - 1 + position) >> 1) - length)
+            ahead = u64(length - 1 - position)
+            midpoint = u64(((n - 1 + position) >> 1) - length & 63)  # only n = 2 would wrap
             blocked |= (back >> ahead | u64((n + position) & 1) << midpoint) * is_chosen
             back = back << ONE | is_chosen
         chosen: Any = np.int64(popcount(prefix))
-        slack = _slack(blocked, u64(length), _in_registers(windows, 8 * chosen))
+        slack = _slack(blocked, u64(length), _in_registers(windows, chosen))
         if slack >= 0:
-            at = 4 * STACK * chosen + heights[chosen]
-            stacks[at], stacks[at + BACK * STACK], stacks[at + FAR_BACK * STACK] = (
-                blocked,
-                back,
-                NONE,
-            )
-            stacks[at + TAG * STACK] = (
-                prefix << PREFIX | u64(slack) << SLACK | u64(length) << POSITION
-            )
+            at = u64(4 * STACK * chosen + heights[chosen])
+            tag = prefix << PREFIX | u64(slack) << SLACK | u64(length) << POSITION
+            stacks[at], stacks[at + STACKED_TAG] = blocked, tag
+            stacks[at + STACKED_BACK], stacks[at + STACKED_FAR_BACK] = back, NONE
             heights[chosen] += 1
     complete = len(heights) - 1
     while heights[complete] < BLOCK:
