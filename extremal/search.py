@@ -63,8 +63,9 @@ def _windows(n: int, size: int, spans: list[int]) -> Array:
     # The last element of each window: of those tried, these four prune most for their cost.
     windows = np.full((size, 4, 2), (n, 0), np.int64)
     for chosen in range(1, size - 1):
-        for window, last in enumerate((chosen, chosen + 2, lower - 1, size - 2)):
-            last = min(max(last, chosen), size - 2)
+        halfway = lower - 1 if chosen < lower - 1 else chosen + 6
+        for window, last in enumerate((chosen, chosen + 3, halfway, size - 2)):
+            last = min(last, size - 2)
             windows[chosen, window] = ends[last], last + 1 - chosen
     return windows
 
