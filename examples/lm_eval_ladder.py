@@ -15,11 +15,11 @@ import synthsets
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
 parser.add_argument("--lengths", type=int, nargs="+", default=[640, 1024, 2048])
-parser.add_argument("--rows", type=int, default=16, help="at each length, or of each config")
+parser.add_argument("--rows", type=int, default=8, help="at each length, or of each config")
 parser.add_argument("--picture", default="lm_eval_ladder.png")
 parser.add_argument("--replies", type=Path, help="keep the raw replies here, as JSON Lines")
 arguments = parser.parse_args()
-model = HFLM(arguments.model, dtype="float32", device="cpu")
+model = HFLM(arguments.model, dtype="float32", device="cpu", batch_size=4)
 probes = [f"synthsets_{name}" for name in synthsets.corpora() if name.startswith("cogito_probe")]
 
 

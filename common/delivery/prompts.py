@@ -29,6 +29,7 @@ SCHEMA = pa.schema(
 )
 LAYOUT_VERSION = 1  # raise it whenever this file changes a prompt's text
 MAX_SHOTS = 64
+PROSE_TOKENS = 32  # models restate the question before they answer, even when told not to
 BYTES_PER_TOKEN = 7
 
 
@@ -83,7 +84,7 @@ class Prompts(Source):
         return len(self._text(question, 0)) + len(str(question.meta)) + BYTES_PER_TOKEN * spare
 
     def _reply_room(self, question: Question) -> int:
-        return self.reply_tokens or question.reply_tokens
+        return self.reply_tokens or question.reply_tokens + PROSE_TOKENS
 
     def _text(self, question: Question, filler_words: int) -> str:
         posed = (question.evidence, question.request)
@@ -171,7 +172,7 @@ def prompts(
 
     `answer` is one right reply, and `floor` the reward that a guess can expect. `shots` adds short
     solved examples. Where a config has a length, that is the model's whole window: the prompt, in
-    `tokenizer`'s chat template, leaves `reply_tokens` of it (by default, enough for a right reply).
+    `tokenizer`'s chat template, leaves `reply_tokens` of it (by default, a sentence and the answer).
     """
     prompting_class(corpus)
     shots = check_integer("shots", shots, 0, MAX_SHOTS)
