@@ -61,5 +61,5 @@ def run() -> Iterator[Line]:
         times = []
         for corpus in SPLITS:
             times.append(in_turn(*(partial(first_row, corpus, home) for home in homes), repeats=2))
-            yield line(f"first row of {corpus}, no compiled kernels", *times[-1])
+            yield line(f"first row of {corpus}, from empty caches", *times[-1])
     yield line("their sum", *map(sum, zip(*times, strict=True)), target="≤ 0.6, aim 0.4")

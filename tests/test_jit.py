@@ -1,5 +1,6 @@
 import errno
 import importlib
+import itertools
 import pickle
 import signal
 import sys
@@ -8,7 +9,7 @@ from pathlib import Path
 import numba
 import numpy as np
 import pytest
-from numba.core import codegen, config
+from numba.core import bytecode, codegen, config
 from support import run
 
 from synthsets import kernel_cache
@@ -231,6 +232,18 @@ def test_a_callee_gets_no_wrapper_or_entry_until_python_calls_it(cache):
     assert (_bits(np.uint64(0)), _factorial(4)) == ((0, 64, 64), 24)
 
 
+def test_callees_that_two_processes_numbered_alike_stay_apart(cache, monkeypatch):
+    def leaves(value):
+        @kernel
+        def count(depth):  # recursive, so that it keeps a symbol of its own
+            return value if depth == 0 else count(depth - 1) + count(depth // 2)
+
+        monkeypatch.setattr(bytecode.FunctionIdentity, "_unique_ids", itertools.count(10**6))
+        return kernel(lambda depth: count(depth))(4)
+
+    assert (leaves(1), leaves(100)) == (10, 1000)
+
+
 def test_a_kernel_pickles_for_another_process(cache):
     sent = adder(1)
     pickled = pickle.dumps(sent)
@@ -256,6 +269,4 @@ def test_processes_share_entries_say_once_that_they_compile_and_ignore_disable_j
         return list(map(int, done.stdout.split())), done.stderr.count("compiling")
 
     assert results(4, 0, NUMBA_DISABLE_JIT=1) == ([0, 0], 1)
-    # This one is its process's first function too, so Numba alone would give both one symbol.
-    assert results(1) == ([2**62], 1)
-    assert results(4, 1) == ([0, 2**62], 0)
+    assert results(0, 4) == ([0, 0], 0)
