@@ -4,7 +4,16 @@ import platform
 from importlib import import_module
 from tempfile import TemporaryDirectory
 
-NAMES = ["zoology", "othello", "cogito", "salem_spencer", "export"]
+NAMES = [
+    "batches",
+    "first_row",
+    "prompts",
+    "zoology",
+    "othello",
+    "cogito",
+    "salem_spencer",
+    "export",
+]
 ON_REQUEST = ["release"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")

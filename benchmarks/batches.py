@@ -3,13 +3,16 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
 from torch.utils.data import DataLoader
 
 import synthsets
-from benchmarks.measure import Line, duration, generate_all, in_turn, released, seconds, speedup
+from benchmarks.first_row import RELEASED, unpack_released
+from benchmarks.measure import Line, duration, in_new_process, in_turn, seconds, speedup
 from synthsets import cogito_probe_arith as cogito
 from synthsets.zoology_multihop import DecoderCollator
 
@@ -43,7 +46,7 @@ def compare(
     rows: int = 20_480,
 ) -> Iterator[Line]:
     def bulk() -> float:
-        return seconds(lambda: generate_all(view, range(rows)), 1) / rows
+        return seconds(lambda: [0 for _ in view.batches(range(rows))], 1) / rows
 
     ready = DataLoader(view.shuffle(0).batch(batch_size, collate), batch_size=None)
     stored = view[:STORED_ROWS].to_dataset()
@@ -66,11 +69,15 @@ def compare(
 def against_the_release() -> Iterator[Line]:
     names = [f"one fetch of {name}" for name in ("zoology", "Othello", "cogito `seq1024`")]
     names.append("zoology, `DataLoader(view, 512, collate_fn=...)`, per row")
-    with released() as in_release:
-        tries = [(in_release(ROW_BY_ROW), in_release(ROW_BY_ROW, current=True)) for _ in range(2)]
+    with TemporaryDirectory() as folder:
+        if not unpack_released(Path(folder)):
+            yield Line("one fetch", "", f"this clone lacks {RELEASED}")
+            return
+        before = {"PYTHONPATH": folder, "NUMBA_CACHE_DIR": folder}
+        tries = [[in_new_process(ROW_BY_ROW, **env) for env in (before, {})] for _ in range(2)]
     for at, name in enumerate(names):
-        before, ours = (min(float(each[side][at]) for each in tries) for side in (0, 1))
-        yield speedup(name, ours, "0.1.0", before, "≥ 2")
+        released, ours = (min(float(each[side][at]) for each in tries) for side in (0, 1))
+        yield speedup(name, ours, "released commit", released, "≥ 2")
 
 
 def run() -> Iterator[Line]:

@@ -1,6 +1,7 @@
 """Moving between NumPy arrays and Arrow columns without a pass through Python objects."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 from itertools import repeat
 from typing import Any, TypeAlias
 
@@ -8,10 +9,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from synthsets.buffers import allocate
+
 Array = NDArray[Any]
 Row = Mapping[str, Any]
 # A view, a `Dataset`, a table, a DataFrame, a batch of columns, or any sequence of rows.
 Rows: TypeAlias = Any
+_NUMBERS = {pa.from_numpy_dtype(code).id for code in "bBhHiIqQefd"}
 
 
 def offsets_of(lengths: Array) -> NDArray[np.int32]:
@@ -37,7 +41,7 @@ def contiguous(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 
 def is_list(kind: pa.DataType) -> bool:
-    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+    return isinstance(kind, (pa.ListType, pa.LargeListType, pa.FixedSizeListType))
 
 
 def flatten(column: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, NDArray[np.int32]]:
@@ -59,44 +63,86 @@ def _sliced(items: Any, offsets: Array) -> list[Any]:
     return list(map(items.__getitem__, map(slice, bounds, bounds[1:])))
 
 
-def numpy_column(column: pa.Array | pa.ChunkedArray, nulls_allowed: bool = True) -> Any:
+@cache
+def _dtype(kind: pa.DataType) -> "np.dtype[Any]":
+    return np.dtype(kind.to_pandas_dtype())
+
+
+def _in_place(items: pa.Array, dtype: "np.dtype[Any]", start: int, stop: int) -> Array:
+    """Part of an array's numbers, or of a list's offsets. Arrow's own ways cost ten times more."""
+    first = (items.offset + start) * dtype.itemsize
+    return np.frombuffer(
+        items.buffers()[1] or b"", dtype, stop - start, first if stop > start else 0
+    )
+
+
+def _numpy_part(items: pa.Array, start: int, stop: int) -> Any:
+    kind, count = items.type, stop - start
+    if items.null_count:
+        return items[start:stop].to_pylist()
+    if isinstance(kind, pa.FixedSizeListType):
+        offsets = np.arange(items.offset + start, items.offset + stop + 1) * kind.list_size
+    elif is_list(kind):
+        wide = isinstance(kind, pa.LargeListType)
+        offsets = _in_place(
+            items, _dtype(pa.int64() if wide else pa.int32()), start, stop + bool(count)
+        )
+    elif kind.id in _NUMBERS:
+        numbers = _in_place(items, _dtype(kind), start, stop)
+        copied = (
+            allocate(numbers.dtype, count) if numbers.nbytes > 65_536 else np.empty_like(numbers)
+        )
+        copied[:] = numbers  # PyTorch warns of read-only arrays
+        return copied
+    elif pa.types.is_struct(kind):
+        return numpy_rows(pa.Table.from_struct_array(items[start:stop]))
+    else:
+        part = items[start:stop]
+        return np.array(part) if pa.types.is_primitive(kind) else part.to_pylist()
+    if not count:
+        return []
+    first, second, last = int(offsets[0]), int(offsets[1]), int(offsets[-1])
+    cells, width = _numpy_part(items.values, first, last), second - first
+    even = last - first == count * width and (
+        count == 1
+        or isinstance(kind, pa.FixedSizeListType)
+        or (offsets[1:] - offsets[:-1] == width).all()
+    )
+    if even and isinstance(cells, np.ndarray):
+        return cells.reshape(count, width, *cells.shape[1:])
+    return _sliced(cells, offsets - first)
+
+
+def numpy_column(column: pa.Array | pa.ChunkedArray) -> Any:
     """One writable array where the rows are numbers of one shape, and otherwise a list."""
     items = contiguous(column)
-    kind = items.type
-    if items.null_count and not nulls_allowed:
-        raise ValueError("the column holds nulls")
-    if is_list(kind):
-        if isinstance(kind, pa.FixedSizeListType):
-            offsets = np.arange(len(items) + 1) * kind.list_size
-        else:
-            offsets = items.offsets.to_numpy()
-        cells, widths = numpy_column(items.flatten(), nulls_allowed), offsets[1:] - offsets[:-1]
-        if isinstance(cells, np.ndarray) and len(items) and (widths == widths[0]).all():
-            return cells.reshape(len(items), widths[0], *cells.shape[1:])
-        return _sliced(cells, offsets - offsets[0])
-    if pa.types.is_struct(kind):
-        return numpy_rows(pa.Table.from_struct_array(items))
-    if pa.types.is_primitive(kind):
-        return items.to_numpy(zero_copy_only=False, writable=True)  # PyTorch warns of read-only
-    return items.to_pylist()
+    return _numpy_part(items, 0, len(items))
 
 
-def numpy_columns(table: pa.Table) -> dict[str, Any]:
-    return dict(zip(table.column_names, map(numpy_column, table.columns), strict=True))
-
-
-def _cells(column: pa.Array | pa.ChunkedArray) -> Any:
+def numpy_cells(column: pa.Array | pa.ChunkedArray) -> Any:
     """As `numpy_column`, but a list of lists stays a list whatever its neighbours' shapes."""
-    if is_list(column.type) and is_list(column.type.value_type):
+    kind = column.type
+    if is_list(kind) and is_list(kind.value_type):
         items, offsets = flatten(column)
-        return _sliced(list(_cells(items)), offsets)
+        return _sliced(list(numpy_cells(items)), offsets)
     return numpy_column(column)
+
+
+def rows_from(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
+    return list(map(dict, map(zip, repeat(list(columns)), zip(*columns.values(), strict=True))))
 
 
 def numpy_rows(table: pa.Table) -> list[dict[str, Any]]:
     """The table's rows, with numbers as NumPy scalars and arrays of their declared dtypes."""
-    rows = zip(*map(_cells, table.columns), strict=True)
-    return list(map(dict, map(zip, repeat(table.column_names), rows)))
+    return rows_from(dict(zip(table.column_names, map(numpy_cells, table.columns), strict=True)))
+
+
+def arrow_column(array: Array, kind: pa.DataType) -> pa.Array:
+    """A stacked array (rows, ...) as a column of lists, or of `datasets`' arrays."""
+    if isinstance(kind, pa.FixedSizeListType):
+        return pa.FixedSizeListArray.from_arrays(array.reshape(-1), kind.list_size)
+    lists = nested_lists(array)
+    return kind.wrap_array(lists) if isinstance(kind, pa.ExtensionType) else lists
 
 
 def require_columns(present: Collection[str], needed: Sequence[str]) -> None:

@@ -1,14 +1,14 @@
 """Arrays for hot paths."""
 
 import math
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import DTypeLike, NDArray
 
-from synthsets.arrays import Array
 
-
-def allocate(dtype: type, *shape: int) -> Array:
+def allocate(dtype: DTypeLike, *shape: int) -> NDArray[Any]:
     """As `np.empty`, from Arrow's pool, which aligns to cache lines and reuses pages.
 
     For a large array NumPy faults in new pages, which can cost more than filling them.

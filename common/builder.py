@@ -76,7 +76,11 @@ class CorpusBuilder(PlainPickling, GeneratorBasedBuilder):  # type: ignore[misc]
         return self.config.options_of(split)
 
     def make_selected(self, split: str, indices: Array, names: Sequence[str]) -> Mapping[str, Any]:
-        """At least the named columns of `make_columns`. Override it to skip costly others."""
+        """At least the named columns of `make_columns`. Override it to skip costly others.
+
+        A column of lists of one shape may be a new NumPy array (rows, ...) of the column's dtype,
+        which reaches a batch with no copy.
+        """
         return self.make_columns(split, indices)
 
     @classmethod

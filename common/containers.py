@@ -48,10 +48,7 @@ def _unwrapped(name: str, values: Any, whole: bool) -> Any:
     if isinstance(values, pa.Scalar):
         return values.as_py()
     if isinstance(values, _ARROW):
-        try:
-            return numpy_column(values, nulls_allowed=False)
-        except ValueError:
-            raise ValueError(f"{name} must hold no nulls") from None
+        return numpy_column(values)
     if hasattr(values, "__array__"):
         array = np.asarray(values)
         if array.dtype.name == "bfloat16":  # JAX's

@@ -2,17 +2,30 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
 from synthsets import sizes
-from synthsets.arrays import Array
+from synthsets.arrays import Array, arrow_column
 
 if TYPE_CHECKING:
     from synthsets.builder import CorpusBuilder
+
+
+Reader = Callable[[pa.Array | pa.ChunkedArray], Any]
+
+
+def _is_stacked(column: Any) -> bool:
+    return isinstance(column, np.ndarray) and column.ndim > 1
+
+
+def _typed(column: Any, kind: pa.DataType) -> pa.Array | pa.ChunkedArray:
+    if not isinstance(column, (pa.Array, pa.ChunkedArray)):
+        return pa.array(column, kind)
+    return column if column.type == kind else column.cast(kind)
 
 
 class Source(ABC):
@@ -42,14 +55,21 @@ class Source(ABC):
     def bytes_of(self, rows: range) -> int:
         return sizes.total_bytes(self.size_runs, rows)
 
+    def _is_one_batch(self, indices: Array) -> bool:
+        return len(indices) == 1 or 0 < len(indices) * self.row_bytes <= sizes.BATCH_BYTES
+
     def table(self, indices: Array, schema: pa.Schema) -> pa.Table:
         """As `make_batch`, for any number of indices."""
         if not len(indices):
             return pa.Table.from_batches([], schema)
-        if len(indices) * self.row_bytes <= sizes.BATCH_BYTES:
+        if self._is_one_batch(indices):
             return self.make_batch(indices, schema)
         groups = sizes.batches_of(self.size_runs, indices)
         return pa.concat_tables(self.make_batch(group, schema) for group in groups if len(group))
+
+    def arrays(self, indices: Array, schema: pa.Schema, read: Reader) -> dict[str, Any]:
+        """`table`, with each column as `read` makes it NumPy. The caller may write to them."""
+        return dict(zip(schema.names, map(read, self.table(indices, schema).columns), strict=True))
 
     def batches(self, rows: range) -> Iterator[pa.Table]:
         for batch in sizes.cut(self.size_runs, rows, sizes.BATCH_BYTES):
@@ -70,9 +90,23 @@ class Split(Source):
         return self.builder.fingerprint(self.split)
 
     def make_batch(self, indices: Array, schema: pa.Schema) -> pa.Table:
+        made = self.builder.make_selected(self.split, indices, schema.names)
+        columns = [
+            arrow_column(column, kind) if _is_stacked(column := made[name]) else column
+            for name, kind in zip(schema.names, schema.types, strict=True)
+        ]
+        return pa.Table.from_arrays(columns, schema=schema)
+
+    def arrays(self, indices: Array, schema: pa.Schema, read: Reader) -> dict[str, Any]:
+        if not self._is_one_batch(indices):
+            return super().arrays(indices, schema, read)
         names = schema.names
-        columns = self.builder.make_selected(self.split, indices, names)
-        return pa.Table.from_arrays([columns[name] for name in names], schema=schema)
+        made = self.builder.make_selected(self.split, indices, names)
+        columns = {name: made[name] for name in names}
+        for name, column in columns.items():
+            if not _is_stacked(column):  # those never go through Arrow, which would copy them
+                columns[name] = read(_typed(column, schema.field(name).type))
+        return columns
 
     def __reduce__(self) -> tuple[Any, ...]:
         # What a builder caches as it makes rows stays out, as `datasets` hashes this pickle.

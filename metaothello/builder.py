@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from datasets import Array3D
 
-from synthsets.arrays import Array, Row, dense, nested_lists
+from synthsets.arrays import Array, Row, dense
 from synthsets.builder import CorpusBuilder
 from synthsets.checks import check_choice
 from synthsets.metaothello import prompts, scores
@@ -91,7 +91,8 @@ class MetaOthello(CorpusBuilder, OffersPrompts):
             yield name, rows, generate_games(name, split, seed, games[rows], variant)
 
     def make_columns(self, split: str, indices: Array) -> dict[str, Any]:
-        return self.make_selected(split, indices, self.schema.names)
+        table = self.table(split, indices)
+        return dict(zip(table.column_names, table.columns, strict=True))
 
     def make_selected(self, split: str, indices: Array, names: Sequence[str]) -> dict[str, Any]:
         lineup, with_boards = self._lineup, "board_state" in names
@@ -111,9 +112,9 @@ class MetaOthello(CorpusBuilder, OffersPrompts):
                 seqs[rows] = games
                 if states is not None:
                     states[rows] = boards(games, lineup[name])
-        columns["seqs"] = pa.FixedSizeListArray.from_arrays(seqs.reshape(-1), SLOTS)
+        columns["seqs"] = seqs
         if states is not None:
-            columns["board_state"] = BOARD_TYPE.wrap_array(nested_lists(states))
+            columns["board_state"] = states
         return columns
 
     def check_rows(self, table: pa.Table) -> None:

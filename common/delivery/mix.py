@@ -16,7 +16,7 @@ from synthsets.containers import as_array
 from synthsets.delivery.view import View
 from synthsets.rng import interleave
 from synthsets.seeds import derive
-from synthsets.source import Source
+from synthsets.source import Reader, Source
 
 # The mark tells this column from one that a corpus happens to call `source`.
 SOURCE = pa.field("source", pa.int64(), metadata={"synthsets": "mix"})
@@ -37,13 +37,25 @@ class _Union(Source):
 
     def make_batch(self, indices: Array, schema: pa.Schema) -> pa.Table:
         owners, positions = self.locate(indices)
-        label_at = schema.get_field_index(SOURCE.name) if self.labels_rows else -1
+        label_at = self._label_at(schema)
         if label_at < 0:
             return self._gathered(owners, positions, schema)
         if len(schema) == 1:
             return pa.Table.from_arrays([owners], schema=schema)
         table = self._gathered(owners, positions, schema.remove(label_at))
         return table.add_column(label_at, SOURCE, pa.array(owners))
+
+    def arrays(self, indices: Array, schema: pa.Schema, read: Reader) -> dict[str, Any]:
+        owners, positions = self.locate(indices)
+        label_at = self._label_at(schema)
+        if not len(owners) or (owners != owners[0]).any() or (label_at, len(schema)) == (0, 1):
+            return super().arrays(indices, schema, read)
+        inner = schema if label_at < 0 else schema.remove(label_at)
+        columns = self.views[owners[0]].arrays(positions, inner, read)
+        return {name: columns.get(name, owners) for name in schema.names}
+
+    def _label_at(self, schema: pa.Schema) -> int:
+        return int(schema.get_field_index(SOURCE.name)) if self.labels_rows else -1
 
     def _gathered(self, owners: Array, positions: Array, schema: pa.Schema) -> pa.Table:
         if (owners == owners[0]).all():

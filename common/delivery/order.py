@@ -58,6 +58,11 @@ class Ordered:
         """Positions from indices, of which a negative one counts from the end."""
         return check_indices(indices, len(self), within, from_end=True)
 
+    def _origin(self, index: Any, within: str) -> Array:
+        """`_origins` of one index, which spares a plain integer the checks of an array."""
+        plain = type(index) is int and 0 <= index < len(self)
+        return self._origins(np.array([index]) if plain else self._checked([index], within))
+
     def _origins(self, positions: Array) -> Array:
         for step in reversed(self.order):
             if not isinstance(step, range):

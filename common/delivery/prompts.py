@@ -172,7 +172,7 @@ def prompts(
 
     `answer` is one right reply, and `floor` the reward that a guess can expect. `shots` adds short
     solved examples. Where a config has a length, that is the model's whole window: the prompt, in
-    `tokenizer`'s chat template, leaves `reply_tokens` of it (by default, a sentence and the answer).
+    `tokenizer`'s chat template, leaves `reply_tokens` of it (by default, a short reply's worth).
     """
     prompting_class(corpus)
     shots = check_integer("shots", shots, 0, MAX_SHOTS)

@@ -12,14 +12,14 @@ import pyarrow as pa
 from rich.filesize import decimal
 
 from synthsets import sizes
-from synthsets.arrays import Array, numpy_columns, numpy_rows
+from synthsets.arrays import Array, numpy_cells, numpy_column, rows_from
 from synthsets.builder import CorpusBuilder
 from synthsets.checks import check_choice, check_integer
 from synthsets.delivery.order import Ordered, Shuffle
 from synthsets.delivery.slices import Slice, store
 from synthsets.registry import builder_class
 from synthsets.seeds import derive
-from synthsets.source import Source, Split, fields_named
+from synthsets.source import Reader, Source, Split, fields_named
 
 __all__ = ["Batches", "Shuffle", "View", "view"]
 SIZE_SAMPLE = 32
@@ -79,11 +79,11 @@ class View(Ordered, Source):
 
     make_batch = table
 
+    def arrays(self, indices: Array, schema: pa.Schema, read: Reader) -> dict[str, Any]:
+        return self.source.arrays(self._origins(indices), schema, read)
+
     def __repr__(self) -> str:
         return f"View({self.name}, {len(self):,} rows)"
-
-    def _rows_at(self, indices: Any) -> pa.Table:
-        return self.table(self._checked(indices, "the view"), self.schema)
 
     @overload
     def __getitem__(self, index: slice) -> Self: ...
@@ -95,13 +95,14 @@ class View(Ordered, Source):
         if isinstance(index, slice):
             return self._sliced(index)
         if isinstance(index, str):
-            return numpy_columns(self.select_columns(index).to_table())[index]
+            return numpy_column(self.select_columns(index).to_table()[index])
         if isinstance(index, Integral) or getattr(index, "ndim", None) == 0:
-            return self.__getitems__([index])[0]
-        return numpy_columns(self._rows_at(index))
+            origin = self._origin(index, "the view")
+            return rows_from(self.source.arrays(origin, self.schema, numpy_cells))[0]
+        return self.arrays(self._checked(index, "the view"), self.schema, numpy_column)
 
     def __getitems__(self, indices: Sequence[int]) -> list[dict[str, Any]]:
-        return numpy_rows(self._rows_at(indices))
+        return rows_from(self.arrays(self._checked(indices, "the view"), self.schema, numpy_cells))
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         batch_rows = sizes.rows_within(sizes.BATCH_BYTES, self.row_bytes)
@@ -173,9 +174,9 @@ class Batches(Ordered):
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
             return self._sliced(index)
-        start = self.batch_size * int(self._origins(self._checked([index], "the batches"))[0])
+        start = self.batch_size * int(self._origin(index, "the batches")[0])
         rows = np.arange(start, min(start + self.batch_size, len(self.view)))
-        columns = numpy_columns(self.view.table(rows, self.view.schema))
+        columns = self.view.arrays(rows, self.view.schema, numpy_column)
         return columns if self.collate is None else self.collate(columns)
 
     def __iter__(self) -> Iterator[Any]:
