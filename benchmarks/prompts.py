@@ -1,0 +1,27 @@
+from collections.abc import Iterator
+
+import synthsets
+from benchmarks.measure import Line, duration, in_turn, seconds
+from synthsets.token_counts import load_tokenizer
+
+
+def run() -> Iterator[Line]:
+    tokenizer = load_tokenizer("HuggingFaceTB/SmolLM2-360M-Instruct")
+    for length in (4096, 131_072):
+        config = f"strict-seq{length}-fixed"
+        view = synthsets.prompts("cogito_probe_bind", config, "test", tokenizer=tokenizer)
+        row = view[0]
+        ours, once = in_turn(
+            lambda view=view: seconds(lambda: view[0], 1),
+            lambda row=row: seconds(lambda: tokenizer(row["prompt"], verbose=False), 1),
+            repeats=7,
+        )
+        measure, peer = f"one prompt of {length:,} tokens", f"encoding it once: {duration(once)}"
+        yield Line(measure, duration(ours), peer, f"{ours / once:.2f} as long", "a few")
+    small, large = (
+        seconds(lambda n=n: synthsets.reward("red, " * n, row)) for n in (20_000, 200_000)
+    )
+    peer = f"a tenth of it: {duration(small)}"
+    yield Line(
+        "`reward` of a 1 MB reply", duration(large), peer, f"{large / small:.1f} as long", "10"
+    )
