@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from synthsets.rewards import reward as reward
     from synthsets.validation import InvalidRow as InvalidRow
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use, so that `import synthsets` and `synthsets --help` are instant.
 _HOMES = {

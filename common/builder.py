@@ -16,14 +16,14 @@ from synthsets.arrays import Array, Row, Rows
 from synthsets.checks import check_choice, check_indices
 from synthsets.config import CorpusConfig
 from synthsets.containers import as_table
-from synthsets.datasets_internals import PlainPickling
+from synthsets.datasets_internals import OpensNoFiles
 from synthsets.seeds import derive
 from synthsets.source import Split
 from synthsets.stores import NoZarr
 from synthsets.validation import InvalidRow, conform
 
 
-class CorpusBuilder(PlainPickling, GeneratorBasedBuilder):  # type: ignore[misc]
+class CorpusBuilder(OpensNoFiles, GeneratorBasedBuilder):  # type: ignore[misc]
     NAME: ClassVar[str]
     CARD_DATA: ClassVar[Mapping[str, Any]]  # the card's YAML: pretty_name, license, tags
     BUILDER_CONFIG_CLASS: ClassVar[type[CorpusConfig]]

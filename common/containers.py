@@ -5,6 +5,7 @@ its rows through `as_table` or `as_columns`. `name` is the argument's, for the e
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import numpy as np
@@ -103,10 +104,11 @@ def as_sequences(name: str, values: Any, *, integers: bool = True) -> Array | li
     """An array for each row: stacked where the rows share a shape, and otherwise in a list."""
     read = as_integers if integers else as_array
     values = _unwrapped(name, values, integers)
-    if isinstance(values, list) and set(map(type, values)) == {np.ndarray}:
-        kinds = {dtype.kind for dtype in {row.dtype for row in values}}
-        if kinds <= {"i", "u"} and len(set(map(np.shape, values))) > 1:
-            return values
+    if isinstance(values, list) and set(map(type, values)) == {np.ndarray}:  # as views give them
+        kinds = {dtype.kind for dtype in set(map(attrgetter("dtype"), values))}
+        shapes = set(map(attrgetter("shape"), values))
+        if kinds <= {"i", "u"} and () not in shapes:
+            return values if len(shapes) > 1 else np.array(values)
     try:
         stacked = read(name, values)
     except _Ragged:
@@ -212,7 +214,7 @@ def as_columns(rows: Rows, names: Sequence[str]) -> dict[str, Any]:
             f"of rows, not {type(rows).__name__}: {rows!r:.60}"
         )
     try:
-        return {name: [row[name] for row in listed] for name in names}
+        return {name: list(map(itemgetter(name), listed)) for name in names}
     except KeyError:
         for row in listed:
             require_columns(row, names)

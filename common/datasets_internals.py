@@ -81,12 +81,15 @@ def interruptible() -> Iterator[None]:
         raise KeyboardInterrupt from None
 
 
-class PlainPickling:
-    """For a builder that opens no remote file, whether or not `DatasetBuilder.__init__` ran.
+class OpensNoFiles:
+    """For a builder that generates its rows, and so needs none of the patching for streaming."""
 
-    `DatasetBuilder.__setstate__` patches the builder's module for streaming, which reads
-    attributes that only `__init__` sets.
-    """
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        # Before 4.0, a builder from any other package puts a lock file beside its source, which
+        # fails in a read-only install.
+        self.__module__ = "datasets.packaged_modules.arrow.arrow"
+        super().__init__(*args, **kwargs)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        # `DatasetBuilder`'s patches again, reading attributes that a recipe does not have.
         self.__dict__.update(state)

@@ -6,6 +6,9 @@ COMMANDS = [
     "zoology_multihop N8-H4-V4096",
     "metaothello delflank",
     "cogito_probe_arith strict-seq4096-fixed --index 1",
+    "cogito_probe_bits seq1024",
+    "cogito_probe_bind strict-seq1024",
+    "cogito_probe_props strict-seq1024",
     "extremal salem_spencer --index 25",
 ]
 

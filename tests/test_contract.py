@@ -10,6 +10,7 @@ def splits(train, validation, test):
 
 ENUMERATED = {"changes": [{"max_n": 30}], "independent": False}
 SAMPLED = {"changes": [{"max_n": 60}, {"seed": 1}], "independent": False, "free": ("root_index",)}
+PROBED = {"changes": [{"seed": 1}, {"evidence": "removed"}], "free": ("seed",)}
 CASES = [
     Case(
         "zoology_multihop",
@@ -67,6 +68,38 @@ CASES = [
         "91a8cfb74572c5ba",
         "context",
         free=("seed",),
+    ),
+    Case(
+        "cogito_probe_bits",
+        "seq1024",
+        splits(4096, 256, 256),
+        "3dd19fbb67691492",
+        "context",
+        **PROBED,
+    ),
+    Case(
+        "cogito_probe_bind",
+        "strict-seq1024",
+        splits(4096, 256, 256),
+        "91230f2349c02531",
+        "context",
+        **PROBED,
+    ),
+    Case(
+        "cogito_probe_props",
+        "seq1024",
+        splits(4096, 256, 256),
+        "11311ccc440c9235",
+        "context",
+        **PROBED,
+    ),
+    Case(
+        "metaothello",
+        "othello_gpt",
+        splits(2 * 10**7, 10**5, 10**5),
+        "?",
+        "seqs",
+        free=("game_id",),
     ),
     Case(
         "extremal",

@@ -2,12 +2,15 @@
 
 import json
 import pickle
+from pathlib import Path
 
 import datasets
+import filelock
 import pyarrow as pa
 import pytest
 import yaml
 
+import synthsets
 from synthsets import datasets_internals as internals
 from synthsets.zoology_multihop import ZoologyMultihop
 
@@ -64,6 +67,19 @@ def test_builders_pickle_with_or_without_a_cache(tmp_path):
     whole = pickle.loads(pickle.dumps(ZoologyMultihop(str(tmp_path), rows=2)))
     whole.download_and_prepare()
     assert list(whole.as_dataset("test")) == recipe.table("test", [0, 1]).to_pylist()
+
+
+def test_no_lock_is_taken_beside_the_source(tmp_path, monkeypatch):
+    locked, acquire = [], filelock.BaseFileLock.acquire
+
+    def noted(lock, *arguments, **keywords):
+        locked.append(Path(lock.lock_file))
+        return acquire(lock, *arguments, **keywords)
+
+    monkeypatch.setattr(filelock.BaseFileLock, "acquire", noted)
+    ZoologyMultihop(str(tmp_path))
+    synthsets.load("zoology_multihop", split="test[:1]", cache_dir=tmp_path)
+    assert locked and all(path.is_relative_to(tmp_path) for path in locked)
 
 
 def test_only_an_interrupt_is_dug_out():

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from synthsets import sizes
 from synthsets.checks import check_integer
-from synthsets.datasets_internals import NO_CACHE, interruptible
+from synthsets.datasets_internals import NO_CACHE, OpensNoFiles, interruptible
 from synthsets.source import Source
 
 # What `datasets` raises on a cached file that is missing or cut short.
@@ -33,7 +33,7 @@ class Slice(NamedTuple):
         return _SliceBuilder(self, shards, NO_CACHE).as_streaming_dataset(self.split)
 
 
-class _SliceBuilder(datasets.ArrowBasedBuilder):  # type: ignore[misc]
+class _SliceBuilder(OpensNoFiles, datasets.ArrowBasedBuilder):  # type: ignore[misc]
     def __init__(self, part: Slice, shards: list[range], cache_dir: str | None) -> None:
         self.part, self.shards = part, shards
         smallest = min(run.row_bytes for run in part.source.size_runs)
