@@ -1,18 +1,22 @@
 """Runs the manual's `python` and `bash` blocks. `sh` blocks install, publish or need a cluster."""
 
+import json
 import re
+import runpy
 import shlex
 import shutil
-import sys
+from importlib import import_module
 
 import datasets
 import pytest
-from support import ROOT, cli, code_blocks, run
+from support import ROOT, cli, code_blocks
+from tiny_models import TOKENIZER, save_tiny_model
 
 import synthsets
 
 PAGES = [
     ROOT / "README.md",
+    ROOT / "common" / "README.md",
     *sorted(ROOT.glob("docs/*.md")),
     *(ROOT / name / "README.md" for name in synthsets.corpora()),
 ]
@@ -25,6 +29,11 @@ def name_of(page):
 
 @pytest.mark.parametrize("page", RUNNABLE, ids=name_of)
 def test_code_runs(page, tmp_path, monkeypatch):
+    code = "\n".join(code_blocks(page, "python"))
+    for tool in {"torch", "trl"}.intersection(re.findall(r"^from (\w+)", code, re.MULTILINE)):
+        pytest.importorskip(tool)
+    if "Trainer(" in code and TOKENIZER in code:  # a random model takes the same steps sooner
+        code = code.replace(TOKENIZER, save_tiny_model(tmp_path / "model", 2048))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(datasets.config, "DOWNLOADED_DATASETS_PATH", tmp_path / "downloads")
     for corpus in synthsets.corpora():
@@ -34,13 +43,15 @@ def test_code_runs(page, tmp_path, monkeypatch):
         assert program == "synthsets" and command != "push"
         result = cli(command, *arguments)
         assert result.exit_code == 0, result.stderr
-    exec("\n".join(code_blocks(page, "python")), {"__name__": "__main__"})
+    exec(code, {"__name__": "__main__"})
     shutil.rmtree(tmp_path / "downloads", ignore_errors=True)
 
 
 def test_links_lead_somewhere():
     links = [
-        (page, link) for page in PAGES for link in re.findall(r"\]\(([^):#]+)\)", page.read_text())
+        (page, link)
+        for page in PAGES
+        for link in re.findall(r"\]\(([^):#]+)[#)]", page.read_text())
     ]
     assert links
     assert [
@@ -48,6 +59,23 @@ def test_links_lead_somewhere():
     ] == []
 
 
-def test_the_gallery_is_fresh():
-    made = run(sys.executable, ROOT / "docs" / "make_gallery.py").stdout
-    assert made == (ROOT / "docs" / "gallery.md").read_text()
+@pytest.mark.parametrize("page", ["gallery", "reference"])
+def test_a_generated_page_is_fresh(page, capsys):
+    runpy.run_path(str(ROOT / "docs" / f"make_{page}.py"), run_name="__main__")
+    assert capsys.readouterr().out == (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8")
+
+
+def test_every_released_name_imports_and_is_in_the_reference():
+    text = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
+    sections = dict(re.findall(r"^## `(\S+)`(.*?)(?=^## |\Z)", text, re.MULTILINE | re.DOTALL))
+    released = json.loads((ROOT / "tests" / "reference" / "names_0.1.0.json").read_text())
+    for module, names in released.items():
+        for name in names:
+            assert hasattr(import_module(module), name), (module, name)
+            assert re.search(rf"`{name}[`(]", sections[module]), (module, name)
+
+
+def test_the_readmes_snippets_are_short():
+    blocks = [block for kind in ("python", "sh", "bash") for block in code_blocks(PAGES[0], kind)]
+    assert len(blocks) == 7
+    assert max(block.count("\n") for block in blocks) <= 10

@@ -9,17 +9,20 @@ from pathlib import Path
 import pytest
 from support import ROOT, code_blocks, run
 
+import synthsets
+
 NAMESAKES = ("common", "metaothello", "extremal")
 OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation", "--quiet"]
 USE_EVERY_CORPUS = """
 import sys, datasets, xarray, synthsets, common, extremal, metaothello
 assert synthsets.__file__.startswith(sys.prefix)
 assert common.THEIRS and extremal.THEIRS and metaothello.THEIRS
-for corpus in ("zoology_multihop", "metaothello", "cogito_probe_arith"):
+for corpus in set(synthsets.corpora()) - {"extremal"}:
     stock = datasets.load_dataset(synthsets.path(corpus), streaming=True)
     assert next(iter(stock["test"])) == synthsets.load(corpus, split="test[:1]")[0]
 assert synthsets.load("extremal", split="train", max_n=9)["optimal_size"][-1] == 5
 assert xarray.open_zarr("synthsets://metaothello/val_iago_1k.zarr", chunks=None).seqs.min() == 1
+assert len(synthsets.prompts("cogito_probe_bits", "seq1024", "test")[0]["prompt"]) > 2000
 """
 
 
@@ -45,13 +48,7 @@ class Environment:
         )
 
     def assert_holds_all_of(self, source):
-        for folder in (
-            "common",
-            "zoology_multihop",
-            "metaothello",
-            "cogito_probe_arith",
-            "extremal",
-        ):
+        for folder in ("common", *synthsets.corpora()):
             installed = self.packages / "synthsets" / folder.removeprefix("common")
             for path in (source / folder).rglob("*.*"):
                 assert (
@@ -88,10 +85,16 @@ def test_a_git_install_takes_a_corpus_from_another_package(source, tmp_path):
     page, package = ROOT / "docs" / "adding-a-corpus.md", tmp_path / "theirs"
     (package / "tiny_sums").mkdir(parents=True)
     (package / "pyproject.toml").write_text(*code_blocks(page, "toml"))
-    (package / "tiny_sums" / "__init__.py").write_text(*code_blocks(page, "python"))
+    prompts, tests = code_blocks(page, "py")
+    (package / "tiny_sums" / "__init__.py").write_text(code_blocks(page, "python")[0] + prompts)
     environment.install(package)
     assert "Tiny sums" in environment.run("synthsets", "list")
     environment.run("synthsets", "card", "sums")
+    (environment.folder / "test_sums.py").write_text(tests)
+    environment.run("python", "-m", "pytest", "-q", "-p", "no:cacheprovider", "test_sums.py")
+    assert (
+        Path(environment.run("synthsets", "lm-eval-path").strip()) / "synthsets_sums.yaml"
+    ).exists()
     code = """
 import datasets, synthsets
 stock = list(datasets.load_dataset(synthsets.path("sums"), streaming=True)["test"])
