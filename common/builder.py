@@ -31,6 +31,12 @@ class CorpusBuilder(OpensNoFiles, GeneratorBasedBuilder):  # type: ignore[misc]
     PARQUET_DICTIONARY: ClassVar[bool] = False
     config: CorpusConfig
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "make_columns" in vars(cls) and "make_selected" not in vars(cls):
+            # Or a parent's short cut would pass over this class's columns.
+            cls.make_selected = CorpusBuilder.make_selected  # type: ignore[method-assign]
+
     # What a corpus must define.
 
     @abstractmethod

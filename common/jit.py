@@ -2,7 +2,7 @@
 
 Numba's own threads kill forked workers. A kernel may use callees and constants from any module,
 and may call itself, but two may not call each other.
-This module and `kernel_cache` are the only ones that lean on Numba's internals.
+This module and `kernel_cache` lean on Numba's internals, so the package caps its version.
 """
 
 import gc

@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,6 +20,14 @@ Reader = Callable[[pa.Array | pa.ChunkedArray], Any]
 
 def _is_stacked(column: Any) -> bool:
     return isinstance(column, np.ndarray) and column.ndim > 1
+
+
+def for_arrow(made: Mapping[str, Any], schema: pa.Schema) -> dict[str, Any]:
+    """The schema's columns among those that `make_selected` made, as `pyarrow.table` takes them."""
+    return {
+        name: arrow_column(column, kind) if _is_stacked(column := made[name]) else column
+        for name, kind in zip(schema.names, schema.types, strict=True)
+    }
 
 
 def _typed(column: Any, kind: pa.DataType) -> pa.Array | pa.ChunkedArray:
@@ -91,11 +99,7 @@ class Split(Source):
 
     def make_batch(self, indices: Array, schema: pa.Schema) -> pa.Table:
         made = self.builder.make_selected(self.split, indices, schema.names)
-        columns = [
-            arrow_column(column, kind) if _is_stacked(column := made[name]) else column
-            for name, kind in zip(schema.names, schema.types, strict=True)
-        ]
-        return pa.Table.from_arrays(columns, schema=schema)
+        return pa.Table.from_arrays(list(for_arrow(made, schema).values()), schema=schema)
 
     def arrays(self, indices: Array, schema: pa.Schema, read: Reader) -> dict[str, Any]:
         if not self._is_one_batch(indices):

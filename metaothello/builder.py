@@ -24,6 +24,7 @@ from synthsets.metaothello.tokens import to_squares
 from synthsets.metaothello.validate import check_games
 from synthsets.metaothello.variants import BLACK, BUILT_IN, SLOTS, VARIANTS, Variant
 from synthsets.prompting import Exam, OffersPrompts, Question
+from synthsets.source import for_arrow
 from synthsets.validation import require
 
 BOARD_TYPE = Array3D((SLOTS, 8, 8), "int8")()
@@ -91,8 +92,8 @@ class MetaOthello(CorpusBuilder, OffersPrompts):
             yield name, rows, generate_games(name, split, seed, games[rows], variant)
 
     def make_columns(self, split: str, indices: Array) -> dict[str, Any]:
-        table = self.table(split, indices)
-        return dict(zip(table.column_names, table.columns, strict=True))
+        made = MetaOthello.make_selected(self, split, indices, self.schema.names)
+        return for_arrow(made, self.schema)
 
     def make_selected(self, split: str, indices: Array, names: Sequence[str]) -> dict[str, Any]:
         lineup, with_boards = self._lineup, "board_state" in names

@@ -30,15 +30,15 @@ def _draw(variant: Variant, stream: Stream, attempt: int, games: Array) -> tuple
 
 
 def generate_games(
-    name: str, split: str, seed: int, games: Array, variant: Variant | None = None
+    variant: str, split: str, seed: int, games: Array, rules: Variant | None = None
 ) -> Array:
     """int32 (games, 60). The name picks the stream, and the rules too unless they are given."""
-    variant, stream = variant or variant_named(name), _stream(name, split, seed)
-    seqs, pending = _draw(variant, stream, 0, games)
+    rules, stream = rules or variant_named(variant), _stream(variant, split, seed)
+    seqs, pending = _draw(rules, stream, 0, games)
     attempt = 0
-    while variant.writes_passes and len(pending):
+    while rules.writes_passes and len(pending):
         attempt += 1
-        seqs[pending], again = _draw(variant, stream, attempt, games[pending])
+        seqs[pending], again = _draw(rules, stream, attempt, games[pending])
         pending = pending[again]
     return seqs
 

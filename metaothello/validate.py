@@ -156,17 +156,21 @@ def _find_fault(
 
 
 def check_games(
-    name: str, seqs: Array, boards: Array | None, row_numbers: Array, variant: Variant | None = None
+    variant: str,
+    seqs: Array,
+    boards: Array | None,
+    row_numbers: Array,
+    rules: Variant | None = None,
 ) -> None:
     """`seqs` is int32 (games, 60), and `boards` int8 (games, 60, 8, 8)."""
-    variant = variant or variant_named(name)
+    rules = rules or variant_named(variant)
     squares = (np.empty(0, np.int8) if boards is None else boards).reshape(-1).view(u64)
     # Read-only, as Arrow's buffers are, since Numba would compile the kernel again for each kind.
     seqs = np.ascontiguousarray(seqs).view()
     seqs.flags.writeable = squares.flags.writeable = False
     scratch = np.empty((SLOTS, LANES), np.uint8), np.empty((4, LANES), u64)
-    game, slot, rule = _find_fault(variant.rules, variant.move_of_token, seqs, squares, *scratch)
+    game, slot, rule = _find_fault(rules.rules, rules.move_of_token, seqs, squares, *scratch)
     if game >= 0:
-        where = f"slot {slot} (token {seqs[game, slot]}, {name})"
-        broken = RULES[rule].format(last=variant.vocabulary - 1)
+        where = f"slot {slot} (token {seqs[game, slot]}, {variant})"
+        broken = RULES[rule].format(last=rules.vocabulary - 1)
         raise InvalidRow(int(row_numbers[game]), f"{where}: {broken}")

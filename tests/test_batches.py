@@ -9,6 +9,7 @@ from support import python, rows_of
 
 import synthsets
 from synthsets.delivery.view import Shuffle, View
+from synthsets.registry import builder_class
 from synthsets.zoology_multihop import ZoologyMultihop
 
 CORPUS, CONFIG = "zoology_multihop", "N8-H2-V4096"
@@ -165,3 +166,14 @@ def test_the_released_constructor_and_attributes():
     assert not hasattr(builder, "zarr_store")
     with pytest.raises(ValueError, match="zoology_multihop has no Zarr layout"):
         builder.zarr_store("train")
+
+
+@pytest.mark.parametrize("corpus", ["zoology_multihop", "metaothello", "cogito_probe_bits"])
+def test_a_subclass_that_changes_the_columns_is_heeded(corpus):
+    class Reversed(builder_class(corpus)):
+        def make_columns(self, split, indices):
+            return super().make_columns(split, 5 - indices)
+
+    changed, plain = View(Reversed.recipe(), "test"), synthsets.view(corpus, None, "test")
+    assert changed[:6].to_table().equals(plain[5::-1].to_table())
+    assert str(changed[0]) == str(plain[5])

@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from synthsets.arrays import Array, Row, nested_lists
+from synthsets.arrays import Array, Row
 from synthsets.builder import CorpusBuilder
 from synthsets.checks import check_integer
 from synthsets.config import CorpusConfig, SplitDefaults
 from synthsets.containers import as_integers
 from synthsets.prompting import Exam, OffersPrompts, Question
+from synthsets.source import for_arrow
 from synthsets.zoology_multihop import prompts, scores, validate
 from synthsets.zoology_multihop.collate import DecoderCollator
 from synthsets.zoology_multihop.generate import generate_rows
@@ -111,8 +112,10 @@ class ZoologyMultihop(CorpusBuilder, OffersPrompts):
         return generate_rows(*self.config.shape, split, self.config.seed_of(split), indices)
 
     def make_columns(self, split: str, indices: Array) -> dict[str, Any]:
-        lists = self._generate(split, indices)
-        return dict(zip(self.schema.names, (indices, *map(nested_lists, lists)), strict=True))
+        return for_arrow(ZoologyMultihop.make_selected(self, split, indices, ()), self.schema)
+
+    def make_selected(self, split: str, indices: Array, names: Sequence[str]) -> dict[str, Any]:
+        return dict(zip(self.schema.names, (indices, *self._generate(split, indices)), strict=True))
 
     def check_rows(self, table: pa.Table) -> None:
         validate.check_rows(table, *self.config.shape)
