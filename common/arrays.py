@@ -65,7 +65,7 @@ def _sliced(items: Any, offsets: Array) -> list[Any]:
 
 @cache
 def _dtype(kind: pa.DataType) -> "np.dtype[Any]":
-    return np.dtype(kind.to_pandas_dtype())
+    return np.empty(0, kind.to_pandas_dtype()).dtype
 
 
 def _in_place(items: pa.Array, dtype: "np.dtype[Any]", start: int, stop: int) -> Array:

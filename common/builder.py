@@ -24,6 +24,8 @@ from synthsets.validation import InvalidRow, conform
 
 
 class CorpusBuilder(OpensNoFiles, GeneratorBasedBuilder):  # type: ignore[misc]
+    """A corpus: a `GeneratorBasedBuilder` that makes a batch of rows from their indices."""
+
     NAME: ClassVar[str]
     CARD_DATA: ClassVar[Mapping[str, Any]]  # the card's YAML: pretty_name, license, tags
     BUILDER_CONFIG_CLASS: ClassVar[type[CorpusConfig]]
@@ -40,7 +42,8 @@ class CorpusBuilder(OpensNoFiles, GeneratorBasedBuilder):  # type: ignore[misc]
     # What a corpus must define.
 
     @abstractmethod
-    def make_schema(self) -> pa.Schema: ...
+    def make_schema(self) -> pa.Schema:
+        """The columns and their Arrow types."""
 
     @abstractmethod
     def row_bytes(self) -> int:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 
 def check_integer(what: str, value: Any, low: int, high: int | None = None) -> int:
+    """One integer, from any container, within inclusive bounds; else a `ValueError`."""
     if not isinstance(value, Integral) and getattr(value, "ndim", None) == 0:
         value = value.item()  # a tensor, or an array, of one number
     value = value.as_py() if hasattr(value, "as_py") else value
@@ -22,6 +23,7 @@ def check_integer(what: str, value: Any, low: int, high: int | None = None) -> i
 
 
 def check_choice(what: str, value: Any, allowed: Iterable[str]) -> str:
+    """The value, if it is among those allowed; else a `ValueError` that lists them."""
     choices = list(allowed)
     if value not in choices:
         raise ValueError(f"unknown {what} {value!r}; choose from {', '.join(choices)}")

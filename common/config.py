@@ -13,6 +13,8 @@ MAX_ROWS = 10**15
 
 
 class SplitDefaults(NamedTuple):
+    """A split's rows and seed where no option sets them."""
+
     rows: int | None  # None where only making the rows can tell
     seed: int
     listed: bool = True  # in the card, and in a load that names no split

@@ -155,7 +155,7 @@ def _transposed(batch: Mapping[str, Any], names: Sequence[str]) -> list[str]:
     columns = [
         each
         for each in batch.values()
-        if isinstance(each, list | tuple) or getattr(each, "ndim", 0)
+        if isinstance(each, list | tuple) or getattr(each, "shape", None)
     ]
     if any(len(each) != size and not suspect(each) for each in columns):
         return []

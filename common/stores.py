@@ -72,7 +72,8 @@ class ZarrStore(ABC):
 class ZarrCorpus(Protocol):
     """What a builder adds to get `build --format zarr` and virtual stores."""
 
-    def zarr_store(self, split: str) -> ZarrStore: ...
+    def zarr_store(self, split: str) -> ZarrStore:
+        """The split's store, for `build`."""
 
     @classmethod
     def zarr_store_named(cls, name: str, **options: Any) -> ZarrStore:

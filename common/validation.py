@@ -15,6 +15,8 @@ _ONE_AT_A_TIME = Lock()
 
 
 class InvalidRow(ValueError):
+    """A `ValueError` whose `row` is the number of a row, and `rule` the rule that it breaks."""
+
     def __init__(self, row: int, rule: str) -> None:
         super().__init__(row, rule)
         self.row, self.rule = row, rule
@@ -81,6 +83,8 @@ def _require_nested(
 
 
 def require_shape(table: pa.Table, name: str, *shape: int) -> None:
+    """Name the first row whose cell in a list column does not have this shape."""
+
     def check(items: pa.Array, depth: int) -> None:
         if depth < len(shape) and is_list(items.type):
             lengths = items.value_lengths().to_numpy()

@@ -25,6 +25,9 @@ FOR_AUTHORS = {
 }
 
 
+missing = []
+
+
 def heading(name, value):
     """The call, without the types, which the docstring puts in words."""
     made_for_users = (
@@ -60,7 +63,7 @@ def own_docstring(name, value):
     text = inspect.cleandoc(value.__doc__ or "")
     # A dataclass or a named tuple with no docstring is given its signature as one.
     if not text or text.startswith(f"{name}("):
-        raise SystemExit(f"{name} has no docstring")
+        missing.append(name)
     return text
 
 
@@ -109,6 +112,8 @@ def page():
             else:
                 parts.append(entry(name, value))
         parts += [f"Also here, from `{home}`: {', '.join(shared)}."] if shared else []
+    if missing:
+        raise SystemExit(f"these have no docstring: {', '.join(missing)}")
     return "\n\n".join(parts)
 
 

@@ -97,7 +97,7 @@ CASES = [
         "metaothello",
         "othello_gpt",
         splits(2 * 10**7, 10**5, 10**5),
-        "?",
+        "9bd997ebbd15c4ce",
         "seqs",
         free=("game_id",),
     ),

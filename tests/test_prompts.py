@@ -18,16 +18,16 @@ SMALL = {"max_n": 60}
 
 class TestPrompts(PromptContract):
     CASES = [
-        PromptCase("cogito_probe_arith", "seq4096", "test", "?"),
-        PromptCase("cogito_probe_arith", "strict-seq4096", "test", "?"),
-        PromptCase("cogito_probe_bind", "strict-seq4096", "test", "?"),
-        PromptCase("cogito_probe_bits", "strict-seq4096", "test", "?"),
-        PromptCase("cogito_probe_props", "seq4096", "test", "?"),
-        PromptCase("extremal", "salem_spencer", "train", "?", SMALL),
-        PromptCase("extremal", "gemma4_ssset_roots", "train", "?", SMALL),
-        PromptCase("metaothello", "classic_delflank", "test", "?"),
-        PromptCase("metaothello", "othello_gpt", "test", "?"),
-        PromptCase("zoology_multihop", "N32-H4-V4096", "test", "?"),
+        PromptCase("cogito_probe_arith", "seq4096", "test", "78e3a16c3947b13a"),
+        PromptCase("cogito_probe_arith", "strict-seq4096", "test", "61dddbb6c87f0fce"),
+        PromptCase("cogito_probe_bind", "strict-seq4096", "test", "e14410bcd4ecc259"),
+        PromptCase("cogito_probe_bits", "strict-seq4096", "test", "7d7926238b2878c1"),
+        PromptCase("cogito_probe_props", "seq4096", "test", "f8fcd49c8c176eaf"),
+        PromptCase("extremal", "salem_spencer", "train", "3c2e421613befb28", SMALL),
+        PromptCase("extremal", "gemma4_ssset_roots", "train", "cb3046550a518c3f", SMALL),
+        PromptCase("metaothello", "classic_delflank", "test", "8cd63ae8e0ebcf43"),
+        PromptCase("metaothello", "othello_gpt", "test", "c6fd98c4d765468a"),
+        PromptCase("zoology_multihop", "N32-H4-V4096", "test", "7831e31609ede6bc"),
     ]
 
     def test_every_registered_corpus_has_cases(self):

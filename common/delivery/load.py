@@ -43,7 +43,10 @@ def load(
     num_proc: int | None = None,
     **options: Any,
 ) -> Any:
-    """What `datasets.load_dataset` would return. Each split or slice is made and stored once."""
+    """What `datasets.load_dataset` would return: a `Dataset`, a stream, or a dict or list of them.
+
+    Each split or slice is made and stored once. `options` are the corpus's, such as `rows`.
+    """
     builder = builder_class(corpus).recipe(config, **options)
     if num_proc is not None:
         check_integer("num_proc", num_proc, 1)

@@ -9,7 +9,7 @@ from synthsets.registry import builder_class
 
 
 def generate(corpus: str, config: str | None, split: str, indices: Any, **options: Any) -> pa.Table:
-    """The rows at `indices`, in their order, made on this thread."""
+    """An Arrow table with a row for each of `indices`, in their order, made on this thread."""
     return builder_class(corpus).recipe(config, **options).table(split, indices)
 
 
