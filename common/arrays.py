@@ -1,7 +1,6 @@
 """Moving between NumPy arrays and Arrow columns without a pass through Python objects."""
 
 from collections.abc import Collection, Mapping, Sequence
-from functools import cache
 from itertools import repeat
 from typing import Any, TypeAlias
 
@@ -15,7 +14,9 @@ Array = NDArray[Any]
 Row = Mapping[str, Any]
 # A view, a `Dataset`, a table, a DataFrame, a batch of columns, or any sequence of rows.
 Rows: TypeAlias = Any
-_NUMBERS = {pa.from_numpy_dtype(code).id for code in "bBhHiIqQefd"}
+_DTYPES = {pa.from_numpy_dtype(code).id: np.dtype(code) for code in "bBhHiIefd"}
+_DTYPES |= {pa.int64().id: np.dtype(np.int64), pa.uint64().id: np.dtype(np.uint64)}
+_INT32, _INT64, _TEXT = np.dtype(np.int32), np.dtype(np.int64), pa.string().id
 
 
 def offsets_of(lengths: Array) -> NDArray[np.int32]:
@@ -63,9 +64,9 @@ def _sliced(items: Any, offsets: Array) -> list[Any]:
     return list(map(items.__getitem__, map(slice, bounds, bounds[1:])))
 
 
-@cache
-def _dtype(kind: pa.DataType) -> "np.dtype[Any]":
-    return np.empty(0, kind.to_pandas_dtype()).dtype
+def number_dtype(kind: pa.DataType) -> Any:
+    """NumPy's type for one of Arrow's integers or floats, and else None."""
+    return _DTYPES.get(kind.id)
 
 
 def _in_place(items: pa.Array, dtype: "np.dtype[Any]", start: int, stop: int) -> Array:
@@ -78,17 +79,15 @@ def _in_place(items: pa.Array, dtype: "np.dtype[Any]", start: int, stop: int) ->
 
 def _numpy_part(items: pa.Array, start: int, stop: int) -> Any:
     kind, count = items.type, stop - start
-    if items.null_count:
-        return items[start:stop].to_pylist()
+    if items.null_count or kind.id == _TEXT:
+        return (items if count == len(items) else items[start:stop]).to_pylist()
     if isinstance(kind, pa.FixedSizeListType):
         offsets = np.arange(items.offset + start, items.offset + stop + 1) * kind.list_size
     elif is_list(kind):
         wide = isinstance(kind, pa.LargeListType)
-        offsets = _in_place(
-            items, _dtype(pa.int64() if wide else pa.int32()), start, stop + bool(count)
-        )
-    elif kind.id in _NUMBERS:
-        numbers = _in_place(items, _dtype(kind), start, stop)
+        offsets = _in_place(items, _INT64 if wide else _INT32, start, stop + bool(count))
+    elif kind.id in _DTYPES:
+        numbers = _in_place(items, _DTYPES[kind.id], start, stop)
         copied = (
             allocate(numbers.dtype, count) if numbers.nbytes > 65_536 else np.empty_like(numbers)
         )

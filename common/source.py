@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from synthsets import sizes
-from synthsets.arrays import Array, arrow_column
+from synthsets.arrays import Array, arrow_column, number_dtype
 
 if TYPE_CHECKING:
     from synthsets.builder import CorpusBuilder
@@ -98,7 +98,10 @@ class Split(Source):
         return self.builder.fingerprint(self.split)
 
     def make_batch(self, indices: Array, schema: pa.Schema) -> pa.Table:
-        made = self.builder.make_selected(self.split, indices, schema.names)
+        if len(schema) == len(self.schema):
+            made = self.builder.make_columns(self.split, indices)
+        else:
+            made = self.builder.make_selected(self.split, indices, schema.names)
         return pa.Table.from_arrays(list(for_arrow(made, schema).values()), schema=schema)
 
     def arrays(self, indices: Array, schema: pa.Schema, read: Reader) -> dict[str, Any]:
@@ -108,8 +111,11 @@ class Split(Source):
         made = self.builder.make_selected(self.split, indices, names)
         columns = {name: made[name] for name in names}
         for name, column in columns.items():
-            if not _is_stacked(column):  # those never go through Arrow, which would copy them
-                columns[name] = read(_typed(column, schema.field(name).type))
+            if _is_stacked(column):  # those never go through Arrow, which would copy them
+                continue
+            kind = schema.field(name).type
+            plain = isinstance(column, np.ndarray) and column.dtype is number_dtype(kind)
+            columns[name] = column.copy() if plain else read(_typed(column, kind))
         return columns
 
     def __reduce__(self) -> tuple[Any, ...]:

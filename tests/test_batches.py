@@ -102,7 +102,6 @@ def test_batches_of_a_mixture_go_through_workers(start_method):
     assert np.array_equal(np.vstack([batch["targets"] for batch in loader]), mixture["targets"])
 
 
-@pytest.mark.loading
 def test_a_dataset_is_cached_under_the_views_fingerprint(tmp_path):
     base = view(30)
     views = [base, base[:9], base.shuffle(0), base.shuffle(1), base.select_columns("targets")]
@@ -116,7 +115,6 @@ def test_a_dataset_is_cached_under_the_views_fingerprint(tmp_path):
     assert files == {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.arrow")}
 
 
-@pytest.mark.loading
 def test_an_iterable_dataset_has_features_and_shards():
     rows = synthsets.mix([view(150).shuffle(0), view(150, seed=1)])
     stream = rows.to_iterable_dataset()
@@ -125,7 +123,6 @@ def test_an_iterable_dataset_has_features_and_shards():
     assert [len(list(split_dataset_by_node(stream, rank, 4))) for rank in range(4)] == [75] * 4
 
 
-@pytest.mark.loading
 @pytest.mark.parametrize("corpus", synthsets.corpora())
 def test_reading_a_view_leaves_its_hash_alone(corpus):
     options = {"max_n": 20} if corpus == "extremal" else {}
@@ -135,7 +132,6 @@ def test_reading_a_view_leaves_its_hash_alone(corpus):
     assert before == Hasher.hash(fresh) != Hasher.hash(fresh[1:])
 
 
-@pytest.mark.loading
 def test_from_generator_on_a_view_hits_its_cache_in_another_process(tmp_path):
     code = """
 import sys, datasets, synthsets

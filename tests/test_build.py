@@ -68,7 +68,6 @@ print(rows.with_format("numpy")[4]["board_state"].shape)
     assert python(code, tmp_path).strip() == "(60, 8, 8)"
 
 
-@pytest.mark.loading
 @every_table_format
 def test_rebuilding_one_split_leaves_the_others(format, tmp_path):
     build(tmp_path, [CONFIG, "N4-H1-V99"], format=format)

@@ -37,7 +37,6 @@ def test_a_built_card_names_shared_features_once(tmp_path):
     assert (tmp_path / "README.md").read_text(encoding="utf-8").count("name: game_id") == 1
 
 
-@pytest.mark.loading
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_a_rebuild_only_adds_lines_to_an_edited_card(newline, tmp_path):
     edits = {
@@ -68,7 +67,6 @@ def test_a_rebuild_only_adds_lines_to_an_edited_card(newline, tmp_path):
     assert list(datasets.load_dataset(str(tmp_path), CONFIG)) == ["train", "test"]
 
 
-@pytest.mark.loading
 def test_only_what_hides_the_yaml_from_some_readers_is_changed(tmp_path):
     text = build(tmp_path).replace("---\n", "---\nrelease: 1.10\n", 1)
     (tmp_path / "README.md").write_text(text.replace("---\n", "--- \n", 2), encoding="utf-8-sig")

@@ -14,8 +14,6 @@ import synthsets
 from synthsets import datasets_internals as internals
 from synthsets.zoology_multihop import ZoologyMultihop
 
-pytestmark = pytest.mark.loading
-
 
 def test_a_cards_features_read_back_as_the_schema(tmp_path):
     pair = pa.struct({"name": pa.string(), "sizes": pa.list_(pa.float32())})

@@ -13,7 +13,6 @@ from support import ROOT, python, rows_of, snapshot
 import synthsets
 from synthsets.zoology_multihop import ZoologyMultihop
 
-pytestmark = pytest.mark.loading
 CORPUS, CONFIG = "zoology_multihop", "N8-H2-V4096"
 
 

@@ -133,7 +133,6 @@ def test_the_fingerprint_holds_the_rules_that_are_played_and_no_others():
     assert MetaOthello.recipe("classic_mine", **OPTIONS).config.variants == ["classic", "mine"]
 
 
-@pytest.mark.loading
 def test_a_redefined_name_never_meets_its_old_games(tmp_path, monkeypatch):
     loaded = []
     for variant in (MINE, Variant()):
@@ -161,7 +160,6 @@ def test_reading_a_row_leaves_a_views_pickle_alone():
     assert pickle.dumps(variant) == alone
 
 
-@pytest.mark.loading
 def test_folders_and_views_carry_their_rules_to_a_fresh_process(tmp_path):
     setting = ["--set", f"variants={json.dumps({'mine': PLAIN})}"]
     configs = {"parquet": "classic_mine-boards", "arrow": "mine-boards", "zarr": "mine"}

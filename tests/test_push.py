@@ -136,7 +136,6 @@ def test_every_corpus_loads_back(hub, corpus, config, splits):
     assert shard.metadata.row_group(0).column(0).has_offset_index
 
 
-@pytest.mark.loading
 @pytest.mark.parametrize(
     ("name", "config"),
     [
@@ -275,7 +274,6 @@ def test_two_pushes_at_once_both_land(hub):
     assert loaded_back(hub) == digests([CONFIG], 4) | digests([OTHER], 4, ["test"])
 
 
-@pytest.mark.loading
 def test_datasets_can_add_a_split_and_we_can_push_after_it(hub):
     push(hub, CONFIG, "--rows", 8, "--split", "test")
     hub.call("add_split", CONFIG, "extra")

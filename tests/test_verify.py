@@ -6,7 +6,6 @@ import shutil
 
 import datasets
 import numcodecs
-import numpy as np
 import pyarrow.parquet as pq
 import pytest
 import xarray
@@ -178,8 +177,8 @@ def test_rows_are_validated_when_written_and_when_verified(format, tmp_path, mon
 
         def faulty(self, split, indices, names):
             columns = dict(make(self, split, indices, names))
-            games = np.array(columns["seqs"].to_pylist())
-            return columns | {"seqs": spoil(games, indices.tolist()).tolist()}
+            games = columns["seqs"]
+            return columns | {"seqs": spoil(games, indices.tolist())}
 
     monkeypatch.setattr(maker, name, faulty)
     monkeypatch.setattr(sizes, "BATCH_BYTES", 600)  # so that the row is in no first batch
@@ -255,7 +254,6 @@ def test_a_tokenizer_may_move(tmp_path):
     assert (build_rows(first).shards_written, verdict()) == (0, "intact and valid")
 
 
-@pytest.mark.loading
 @pytest.mark.parametrize(
     ("name", "format", "rows", "written"),
     [

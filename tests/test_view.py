@@ -91,9 +91,9 @@ def test_workers_and_ranks_get_each_row_of_a_view_once_and_resume_exactly(start_
 @pytest.mark.parametrize(
     ("route", "start_method", "ranks"),
     [
-        pytest.param("stock", "fork", 3, marks=pytest.mark.loading),
+        ("stock", "fork", 3),
         ("stock", "spawn", 2),
-        pytest.param("ours", "fork", 5, marks=pytest.mark.loading),
+        ("ours", "fork", 5),
         ("ours", "spawn", 2),
     ],
 )

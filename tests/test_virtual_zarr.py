@@ -7,8 +7,6 @@ import synthsets
 from synthsets.arrays import dense
 from synthsets.metaothello import MetaOthello, stores
 
-pytestmark = pytest.mark.loading
-
 
 def open_store(name, **keywords):
     return xarray.open_zarr(f"synthsets://metaothello/{name}", **{"chunks": None} | keywords)

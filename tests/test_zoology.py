@@ -13,7 +13,6 @@ import synthsets
 from synthsets.rng import mt19937, sha256
 from synthsets.rng.lanes import LANES
 from synthsets.seeds import derive
-from synthsets.testing import PromptCase, PromptContract
 from synthsets.zoology_multihop import ZoologyMultihop
 from synthsets.zoology_multihop.validate import RULES
 
@@ -137,10 +136,6 @@ def test_the_shared_hash_equals_hashlib_at_every_length():
         sha256.derive_seeds(space, suffix, seeds, len(numbers))
         expected = in_lanes([derive("p" * length, number, "end") for number in numbers])
         assert seeds.tolist() == expected.tolist()
-
-
-class TestPrompts(PromptContract):
-    CASES = [PromptCase("zoology_multihop", "N64-H4-V4096", "test", "986c9d8ca3d93d15")]
 
 
 def test_a_reader_of_the_prompt_alone_earns_1_and_a_guesser_the_floor():

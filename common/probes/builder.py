@@ -21,6 +21,7 @@ from synthsets.probes.tokens import FILLER_WORDS, abridged
 from synthsets.probes.validate import Frame, Solution, check_rows
 from synthsets.prompting import Exam, OffersPrompts, Padding, Question
 from synthsets.sizes import Run
+from synthsets.source import for_arrow
 from synthsets.vocabulary import Vocabulary
 
 # Ids, labels and the mask take 9, and `text` and `context` each spell a word.
@@ -109,7 +110,7 @@ class ProbeBuilder(CorpusBuilder, OffersPrompts):
         return [Run(rows, BYTES_PER_TOKEN * cell.length) for cell, rows in cells]
 
     def make_columns(self, split: str, indices: Array) -> dict[str, Any]:
-        return self.make_selected(split, indices, _COLUMNS)
+        return for_arrow(ProbeBuilder.make_selected(self, split, indices, _COLUMNS), SCHEMA)
 
     def make_selected(self, split: str, indices: Array, names: Collection[str]) -> dict[str, Any]:
         return make_columns(self.config, self.spelling(split), self.draw, split, indices, names)

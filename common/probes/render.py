@@ -112,7 +112,10 @@ def _text(spelling: Spelling, problems: Problems, spans: Array) -> pa.Array:
     return from_bytes(out[: ends[-1]], ends)
 
 
-def _lists(kind: pa.DataType, offsets: Array, values: Array) -> pa.Array:
+def _lists(kind: pa.DataType, offsets: Array, values: Array) -> pa.Array | Array:
+    """Stacked where the rows are of one length."""
+    if (offsets[1:] - offsets[:-1] == offsets[1]).all():
+        return values.reshape(-1, offsets[1])
     items = pa.Array.from_buffers(kind.value_type, len(values), [None, pa.py_buffer(values)])
     buffers = [None, pa.py_buffer(offsets)]
     return pa.Array.from_buffers(kind, len(offsets) - 1, buffers, children=[items])
