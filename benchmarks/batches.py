@@ -3,16 +3,14 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
 from torch.utils.data import DataLoader
 
 import synthsets
-from benchmarks.first_row import RELEASED, unpack_released
-from benchmarks.measure import Line, duration, in_new_process, in_turn, seconds, speedup
+from benchmarks.measure import Line, in_new_process, in_turn, seconds, slowdown, speedup
+from benchmarks.released import NAME, released
 from synthsets import cogito_probe_arith as cogito
 from synthsets.zoology_multihop import DecoderCollator
 
@@ -58,26 +56,21 @@ def compare(
     timers = [per_row(loader, batch_size, rows // 4) for loader in peers]
     ours, generating, *reading = in_turn(per_row(ready, batch_size, rows), bulk, *timers, repeats=5)
     measure = f"{name}, batch {batch_size}, per row"
-    peer = f"bulk `generate`: {duration(generating)}"
-    yield Line(measure, duration(ours), peer, f"{ours / generating:.2f} as long", targets[0])
-    line = speedup("the same", ours, "stored by `datasets`", min(reading), targets[1])
-    yield line._replace(ours=f"{1 / ours:,.0f} rows/s")._replace(
-        peer=f"stored by `datasets`: {1 / min(reading):,.0f} rows/s"
+    yield slowdown(measure, ours, "bulk `generate`", generating, targets[0])
+    peer = f"stored by `datasets`: {1 / min(reading):,.0f} rows/s"
+    yield Line(
+        "the same", f"{1 / ours:,.0f} rows/s", peer, f"{min(reading) / ours:.3g}", targets[1]
     )
 
 
 def against_the_release() -> Iterator[Line]:
     names = [f"one fetch of {name}" for name in ("zoology", "Othello", "cogito `seq1024`")]
     names.append("zoology, `DataLoader(view, 512, collate_fn=...)`, per row")
-    with TemporaryDirectory() as folder:
-        if not unpack_released(Path(folder)):
-            yield Line("one fetch", "", f"this clone lacks {RELEASED}")
-            return
-        before = {"PYTHONPATH": folder, "NUMBA_CACHE_DIR": folder}
+    with released() as before:
         tries = [[in_new_process(ROW_BY_ROW, **env) for env in (before, {})] for _ in range(2)]
     for at, name in enumerate(names):
-        released, ours = (min(float(each[side][at]) for each in tries) for side in (0, 1))
-        yield speedup(name, ours, "released commit", released, "≥ 2")
+        peer, ours = (min(float(each[side][at]) for each in tries) for side in (0, 1))
+        yield speedup(name, ours, NAME, peer, "≥ 2")
 
 
 def run() -> Iterator[Line]:

@@ -7,12 +7,12 @@ from twins import cogito as plain
 import synthsets
 from benchmarks.measure import (
     Line,
-    duration,
     generate_all,
     in_turn,
     peak_megabytes,
     seconds,
     seconds_in_new_folder,
+    slowdown,
     speedup,
 )
 from synthsets.cogito_probe_arith import CogitoProbeArith
@@ -46,8 +46,7 @@ def siblings() -> Iterator[Line]:
     ways = (partial(build, "default", family) for family in ("arith", *SIBLINGS))
     arith, *others = in_turn(*(partial(seconds, way, 1) for way in ways), repeats=5)
     for family, time in zip(SIBLINGS, others, strict=True):
-        peer, ratio = f"arith: {duration(arith)}", f"{time / arith:.2f} as long"
-        yield Line(f"all of {family} `default`, to Arrow", duration(time), peer, ratio, "≤ 2")
+        yield slowdown(f"all of {family} `default`, to Arrow", time, "arith", arith, "≤ 2")
 
 
 def two_workers(family: str) -> Line:

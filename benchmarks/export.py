@@ -8,10 +8,10 @@ from rich.filesize import decimal
 import synthsets
 from benchmarks.measure import (
     Line,
-    duration,
     in_turn,
     memory_growth,
     seconds_in_new_folder,
+    slowdown,
     speedup,
 )
 from synthsets.delivery.export.build import SHARD_BYTES
@@ -41,13 +41,8 @@ def compare(
     ways = (partial(build, 1), partial(build, 2), write_directly)
     one, two, peer = in_turn(*(partial(seconds_in_new_folder, way, 1) for way in ways), repeats=3)
     shards = "" if shard_bytes == SHARD_BYTES else f", in shards of {decimal(shard_bytes)}"
-    yield Line(
-        f"Parquet of {corpus} `{config}`, {builder.num_rows('train'):,} rows{shards}",
-        duration(one),
-        f"generating + `pyarrow`: {duration(peer)}",
-        f"{one / peer:.2f} as long",
-        "≤ 1.5",
-    )
+    measure = f"Parquet of {corpus} `{config}`, {builder.num_rows('train'):,} rows{shards}"
+    yield slowdown(measure, one, "generating + `pyarrow`", peer, "≤ 1.5")
     yield speedup("the same on two workers", two, "one worker", one, "≥ 1.7")
 
 

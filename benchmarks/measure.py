@@ -55,6 +55,11 @@ def speedup(measure: str, ours: float, peer_name: str, peer: float, target: str 
     )
 
 
+def slowdown(measure: str, ours: float, peer_name: str, peer: float, target: str = "") -> Line:
+    line = speedup(measure, ours, peer_name, peer, target)
+    return line._replace(ratio=f"{ours / peer:.2f} as long")
+
+
 def in_new_process(code: str, **env: str) -> list[str]:
     command = [sys.executable, "-P", "-c", f"import datasets, synthsets, time\n{code}"]
     return subprocess.check_output(command, text=True, env=os.environ | env).split()

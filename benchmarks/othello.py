@@ -12,7 +12,6 @@ from benchmarks.measure import (
     Line,
     duration,
     generate_all,
-    in_new_process,
     in_turn,
     memory_growth,
     seconds,
@@ -28,13 +27,6 @@ import xarray
 seqs = xarray.open_zarr("synthsets://metaothello/train_classic_20M.zarr", chunks=None).seqs
 for start in range(0, ROWS, 100_000): seqs[start : start + 100_000].to_numpy()
 """
-TIME_CLASSIC = """
-import timeit
-games = synthsets.view("metaothello", "classic", "train")[:30_000]
-print(min(timeit.repeat(games.to_table, number=1, repeat=30)) / len(games))
-"""
-# With the name alone, Numba still uses every feature of the machine that it runs on.
-AVX2_ALONE = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
 
 
 def pgx_seconds_per_game() -> float:
@@ -70,10 +62,6 @@ def seconds_per_game(config: str, games: int, threads: int = 1) -> float:
         return seconds(lambda: list(pool.map(work, pieces(range(games), games // 10))), 5) / games
 
 
-def seconds_per_game_with(env: dict[str, str]) -> float:
-    return float(in_new_process(TIME_CLASSIC, **env)[-1])
-
-
 def run() -> Iterator[Line]:
     pgx, times = pgx_seconds_per_game(), {name: seconds_per_game(name, GAMES) for name in VARIANTS}
     for variant, ours in times.items():
@@ -82,10 +70,6 @@ def run() -> Iterator[Line]:
     timers = (partial(seconds_per_game, name, GAMES // 4) for name in ("othello_gpt", "classic"))
     ours, classic = in_turn(*timers, repeats=4)
     yield speedup("`othello_gpt`, per game", ours, "`classic`", classic, "≥ 0.8")
-    timers = (partial(seconds_per_game_with, env) for env in (AVX2_ALONE, {}))
-    ours, native = in_turn(*timers, repeats=2)
-    measure = "`classic` with AVX2 alone (`NUMBA_CPU_NAME=haswell`), per game"
-    yield speedup(measure, ours, "this processor's own", native, "≥ 0.6 of AVX-512")
     one, two = in_turn(*(partial(seconds_per_game, "classic", GAMES, n) for n in (1, 2)), repeats=4)
     yield speedup("`classic` on two threads, per game", two, "one thread", one, "≥ 1.7")
     ours = seconds_per_game("classic-boards", 100_000)

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 import synthsets
-from benchmarks.measure import Line, duration, in_turn, seconds
+from benchmarks.measure import Line, in_turn, seconds, slowdown
 from synthsets.token_counts import load_tokenizer
 
 
@@ -16,12 +16,8 @@ def run() -> Iterator[Line]:
             lambda row=row: seconds(lambda: tokenizer(row["prompt"], verbose=False), 1),
             repeats=7,
         )
-        measure, peer = f"one prompt of {length:,} tokens", f"encoding it once: {duration(once)}"
-        yield Line(measure, duration(ours), peer, f"{ours / once:.2f} as long", "a few")
+        yield slowdown(f"one prompt of {length:,} tokens", ours, "encoding it once", once, "a few")
     small, large = (
         seconds(lambda n=n: synthsets.reward("red, " * n, row)) for n in (20_000, 200_000)
     )
-    peer = f"a tenth of it: {duration(small)}"
-    yield Line(
-        "`reward` of a 1 MB reply", duration(large), peer, f"{large / small:.1f} as long", "10"
-    )
+    yield slowdown("`reward` of a 1 MB reply", large, "a tenth of it", small, "10")

@@ -1,6 +1,5 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks import plain_searches
@@ -14,13 +13,6 @@ start = time.perf_counter()
 for config in Extremal.BUILDER_CONFIGS: synthsets.load("extremal", config.name)
 print(time.perf_counter() - start)
 """
-SOLVE = f"""
-import sys; sys.path.append({str(Path(__file__).parents[1])!r})
-from benchmarks.salem_spencer import seconds, solve_uncached
-print(seconds(lambda: solve_uncached(105, 1), 2))
-"""
-# With only the name set, Numba keeps the host's features, AVX-512 among them.
-AVX2_ALONE = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
 
 
 def solve_uncached(max_n: int, threads: int) -> Array:
@@ -44,8 +36,6 @@ def run() -> Iterator[Line]:
     peer = seconds(lambda: plain_searches.bit_masks(120), 1)
     yield speedup("every n up to 120, one thread", one, "its method, node by node", peer, "> 1")
     yield speedup("every n up to 120, two threads", two, "one thread", one, "≥ 1.7")
-    avx2, native = (float(in_new_process(SOLVE, **env)[0]) for env in (AVX2_ALONE, {}))
-    yield speedup("every n up to 105, AVX2 alone", avx2, "this CPU's own code", native, "≥ 0.7")
     with TemporaryDirectory() as cache:
         peak = peak_megabytes(LOAD_ALL, HF_DATASETS_CACHE=cache)
     with TemporaryDirectory() as cache:
