@@ -13,6 +13,7 @@ NAMES = [
     "cogito",
     "salem_spencer",
     "export",
+    "avx2",
 ]
 ON_REQUEST = ["release"]
 
@@ -24,7 +25,9 @@ if unknown := set(names) - {*NAMES, *ON_REQUEST}:
 
 with TemporaryDirectory() as cache:
     os.environ |= {"HF_DATASETS_CACHE": cache, "HF_DATASETS_DISABLE_PROGRESS_BARS": "1"}
-    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
+    print(
+        f"{len(os.sched_getaffinity(0))} cores, {platform.machine()}, Python {platform.python_version()}"
+    )
     for name in names:
         print(f"\n### {name}\n\n| measure | ours | peer | ratio | target |\n{'| --- ' * 5}|")
         for line in import_module(f"benchmarks.{name}").run():
