@@ -4,6 +4,8 @@ import platform
 from importlib import import_module
 from tempfile import TemporaryDirectory
 
+from synthsets.machine import usable_cores
+
 NAMES = [
     "batches",
     "first_row",
@@ -25,9 +27,7 @@ if unknown := set(names) - {*NAMES, *ON_REQUEST}:
 
 with TemporaryDirectory() as cache:
     os.environ |= {"HF_DATASETS_CACHE": cache, "HF_DATASETS_DISABLE_PROGRESS_BARS": "1"}
-    print(
-        f"{len(os.sched_getaffinity(0))} cores, {platform.machine()}, Python {platform.python_version()}"
-    )
+    print(f"{usable_cores()} cores, {platform.machine()}, Python {platform.python_version()}")
     for name in names:
         print(f"\n### {name}\n\n| measure | ours | peer | ratio | target |\n{'| --- ' * 5}|")
         for line in import_module(f"benchmarks.{name}").run():
