@@ -93,6 +93,18 @@ def require_shape(table: pa.Table, name: str, *shape: int) -> None:
     _require_nested(contiguous(table[name]), check)
 
 
+def _cast(column: pa.Array, kind: pa.DataType) -> pa.Array:
+    """Arrow 19 sorts the keys of dicts, and then refuses to cast fields that are out of order."""
+    if pa.types.is_list(kind) and pa.types.is_struct(kind.value_type) and is_list(column.type):
+        items, offsets = flatten(column)
+        return pa.ListArray.from_arrays(offsets, _cast(items, kind.value_type))
+    both = pa.types.is_struct(kind) and pa.types.is_struct(column.type)
+    if both and {*kind.names} <= {*column.type.names}:
+        fields = [_cast(column.field(field.name), field.type) for field in kind]
+        return pa.StructArray.from_arrays(fields, fields=list(kind))
+    return column.cast(kind)
+
+
 def _conformed(table: pa.Table, field: pa.Field) -> pa.Array:
     def no_nulls(items: pa.Array, depth: int) -> None:
         if items.null_count:
@@ -105,7 +117,7 @@ def _conformed(table: pa.Table, field: pa.Field) -> pa.Array:
     elif isinstance(field.type, pa.FixedSizeListType):
         require_shape(table, field.name, field.type.list_size)
     try:
-        return column.cast(field.type)
+        return _cast(column, field.type)
     except pa.ArrowException as error:
         raise ValueError(f"the column {field.name!r} must hold {field.type}: {error}") from None
 

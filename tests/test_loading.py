@@ -213,6 +213,7 @@ def test_ctrl_c_with_workers_is_an_interrupt(tmp_path):
     code = """
 import os, pathlib, signal, sys, threading, time, synthsets
 os.setsid()
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 def interrupt():
     while not list(pathlib.Path(sys.argv[1]).rglob("*.arrow")):
         time.sleep(0.01)

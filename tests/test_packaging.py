@@ -38,8 +38,8 @@ class Environment:
             (self.packages / name).mkdir()
             (self.packages / name / "__init__.py").write_text("THEIRS = True")
 
-    def run(self, program, *arguments):
-        env = {"HF_HUB_OFFLINE": 1, "HF_DATASETS_CACHE": self.folder / "cache"}
+    def run(self, program, *arguments, offline=1):
+        env = {"HF_HUB_OFFLINE": offline, "HF_DATASETS_CACHE": self.folder / "cache"}
         return run(self.folder / "bin" / program, *arguments, cwd=self.folder, env=env).stdout
 
     def install(self, source):
@@ -91,7 +91,10 @@ def test_a_git_install_takes_a_corpus_from_another_package(source, tmp_path):
     assert "Tiny sums" in environment.run("synthsets", "list")
     environment.run("synthsets", "card", "sums")
     (environment.folder / "test_sums.py").write_text(tests)
-    environment.run("python", "-m", "pytest", "-q", "-p", "no:cacheprovider", "test_sums.py")
+    # Offline, `datasets` refuses a cached load of any URL, even of ours.
+    environment.run(
+        "python", "-m", "pytest", "-q", "-p", "no:cacheprovider", "test_sums.py", offline=0
+    )
     assert (
         Path(environment.run("synthsets", "lm-eval-path").strip()) / "synthsets_sums.yaml"
     ).exists()
