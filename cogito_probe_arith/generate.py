@@ -32,6 +32,7 @@ from synthsets.probes.columns import SPLIT_CODES as SPLIT_CODES
 from synthsets.probes.columns import VARIANT_CODES as VARIANT_CODES
 from synthsets.probes.config import SPLITS, ProbeConfig
 from synthsets.probes.forms import BLANK, Texts, fill
+from synthsets.source import for_arrow
 
 # `meta` is JSON with sorted keys, some of them one task's alone. It is put together from these
 # pieces, each of which is at hand with any number in place of its #.
@@ -127,4 +128,5 @@ def draw(config: ProbeConfig, request: Request) -> Drawn:
 def generate_columns(
     config: ProbeConfig, spelling: Spelling, split: str, indices: Array
 ) -> dict[str, Any]:
-    return make_columns(config, spelling, partial(draw, config), split, indices, SCHEMA.names)
+    made = make_columns(config, spelling, partial(draw, config), split, indices, SCHEMA.names)
+    return for_arrow(made, SCHEMA)

@@ -68,7 +68,7 @@ def _rewritten(block: str, key: str, old: Any, new: Any) -> str:
         return _dump(key, new)
     editor, text = YAML(), io.StringIO()
     editor.preserve_quotes, editor.width = True, LINE_WIDTH
-    written, indent, offset = load_yaml_guess_indent(block, yaml=editor)
+    written, (_, indent, offset) = editor.load(block), load_yaml_guess_indent(block)
     editor.indent(sequence=indent, offset=offset)
     written[key] = _merged(written[key], old, new, editor.load(_dump(key, new))[key])
     editor.dump(written, text)
