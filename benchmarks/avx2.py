@@ -20,7 +20,7 @@ def solve():
     solved = []
     with ThreadPoolExecutor(1) as pool:
         while len(solved) < 105: solved.append(solve_next(solved, pool))
-print(min(timeit.repeat(solve, number=1, repeat=3)))
+print(min(timeit.repeat(solve, number=1, repeat=2)))
 for corpus, rows in {ROWS!r}.items():
     if corpus in CORPORA:
         make = lambda: synthsets.generate(corpus, None, "train", range(rows))
@@ -37,10 +37,14 @@ def times(corpora: list[str], env: dict[str, str]) -> dict[str, float]:
 
 
 def run() -> Iterator[Line]:
-    ours, native = times(list(ROWS), AVX2_ALONE), times(list(ROWS), {})
+    with released() as env:
+        sides = [(list(ROWS), AVX2_ALONE), (list(ROWS), {}), (list(ROWS)[:3], env | AVX2_ALONE)]
+        rounds = [[times(*side) for side in sides] for _ in range(3)]
+    ours, native, before = (
+        {name: min(each[name] for each in tries) for name in tries[0]}
+        for tries in zip(*rounds, strict=True)
+    )
     for name, time in ours.items():
         yield speedup(name, time, "this processor's own code", native[name])
-    with released() as env:
-        before = times(list(ROWS)[:3], env | AVX2_ALONE)
     for name, time in before.items():
         yield speedup(name, ours[name], f"{NAME}, AVX2 alone", time, TARGETS.get(name, ""))

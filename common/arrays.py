@@ -1,7 +1,9 @@
 """Moving between NumPy arrays and Arrow columns without a pass through Python objects."""
 
+from collections import deque
 from collections.abc import Collection, Mapping, Sequence
 from itertools import repeat
+from operator import setitem
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -128,7 +130,12 @@ def numpy_cells(column: pa.Array | pa.ChunkedArray) -> Any:
 
 
 def rows_from(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
-    return list(map(dict, map(zip, repeat(list(columns)), zip(*columns.values(), strict=True))))
+    # A column at a time, and with no Python for each row: a DataLoader waits on this.
+    count = len(next(iter(columns.values())))
+    rows = list(map(dict.copy, repeat(dict.fromkeys(columns), count)))
+    for name, column in columns.items():
+        deque(map(setitem, rows, repeat(name), column), maxlen=0)
+    return rows
 
 
 def numpy_rows(table: pa.Table) -> list[dict[str, Any]]:

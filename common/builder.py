@@ -148,7 +148,8 @@ class CorpusBuilder(OpensNoFiles, GeneratorBasedBuilder):  # type: ignore[misc]
     def validate(self, rows: Rows, first_row: int = 0) -> None:
         """Raise `InvalidRow`, numbering the rows from `first_row`, unless all of them are valid."""
         table = as_table(rows, self.schema.names)
-        step = sizes.rows_within(2 * sizes.BATCH_BYTES, table.nbytes // max(1, len(table)) + 1)
+        row_bytes = table.nbytes // max(1, len(table)) + 1
+        step = sizes.rows_within(2 * sizes.validation_bytes(row_bytes), row_bytes)
         for start in range(0, len(table), step):
             try:
                 self.check_rows(conform(table.slice(start, step), self.schema))

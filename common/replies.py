@@ -7,6 +7,7 @@ from typing import Any
 INTEGER = r"(?<![\w.])-?\d{1,18}(?!\w|\.\d)"
 WORD = r"[a-z]+"
 ECHO_CHARACTERS = 16
+MOST_ITEMS = 10_000  # far more than any answer holds, so only a runaway reply is read in part
 
 _THINKING = re.compile(r"[<\[](/?)(?:think|thinking|reasoning)[>\]]", re.IGNORECASE)
 _MARKER = re.compile(r"\banswers?\b[*_ ]{0,4}(?::|=|is\b|are\b|would be\b)")
@@ -122,6 +123,7 @@ def read_items(
     text = _BULLET.sub("", _LATEX.sub(" ", text))
     for place, which, settles in _places(text, pattern):
         items = [item for item in re.finditer(pattern, place) if item[0] in labels or keep(item[0])]
+        items = items[-MOST_ITEMS:] if which else items[:MOST_ITEMS]
         runs = _runs(place, items, labels) if items else []
         if count is None:
             runs = [run for run in runs if len(run) > 1] or runs  # past "which has 4 elements"

@@ -41,6 +41,11 @@ def rows_within(limit: int, row_bytes: int) -> int:
     return max(1, limit // row_bytes)
 
 
+def validation_bytes(row_bytes: int) -> int:
+    """Long rows go in larger batches, as a validator's fixed cost for a batch holds the GIL."""
+    return min(max(BATCH_BYTES, 2048 * row_bytes), 4 * BATCH_BYTES)
+
+
 def pieces(rows: range, size: int) -> Iterator[range]:
     return (rows[start : start + size] for start in range(0, len(rows), size))
 

@@ -79,8 +79,8 @@ class Source(ABC):
         """`table`, with each column as `read` makes it NumPy. The caller may write to them."""
         return dict(zip(schema.names, map(read, self.table(indices, schema).columns), strict=True))
 
-    def batches(self, rows: range) -> Iterator[pa.Table]:
-        for batch in sizes.cut(self.size_runs, rows, sizes.BATCH_BYTES):
+    def batches(self, rows: range, max_bytes: int | None = None) -> Iterator[pa.Table]:
+        for batch in sizes.cut(self.size_runs, rows, max_bytes or sizes.BATCH_BYTES):
             yield self.make_batch(np.arange(batch.start, batch.stop), self.schema)
 
 

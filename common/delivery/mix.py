@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,16 @@ def _is_label(field: pa.Field) -> bool:
     return bool(field.equals(SOURCE, check_metadata=True))
 
 
+def _gathered(parts: list[Any], places: Array) -> Any:
+    """One column from each view's part of it, stacked if all the rows share a shape."""
+    if len(parts) == 1:
+        return parts[0]
+    shapes = {part.shape[1:] if isinstance(part, np.ndarray) else None for part in parts}
+    if len(shapes) == 1 and None not in shapes:
+        return np.concatenate(parts)[places]
+    return list(map(list(chain.from_iterable(parts)).__getitem__, places.tolist()))
+
+
 class _Union(Source):
     views: list[View]
     labels_rows = False
@@ -35,37 +46,35 @@ class _Union(Source):
     def locate(self, indices: Array) -> tuple[Array, Array]:
         """Each row's view, and its position there."""
 
-    def make_batch(self, indices: Array, schema: pa.Schema) -> pa.Table:
+    def _parts(self, indices: Array) -> tuple[Array, list[tuple[View, Array]], Array]:
+        """Each row's view; each view's positions; and where each row stands among those."""
         owners, positions = self.locate(indices)
-        label_at = self._label_at(schema)
-        if label_at < 0:
-            return self._gathered(owners, positions, schema)
-        if len(schema) == 1:
-            return pa.Table.from_arrays([owners], schema=schema)
-        table = self._gathered(owners, positions, schema.remove(label_at))
-        return table.add_column(label_at, SOURCE, pa.array(owners))
-
-    def arrays(self, indices: Array, schema: pa.Schema, read: Reader) -> dict[str, Any]:
-        owners, positions = self.locate(indices)
-        label_at = self._label_at(schema)
-        if not len(owners) or (owners != owners[0]).any() or (label_at, len(schema)) == (0, 1):
-            return super().arrays(indices, schema, read)
-        inner = schema if label_at < 0 else schema.remove(label_at)
-        columns = self.views[owners[0]].arrays(positions, inner, read)
-        return {name: columns.get(name, owners) for name in schema.names}
-
-    def _label_at(self, schema: pa.Schema) -> int:
-        return int(schema.get_field_index(SOURCE.name)) if self.labels_rows else -1
-
-    def _gathered(self, owners: Array, positions: Array, schema: pa.Schema) -> pa.Table:
-        if (owners == owners[0]).all():
-            return self.views[owners[0]].table(positions, schema)
         grouped, counts = np.argsort(owners, kind="stable"), np.bincount(owners)
         groups = np.split(positions[grouped], np.cumsum(counts[:-1]))
-        tables = (
-            self.views[at].table(group, schema) for at, group in enumerate(groups) if len(group)
-        )
-        return pa.concat_tables(tables).take(np.argsort(grouped))
+        parts = [(self.views[at], group) for at, group in enumerate(groups) if len(group)]
+        return owners, parts, np.argsort(grouped)
+
+    def _inner(self, schema: pa.Schema) -> pa.Schema:
+        """The columns that come from the views."""
+        label_at = schema.get_field_index(SOURCE.name) if self.labels_rows else -1
+        return schema if label_at < 0 else schema.remove(label_at)
+
+    def make_batch(self, indices: Array, schema: pa.Schema) -> pa.Table:
+        (owners, parts, places), inner = self._parts(indices), self._inner(schema)
+        columns = {SOURCE.name: owners}
+        if len(inner):
+            table = pa.concat_tables(view.table(group, inner) for view, group in parts)
+            table = table.take(places) if len(parts) > 1 else table
+            columns |= dict(zip(inner.names, table.columns, strict=True))
+        return pa.Table.from_arrays([columns[name] for name in schema.names], schema=schema)
+
+    def arrays(self, indices: Array, schema: pa.Schema, read: Reader) -> dict[str, Any]:
+        if not len(indices):
+            return super().arrays(indices, schema, read)
+        (owners, parts, places), inner = self._parts(indices), self._inner(schema)
+        made = [view.arrays(group, inner, read) for view, group in parts] if len(inner) else []
+        columns = {name: _gathered([each[name] for each in made], places) for name in inner.names}
+        return {name: columns.get(name, owners) for name in schema.names}
 
 
 class _Mixture(_Union):

@@ -17,6 +17,7 @@ from synthsets.delivery.card import CARD_NAME, Card
 from synthsets.delivery.export.layout import Layout
 from synthsets.delivery.export.manifest import Shard
 from synthsets.delivery.export.readers import read_tables
+from synthsets.source import Split
 
 SAMPLE_BYTES = 1_000_000
 TINY_SHARD_BYTES, MAX_TINY_SHARDS = 100_000, 1000
@@ -67,7 +68,8 @@ class TableLayout(Layout):
             raise ValueError(f"it holds {count:,} rows, not {len(rows):,}")
 
     def write(self, rows: range, paths: list[Path]) -> None:
-        tables = self.builder.batches(self.split, rows)
+        source = Split(self.builder, self.split)
+        tables = source.batches(rows, sizes.validation_bytes(source.row_bytes))
         self._write_tables(str(paths[0]), self._validated(tables, rows))
 
     def validate(self, rows: range, paths: list[Path]) -> None:
