@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from synthsets.arrays import Array
 from synthsets.checks import check_choice
 from synthsets.containers import as_sequences
+from synthsets.extras import needing
 
 IGNORED_LABEL = -100
 
@@ -35,7 +36,8 @@ def pad(sequences: Any, value: int, name: str = "a column") -> NDArray[np.int64]
 def to_tensors(batch: dict[str, Any], return_tensors: str) -> dict[str, Any]:
     if check_choice("return_tensors", return_tensors, ("np", "pt")) == "np":
         return batch
-    from torch import from_numpy
+    with needing("train"):
+        from torch import from_numpy
 
     return {
         name: [from_numpy(part) for part in value] if isinstance(value, list) else from_numpy(value)

@@ -1,7 +1,9 @@
 """Reading a reply as models write it. Every step takes time linear in the reply's length."""
 
 import re
+from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 INTEGER = r"(?<![\w.])-?\d{1,18}(?!\w|\.\d)"
@@ -122,8 +124,8 @@ def read_items(
     text = reply.lower().replace("\u2212", "-").replace("\\to", "->").replace("\\rightarrow", "->")
     text = _BULLET.sub("", _LATEX.sub(" ", text))
     for place, which, settles in _places(text, pattern):
-        items = [item for item in re.finditer(pattern, place) if item[0] in labels or keep(item[0])]
-        items = items[-MOST_ITEMS:] if which else items[:MOST_ITEMS]
+        found = (item for item in re.finditer(pattern, place) if item[0] in labels or keep(item[0]))
+        items = list(deque(found, MOST_ITEMS) if which else islice(found, MOST_ITEMS))
         runs = _runs(place, items, labels) if items else []
         if count is None:
             runs = [run for run in runs if len(run) > 1] or runs  # past "which has 4 elements"

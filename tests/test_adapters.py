@@ -129,7 +129,7 @@ def test_inspect_finds_every_corpus_and_reports_floors(model_folder, tmp_path, m
         assert log.status == "success", log.error
         return {name: metric.value for name, metric in log.results.scores[0].metrics.items()}
 
-    scores = run(PROBE, length=[1024, 2048], rows=2, tokenizer=model_folder)
+    scores = run(PROBE, length=["1024", "2048"], rows=2, tokenizer=model_folder)
     assert [scores[name] for name in ("1024", "2048", "reward")] == [1, 0, 0.5]
     assert scores["1024_floor"] == pytest.approx((rows[0]["floor"] + rows[2]["floor"]) / 2)
     assert limits == {json.loads(row["meta"])["reply_tokens"] for row in rows}

@@ -63,11 +63,14 @@ def _local_model() -> str | None:
 def _register(corpus: str) -> Any:
     def make(length: Any = None, config: Any = None, tokenizer: Any = None, **settings: Any) -> Any:
         # Inspect imports this module whatever it runs, so the slow imports wait.
-        from synthsets.adapters.exams import DEFAULT_LENGTHS, exam_dataset
+        from synthsets.adapters.exams import DEFAULT_LENGTHS, exam_dataset, listed
 
+        # `-T length=1024,4096` arrives as a list of strings.
+        given = listed(DEFAULT_LENGTHS if length is None else length)
+        lengths = [int(each) if str(each).isdecimal() else each for each in given]
         rows = exam_dataset(
             corpus,
-            DEFAULT_LENGTHS if length is None else length,
+            lengths,
             config,
             tokenizer=tokenizer or _local_model(),
             **settings,
