@@ -16,6 +16,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
 parser.add_argument("--lengths", type=int, nargs="+", default=[640, 1024, 2048])
 parser.add_argument("--rows", type=int, default=8, help="at each length, or of each config")
+parser.add_argument("--control-rows", type=int, default=4, help="of each probe, with no evidence")
 parser.add_argument("--picture", default="lm_eval_ladder.png")
 parser.add_argument("--replies", type=Path, help="keep the raw replies here, as JSON Lines")
 arguments = parser.parse_args()
@@ -23,8 +24,10 @@ model = HFLM(arguments.model, dtype="float32", device="cpu", batch_size=4)
 probes = [f"synthsets_{name}" for name in synthsets.corpora() if name.startswith("cogito_probe")]
 
 
-def evaluate(tasks: list[str], lengths: list[int], evidence: str) -> list[dict[str, object]]:
-    metadata = {"pretrained": arguments.model, "rows": arguments.rows, "evidence": evidence}
+def evaluate(
+    tasks: list[str], lengths: list[int], rows: int, evidence: str
+) -> list[dict[str, object]]:
+    metadata = {"pretrained": arguments.model, "rows": rows, "evidence": evidence}
     manager = TaskManager(
         include_path=synthsets.adapters.lm_eval.path(),
         include_defaults=False,
@@ -43,8 +46,8 @@ def evaluate(tasks: list[str], lengths: list[int], evidence: str) -> list[dict[s
 
 
 # With no evidence, only filler differs between the lengths, so the control runs at one.
-replies = evaluate(["synthsets"], arguments.lengths, "present")
-replies += evaluate(probes, arguments.lengths[:1], "removed")
+replies = evaluate(["synthsets"], arguments.lengths, arguments.rows, "present")
+replies += evaluate(probes, arguments.lengths[:1], arguments.control_rows, "removed")
 if arguments.replies:
     arguments.replies.write_text("".join(json.dumps(reply) + "\n" for reply in replies))
 means = {"reward": ("reward", "mean"), "error": ("reward", "sem"), "floor": ("floor", "mean")}

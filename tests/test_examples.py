@@ -13,7 +13,7 @@ from tiny_models import save_tiny_model
         ("othello_gpt.py", "--steps 3 --probe-games 20", "probe accuracy 0.", "othello_probe.png"),
         (
             "lm_eval_ladder.py",
-            "--rows 1 --lengths 640 --model ../tiny",
+            "--rows 1 --control-rows 1 --lengths 640 --model ../tiny",
             "removed",
             "lm_eval_ladder.png",
         ),

@@ -48,11 +48,14 @@ class Ordered:
         return other
 
     def _sliced(self, part: slice) -> Self:
-        *earlier, last = self.order if isinstance(self.order[-1], range) else (*self.order, None)
-        kept = (last if isinstance(last, range) else range(len(self)))[part]
-        # A step past 64 bits can only have kept one item.
-        kept = kept if len(kept) > 1 else range(kept[0], kept[0] + 1) if kept else range(0)
-        return self._in_order((*earlier, kept))  # type: ignore[arg-type]
+        earlier, last = self.order, self.order[-1]
+        if isinstance(last, range):  # slices compose, so an order never grows by slicing
+            earlier, kept = earlier[:-1], last[part]
+        else:
+            kept = range(len(self))[part]
+        if len(kept) < 2:  # its step may be past 64 bits
+            kept = range(kept[0], kept[0] + 1) if kept else range(0)
+        return self._in_order((*earlier, kept))
 
     def _checked(self, indices: Any, within: str) -> Array:
         """Positions from indices, of which a negative one counts from the end."""
