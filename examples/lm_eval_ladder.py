@@ -63,7 +63,7 @@ for panel, (corpus, rows) in zip(panels, ladders.groupby("corpus"), strict=True)
     for (evidence, line), marker in zip(rows.groupby("evidence"), "ox", strict=True):
         style = {"marker": marker, "capsize": 3, "label": f"evidence {evidence}", "clip_on": False}
         panel.errorbar(line["group"], line["reward"], line["error"], **style)
-    floors = rows.groupby("group")["floor"].mean()
+    floors = rows[rows["evidence"] == "present"].set_index("group")["floor"]
     panel.plot(floors.index, floors, "--", color="grey", label="guessing floor")
     panel.set(title=corpus.removeprefix("cogito_probe_"), xscale="log", xlabel="window, in tokens")
     panel.set_xticks(arguments.lengths, arguments.lengths)
