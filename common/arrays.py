@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 from synthsets.buffers import allocate
 
+__all__ = ["dense", "nested_lists"]
+
 Array = NDArray[Any]
 Row = Mapping[str, Any]
 # A view, a `Dataset`, a table, a DataFrame, a batch of columns, or any sequence of rows.

@@ -22,6 +22,8 @@ from synthsets.source import Split
 from synthsets.stores import NoZarr
 from synthsets.validation import InvalidRow, conform
 
+__all__ = ["CorpusBuilder"]
+
 
 class CorpusBuilder(OpensNoFiles, GeneratorBasedBuilder):  # type: ignore[misc]
     """A corpus: a `GeneratorBasedBuilder` that makes a batch of rows from their indices."""

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+__all__ = ["check_choice", "check_integer"]
+
 
 def check_integer(what: str, value: Any, low: int, high: int | None = None) -> int:
     """One integer, from any container, within inclusive bounds; else a `ValueError`."""

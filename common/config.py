@@ -8,6 +8,8 @@ from datasets import BuilderConfig, Version
 
 from synthsets.checks import check_choice, check_integer
 
+__all__ = ["CorpusConfig", "SplitDefaults"]
+
 PerSplit = int | Mapping[str, int] | None
 MAX_ROWS = 10**15
 

@@ -24,6 +24,8 @@ from numba.extending import intrinsic
 
 from synthsets.kernel_cache import KernelCache, digest_of
 
+__all__ = ["kernel"]
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 _PLAIN = numba.types.Number | numba.types.Boolean | numba.types.Array
 

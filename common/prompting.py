@@ -9,6 +9,8 @@ import numpy as np
 from synthsets.arrays import Array
 from synthsets.registry import builder_class
 
+__all__ = ["Exam", "OffersPrompts", "Padding", "Question"]
+
 
 class Padding(NamedTuple):
     """Filler that stretches a prompt to a model's window."""

@@ -6,6 +6,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
+__all__ = ["INTEGER", "WORD", "read_items", "reply_text", "without_echo", "without_thinking"]
+
 INTEGER = r"(?<![\w.])-?\d{1,18}(?!\w|\.\d)"
 WORD = r"[a-z]+"
 ECHO_CHARACTERS = 16

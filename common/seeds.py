@@ -2,6 +2,8 @@
 
 import hashlib
 
+__all__ = ["derive"]
+
 
 def derive(*parts: str | int) -> int:
     """A 128-bit seed: the start of the SHA-256 of the parts, joined by NUL bytes."""

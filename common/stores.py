@@ -9,6 +9,8 @@ import numpy as np
 
 from synthsets.arrays import Array
 
+__all__ = ["ZarrCorpus"]
+
 
 class Variable(NamedTuple):
     dims: tuple[str, ...]

@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 
 from synthsets.arrays import Array, Row, contiguous, flatten, is_list
 
+__all__ = ["require", "require_shape"]
+
 # Threads that check row by row would only trade the GIL; in turn, the others generate and write.
 _ONE_AT_A_TIME = Lock()
 

@@ -4,6 +4,24 @@ from typing import Any
 
 from synthsets.containers import as_sequences
 
+__all__ = [
+    "BOS",
+    "CONTEXT_END",
+    "CONTEXT_START",
+    "EOS",
+    "FIRST_ENTITY",
+    "KV_END",
+    "KV_SEPARATOR",
+    "KV_START",
+    "PAD",
+    "QUERY_END",
+    "QUERY_START",
+    "QUERY_WIDTH",
+    "RECORD_WIDTH",
+    "parse_query_keys",
+    "parse_records",
+]
+
 PAD = 0
 BOS = 1
 EOS = 2

@@ -7,6 +7,8 @@ from synthsets.prompting import OffersPrompts
 from synthsets.registry import builder_class, corpora
 from synthsets.seeds import derive
 
+__all__ = ["path"]
+
 TASK_CLASS = "class: !function synthsets.adapters.lm_eval_task.SynthsetsTask\n"
 
 

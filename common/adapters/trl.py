@@ -9,6 +9,8 @@ from synthsets import rewards
 from synthsets.arrays import require_columns
 from synthsets.delivery.view import View
 
+__all__ = ["dataset", "reward"]
+
 GRADED = ("corpus", "answer", "meta")
 
 

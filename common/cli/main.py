@@ -13,6 +13,8 @@ from synthsets.cli import options as flags
 from synthsets.cli.options import clear_errors, corpus_options, parse_size, print_in_any_encoding
 from synthsets.registry import builder_class
 
+__all__ = ["app"]
+
 app = typer.Typer(
     help="Synthetic research corpora, generated on demand.",
     no_args_is_help=True,

@@ -13,6 +13,8 @@ from synthsets import sizes
 from synthsets.delivery.virtual import Chunks, File, Shards
 from synthsets.registry import builder_class, corpora
 
+__all__ = ["SynthsetsFileSystem"]
+
 
 def _generated(path: str, file: File) -> Iterator[bytes]:
     try:

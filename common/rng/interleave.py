@@ -17,6 +17,8 @@ from synthsets.arrays import Array
 from synthsets.jit import inline, kernel
 from synthsets.seeds import derive
 
+__all__ = ["locate", "plan_tree"]
+
 # A node's row. A side that is one sequence holds that sequence's number plus the count of nodes.
 TOTAL, MINOR, PERIOD, EXCESS, KEY, MAJOR_SIDE, MINOR_SIDE = range(7)
 HALF, LOW = u64(32), u64(0xFFFFFFFF)

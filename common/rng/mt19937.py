@@ -15,6 +15,16 @@ from synthsets.buffers import allocate
 from synthsets.jit import inline, kernel, leading_zeros
 from synthsets.rng.lanes import LANES, vector_lanes
 
+__all__ = [
+    "WORDS",
+    "draw_descending",
+    "sample",
+    "sample_workspace",
+    "seed_twisters",
+    "shuffle",
+    "workspace",
+]
+
 WORDS = 624
 # After the state's rows come the key's, which cycles: every key length divides 12.
 _KEY, _OUTPUT, _MADE, _END = (row * LANES for row in (WORDS, WORDS + 12, WORDS + 13, WORDS + 14))

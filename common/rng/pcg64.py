@@ -12,6 +12,8 @@ from numpy import uint64 as u64
 from synthsets.arrays import Array
 from synthsets.jit import inline, kernel
 
+__all__ = ["Streams", "below", "choose", "random"]
+
 # A stream: PCG64's state and increment, high word first, then a spare half of an output.
 HIGH, LOW, STEP_HIGH, STEP_LOW, HAS_SPARE, SPARE = range(6)
 FACTOR_HIGH, FACTOR_LOW = u64(0x2360ED051FC65DA4), u64(0x4385DF649FCCF645)

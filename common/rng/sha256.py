@@ -9,6 +9,8 @@ from synthsets.buffers import allocate
 from synthsets.jit import kernel, rotate_right
 from synthsets.rng.lanes import LANES, vector_lanes
 
+__all__ = ["MESSAGE_BYTES", "derive_seeds", "spell", "workspace"]
+
 MESSAGE_BYTES = 128  # two blocks, so a message has 119 bytes at most
 _DIGEST, _WORK_WORDS = 200 * LANES, 208 * LANES
 _ZERO = ord("0")
