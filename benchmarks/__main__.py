@@ -4,7 +4,7 @@ import platform
 from importlib import import_module
 from tempfile import TemporaryDirectory
 
-from synthsets.machine import usable_cores
+from synthsets._core.machine import usable_cores
 
 NAMES = [
     "batches",

@@ -15,8 +15,8 @@ from benchmarks.measure import (
     slowdown,
     speedup,
 )
+from synthsets._core.registry import builder_class
 from synthsets.cogito_probe_arith import CogitoProbeArith
-from synthsets.registry import builder_class
 
 SIBLINGS = ("bits", "bind", "props")
 SAMPLED_SHARE = 32

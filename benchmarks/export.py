@@ -14,8 +14,8 @@ from benchmarks.measure import (
     slowdown,
     speedup,
 )
-from synthsets.delivery.export.build import SHARD_BYTES
-from synthsets.registry import builder_class
+from synthsets._core.registry import builder_class
+from synthsets.export.build import SHARD_BYTES
 
 BUILD = """
 import tempfile

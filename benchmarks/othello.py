@@ -17,9 +17,9 @@ from benchmarks.measure import (
     seconds,
     speedup,
 )
+from synthsets._core.sizes import pieces
 from synthsets.arrays import dense
 from synthsets.metaothello import VARIANTS, MetaOthello, legal_moves
-from synthsets.sizes import pieces
 
 GAMES = 1_000_000
 READ_STORE = """

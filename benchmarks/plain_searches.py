@@ -6,7 +6,8 @@ import numpy as np
 from numpy import uint64 as u64
 
 from synthsets.arrays import Array
-from synthsets.jit import inline, kernel, popcount, trailing_zeros
+from synthsets.jit import inline, kernel
+from synthsets.jit.instructions import popcount, trailing_zeros
 
 NONE, ONE = u64(0), u64(1)
 

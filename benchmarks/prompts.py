@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 import synthsets
 from benchmarks.measure import Line, in_turn, seconds, slowdown
-from synthsets.token_counts import load_tokenizer
+from synthsets.tokenizers.loading import load_tokenizer
 
 
 def run() -> Iterator[Line]:

@@ -7,10 +7,9 @@ from synthsets.cogito_probe_arith import generate, guessing, prompts, validate
 from synthsets.cogito_probe_arith.config import CogitoProbeArithConfig
 from synthsets.cogito_probe_arith.render import Spelling, filler_of, spelling_of
 from synthsets.probes import show
-from synthsets.probes.builder import BYTES_PER_TOKEN as BYTES_PER_TOKEN
 from synthsets.probes.builder import ProbeBuilder
-from synthsets.probes.columns import Drawn, Request
-from synthsets.probes.ladder import LISTED_NAMES
+from synthsets.probes.config import LISTED_NAMES
+from synthsets.probes.generating.render import Problems
 from synthsets.probes.prompts import Wording
 
 
@@ -36,8 +35,8 @@ class CogitoProbeArith(ProbeBuilder):
     def drawn_words(self, split: str) -> list[str]:
         return list(filler_of(self.vocabulary, self.config.seed_of(split)))
 
-    def draw(self, request: Request) -> Drawn:
-        return generate.draw(self.config, request)
+    def draw(self, split: str, entropies: Array, multipliers: Array, lengths: Array) -> Problems:
+        return generate.draw(self.config, split, entropies, multipliers, lengths)
 
     @classmethod
     def is_twin(cls, ids: Array, row: Row, meta: Row) -> bool:
@@ -53,7 +52,7 @@ class CogitoProbeArith(ProbeBuilder):
     def instructions(self) -> str:
         return prompts.INSTRUCTIONS
 
-    def wording(self, row: Row, meta: Row) -> Wording:
+    def wording(self, row: Row) -> Wording:
         return prompts.wording(row)
 
     def describe(self, row: Row) -> str:

@@ -1,5 +1,5 @@
 """The probes' collator, at its released import path."""
 
-from synthsets.probes.collate import Collator
+from synthsets.probes.scoring.collate import Collator
 
 __all__ = ["Collator"]

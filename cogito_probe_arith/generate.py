@@ -2,19 +2,16 @@
 
 import math
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from synthsets.arrays import Array
-from synthsets.cogito_probe_arith.config import FAMILY_CODE as FAMILY_CODE
 from synthsets.cogito_probe_arith.config import (
     FEWEST_EXPRESSIONS,
     STRICT_PRIZE_BITS,
     TASKS,
 )
-from synthsets.cogito_probe_arith.config import STRICT_FAMILY_CODE as STRICT_FAMILY_CODE
 from synthsets.cogito_probe_arith.problems import (
     DEPTH,
     EVAL,
@@ -25,14 +22,11 @@ from synthsets.cogito_probe_arith.problems import (
     SUBEXPR,
     draw_problems,
 )
-from synthsets.cogito_probe_arith.render import FIRST_FILLER, Spelling
+from synthsets.cogito_probe_arith.render import FIRST_FILLER
 from synthsets.cogito_probe_arith.tokens import FILLER_WORDS, SYMBOLS
-from synthsets.probes.columns import SCHEMA, Drawn, Request, make_columns
-from synthsets.probes.columns import SPLIT_CODES as SPLIT_CODES
-from synthsets.probes.columns import VARIANT_CODES as VARIANT_CODES
 from synthsets.probes.config import SPLITS, ProbeConfig
-from synthsets.probes.forms import BLANK, Texts, fill
-from synthsets.source import for_arrow
+from synthsets.probes.generating.forms import BLANK, Texts, fill
+from synthsets.probes.generating.render import Problems
 
 # `meta` is JSON with sorted keys, some of them one task's alone. It is put together from these
 # pieces, each of which is at hand with any number in place of its #.
@@ -107,26 +101,17 @@ def _prize_bits(facts: Array, lengths: Array, strict: bool) -> Array:
     return np.asarray(facts["task"].choose([root, closer, facts["questions"] * math.log2(199)]))
 
 
-def draw(config: ProbeConfig, request: Request) -> Drawn:
-    strict, expressions = config.strict, FEWEST_EXPRESSIONS * request.multipliers
-    problems = draw_problems(request.entropies, expressions, strict, SPLITS.index(request.split))
-    facts = problems.facts
-    evidence = 4 * facts["operators"] + 1
-    firsts = problems.heads[:, : 4 * (MAX_STRICT_OPERATORS if strict else 2**DEPTH) + 1]
+def draw(
+    config: ProbeConfig, split: str, entropies: Array, multipliers: Array, lengths: Array
+) -> Problems:
+    strict, expressions = config.strict, FEWEST_EXPRESSIONS * multipliers
+    heads, tails, facts = draw_problems(entropies, expressions, strict, SPLITS.index(split))
+    firsts = heads[:, : 4 * (MAX_STRICT_OPERATORS if strict else 2**DEPTH) + 1]
     if config.removed:
-        firsts, places = firsts.copy(), np.arange(problems.heads.shape[1], dtype=firsts.dtype)
+        firsts, places = firsts.copy(), np.arange(heads.shape[1], dtype=firsts.dtype)
         filler = FIRST_FILLER + places % FILLER_WORDS
-        np.copyto(problems.heads, filler, where=places < evidence[:, None])
-    return Drawn(
-        problems,
-        evidence,
-        partial(_prize_bits, facts, request.lengths, strict),
-        partial(_metas, facts, firsts, expressions, strict),
+        np.copyto(heads, filler, where=places < facts["evidence"][:, None])
+    prize_bits = partial(_prize_bits, facts, lengths, strict)
+    return Problems(
+        heads, tails, facts, prize_bits, partial(_metas, facts, firsts, expressions, strict)
     )
-
-
-def generate_columns(
-    config: ProbeConfig, spelling: Spelling, split: str, indices: Array
-) -> dict[str, Any]:
-    made = make_columns(config, spelling, partial(draw, config), split, indices, SCHEMA.names)
-    return for_arrow(made, SCHEMA)

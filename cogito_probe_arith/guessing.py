@@ -1,6 +1,5 @@
 """How much of an answer its query gives away, measured on simulated first expressions."""
 
-import json
 import math
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -8,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from synthsets.arrays import Array, Row
-from synthsets.cogito_probe_arith.problems import DEPTH, sample_first_expressions
+from synthsets.cogito_probe_arith.problems import sample_first_expressions
+from synthsets.probes.config import Cell
 
 
 class Query(NamedTuple):
@@ -21,10 +21,10 @@ class Query(NamedTuple):
 
 
 def query_of(row: Row) -> Query:
-    meta = json.loads(row["meta"])
-    strict, numbers = meta["max_depth"] > DEPTH, "".join(row["query"].split()[2:]).split(".")
+    strict, numbers = "strict" in row["id"], "".join(row["query"].split()[2:]).split(".")
+    many = Cell(row["seq_len"], row["variant"]).multiplier >= 4
     asked = tuple(int(number) for number in numbers if number)
-    return Query(strict, row["task"], asked, 4 if strict or meta["n_items"] >= 16 else 2)
+    return Query(strict, row["task"], asked, 4 if strict or many else 2)
 
 
 _simulated = cache(sample_first_expressions)

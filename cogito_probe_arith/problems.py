@@ -6,11 +6,9 @@ import numpy as np
 from numpy import uint64 as u64
 
 from synthsets.arrays import Array
-from synthsets.cogito_probe_arith.config import TASKS as TASKS
 from synthsets.cogito_probe_arith.tokens import SYMBOLS
 from synthsets.jit import inline, kernel
-from synthsets.probes.render import CODE
-from synthsets.probes.render import Problems as Problems
+from synthsets.probes.generating.render import CODE
 from synthsets.rng.pcg64 import LOW_HALF, ONE, Streams, below, choose, random
 
 PLUS, MINUS, TIMES, OPENER, DOT, Q, A, END, EVAL_WORD, SUB_WORD, MATCH_WORD = (
@@ -30,7 +28,16 @@ SAMPLE_BATCH = 4096
 FACTS = np.dtype(
     [
         (name, np.int32)
-        for name in ("task", "operators", "root", "head", "query", "answer", "questions")
+        for name in (
+            "task",
+            "operators",
+            "root",
+            "head",
+            "query",
+            "answer",
+            "evidence",
+            "questions",
+        )
     ]
     + [("asked", np.int32, MAX_QUESTIONS), ("answers", np.int32, MAX_QUESTIONS)]
 )
@@ -165,12 +172,15 @@ def _heads(
     return heads, firsts, facts
 
 
-def draw_problems(entropies: Array, expressions: Array, strict: bool, split: int) -> Problems:
-    """One problem for each row of `entropies`, which holds what `SeedSequence` would take."""
+def draw_problems(
+    entropies: Array, expressions: Array, strict: bool, split: int
+) -> tuple[Array, Array, Array]:
+    """The heads, tails and facts of `Problems`, a row for each of `entropies`."""
     streams, tails = Streams.seeded(entropies), np.zeros((len(entropies), MAX_TAIL), CODE)
     heads, firsts, facts = _heads(streams, expressions, strict, split)
     _ask(streams.states, expressions, strict, firsts, tails, facts)
-    return Problems(heads, tails, facts)
+    facts["evidence"] = 4 * facts["operators"] + 1
+    return heads, tails, facts
 
 
 def sample_first_expressions(strict: bool, count: int) -> tuple[Array, Array, Array]:

@@ -3,8 +3,8 @@
 from functools import lru_cache
 
 from synthsets.cogito_probe_arith.tokens import FILLER_WORDS, SYMBOLS
-from synthsets.probes.render import FILLER_BLOCK, Spelling, render, spell
-from synthsets.vocabulary import Vocabulary
+from synthsets.probes.generating.render import FILLER_BLOCK, Spelling, render, spell
+from synthsets.tokenizers.vocabulary import Vocabulary
 
 __all__ = ["FILLER_BLOCK", "FIRST_FILLER", "Spelling", "filler_of", "render", "spelling_of"]
 
@@ -13,6 +13,7 @@ FIRST_FILLER = len(SYMBOLS)
 
 @lru_cache(maxsize=16)
 def filler_of(vocabulary: Vocabulary, seed: int) -> dict[str, int]:
+    """The filler's 64 words, with their ids."""
     filler = vocabulary.draw_words(FILLER_WORDS, seed)
     if len(filler) < FILLER_WORDS:
         raise ValueError(f"the tokenizer has {len(filler)} words; the filler needs {FILLER_WORDS}")
@@ -21,5 +22,6 @@ def filler_of(vocabulary: Vocabulary, seed: int) -> dict[str, int]:
 
 @lru_cache(maxsize=16)
 def spelling_of(vocabulary: Vocabulary, seed: int) -> Spelling:
+    """The symbols and the filler, as `render` takes them."""
     symbols = {symbol: vocabulary.symbols[symbol] for symbol in SYMBOLS}
     return spell(vocabulary.bos, symbols, filler_of(vocabulary, seed))

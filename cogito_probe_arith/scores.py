@@ -1,5 +1,5 @@
 """The probes' scores, at their released import path."""
 
-from synthsets.probes.scores import GROUPS, answer_positions, score
+from synthsets.probes.scoring.scores import GROUPS, answer_positions, score
 
 __all__ = ["GROUPS", "answer_positions", "score"]

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from synthsets.probes.tokens import DEFAULT_TOKENIZER, FILLER_WORDS, FRAME_SYMBOLS, Lexicon
-from synthsets.vocabulary import Vocabulary
+from synthsets.probes.generating.tokens import FILLER_WORDS, FRAME_SYMBOLS, Lexicon
+from synthsets.tokenizers.loading import DEFAULT_TOKENIZER
+from synthsets.tokenizers.vocabulary import Vocabulary
 
 __all__ = ["DEFAULT_TOKENIZER", "FILLER_WORDS", "LEXICON", "SYMBOLS", "vocabulary_of"]
 
@@ -12,4 +13,5 @@ LEXICON = Lexicon(SYMBOLS)
 
 
 def vocabulary_of(tokenizer: Any) -> Vocabulary:
+    """The ids of the symbols, and the single-token words, in a tokenizer."""
     return LEXICON.vocabulary(LEXICON.checked(tokenizer))

@@ -7,15 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synthsets.arrays import Array, Row, contiguous, flatten, offsets_of
-from synthsets.cogito_probe_arith.config import STRICT_PRIZE_BITS, TASKS, Cell
+from synthsets.arrays import Array, contiguous, flatten, offsets_of
+from synthsets.cogito_probe_arith.config import FEWEST_EXPRESSIONS, STRICT_PRIZE_BITS, TASKS
 from synthsets.cogito_probe_arith.parse import Trees, parse_rows
-from synthsets.containers import as_table
-from synthsets.probes.columns import SCHEMA
-from synthsets.probes.config import SPLITS as SPLITS
-from synthsets.probes.config import ProbeConfig
-from synthsets.probes.forms import from_bytes
-from synthsets.probes.strings import (
+from synthsets.probes.config import SPLITS
+from synthsets.probes.generating.forms import from_bytes
+from synthsets.probes.generating.tokens import FILLER_WORDS
+from synthsets.probes.validating.frame import Frame, Solution
+from synthsets.probes.validating.strings import (
     glue,
     join,
     json_list,
@@ -23,10 +22,7 @@ from synthsets.probes.strings import (
     quoted,
     take,
 )
-from synthsets.probes.tokens import FILLER_WORDS
-from synthsets.probes.validate import Frame, Solution, check_rows
-from synthsets.validation import InvalidRow, conform, require, require_equal
-from synthsets.vocabulary import Vocabulary
+from synthsets.validation import InvalidRow, require, require_equal
 
 TASK_OF_WORD = {"eval": "eval", "match": "match", "sub": "subexpr"}
 FILLER = "~"  # stands for any token that is not a symbol
@@ -104,7 +100,7 @@ def _read_query(frame: Frame, sizes: Array, most: int) -> tuple[Array, Array, Ar
 
 
 def solve(frame: Frame) -> Solution:
-    strict, expressions = frame.config.strict, Cell(*frame.cell).expressions
+    strict, expressions = frame.config.strict, FEWEST_EXPRESSIONS * frame.cell.multiplier
     glued, trees = _read_expressions(frame, expressions)
     task, counts, picks = _read_query(frame, trees.sizes, 4 if strict or expressions >= 16 else 2)
     rows = np.repeat(frame.rows, counts)
@@ -139,17 +135,3 @@ def solve(frame: Frame) -> Solution:
         glue(json_object(**shared | own)) for own in ({"shortcut": "true"}, of_match, of_nodes)
     )
     return Solution(task, 4 * trees.sizes + 1, bits, pc.choose(task, *metas))
-
-
-class RowChecker:
-    """Checks one row at a time, and raises `ValueError` with the rule that it breaks."""
-
-    def __init__(self, config: ProbeConfig, vocabulary: Vocabulary) -> None:
-        self.config, self.vocabulary = config, vocabulary
-
-    def __call__(self, row: Row) -> None:
-        try:
-            table = conform(as_table([row], SCHEMA.names), SCHEMA)
-            check_rows(self.config, self.vocabulary, solve, table)
-        except InvalidRow as fault:
-            raise ValueError(fault.rule) from None

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from synthsets.arrays import Array
-from synthsets.probes.deal import Deal, Hand, Json, listed, pick
+from synthsets.probes.generating.deal import Deal, Json, json_list, pick
+from synthsets.probes.generating.render import Problems
 
 COLOUR, WHO, HOP = range(3)
 IN_SENTENCE, COLOUR_SENTENCE, FRIEND_SENTENCE = range(3)
@@ -27,7 +28,7 @@ def _shuffled(sentences: Array, places: Array) -> Array:
     return pick(sentences.reshape(count, -1, 4), order)
 
 
-def deal_people(deal: Deal) -> Hand:
+def deal_people(deal: Deal) -> Problems:
     people = deal.shape.items
     names, colours, places = map(
         deal.evenly if deal.strict else deal.distinct, ("names", "colours", "places")
@@ -57,10 +58,12 @@ def deal_people(deal: Deal) -> Hand:
     def meta() -> dict[str, Json | int]:
         person, codes = (names, *jobs, places, colours, slots["F"]), deal.words.codes
         return {
-            "content_fingerprint": listed(f'"{"|".join("#" * len(person))}"', *person),
-            "entities": listed('"#"', names),
-            "query_index": listed("#", codes["0"] + asked),
+            "content_fingerprint": json_list(f'"{"|".join("#" * len(person))}"', *person),
+            "entities": json_list('"#"', names),
+            "query_index": json_list("#", codes["0"] + asked),
             "task": Json('"#"', codes["attr_color"] + by_task),
         }
 
-    return Hand(facts, task, query, answer, evidence, lambda: _prize_bits(deal, task, answer), meta)
+    return deal.problems(
+        facts, task, query, answer, evidence, lambda: _prize_bits(deal, task, answer), meta
+    )

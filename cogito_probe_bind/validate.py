@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from synthsets.arrays import Array
-from synthsets.probes.lookup import Reading, at
-from synthsets.probes.strings import json_list, quoted, take, texts_of
-from synthsets.probes.validate import Solution
+from synthsets.probes.validating.frame import Solution
+from synthsets.probes.validating.lookup import Reading, at
+from synthsets.probes.validating.strings import json_list, quoted, take, texts_of
 from synthsets.validation import require
 
 KINDS = {"N": "names", "J": "jobs", "P": "places", "C": "colours"}

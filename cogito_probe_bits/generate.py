@@ -1,9 +1,10 @@
 """Draws keys, their values, and which are asked."""
 
-from synthsets.probes.deal import Deal, Hand, Json, listed, pick
+from synthsets.probes.generating.deal import Deal, Json, json_list, pick
+from synthsets.probes.generating.render import Problems
 
 
-def deal_pairs(deal: Deal) -> Hand:
+def deal_pairs(deal: Deal) -> Problems:
     count, questions, pools = deal.shape
     if deal.strict:
         keys, values = deal.evenly("keys"), deal.evenly("values")
@@ -15,14 +16,14 @@ def deal_pairs(deal: Deal) -> Hand:
     def meta() -> dict[str, Json | int]:
         order = keys.argsort(axis=1)
         return {
-            "content_fingerprint": listed('"#=#"', pick(keys, order), pick(values, order)),
+            "content_fingerprint": json_list('"#=#"', pick(keys, order), pick(values, order)),
             "n_values": pools["values"],
-            "query_keys": listed('"#"', query),
-            "query_values": listed('"#"', answer),
+            "query_keys": json_list('"#"', query),
+            "query_values": json_list('"#"', answer),
             "redundancy": 1,
         }
 
-    return Hand(
+    return deal.problems(
         deal.write("key K val V .", K=keys, V=values),
         0,
         query,

@@ -1,7 +1,7 @@
 """Looks each asked key up in the row's own facts."""
 
-from synthsets.probes.lookup import Reading, at
-from synthsets.probes.validate import Solution
+from synthsets.probes.validating.frame import Solution
+from synthsets.probes.validating.lookup import Reading, at
 
 
 def look_up_values(rows: Reading) -> Solution:

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 from synthsets.arrays import Row
 from synthsets.cogito_probe_props import generate, validate
-from synthsets.probes.deal import Shape
-from synthsets.probes.ladder import LISTED_NAMES
-from synthsets.probes.readers import Odds
+from synthsets.probes.config import LISTED_NAMES, Shape
+from synthsets.probes.generating.words import lexicon_of
 from synthsets.probes.recall import RecallBuilder, RecallConfig, Task
-from synthsets.probes.words import lexicon_of
+from synthsets.probes.scoring.readers import Odds
 
 
 @dataclass

@@ -1,11 +1,12 @@
 """Draws who dropped which object where, and which objects are asked about."""
 
-from synthsets.probes.deal import Deal, Hand, Json, listed, pick
+from synthsets.probes.generating.deal import Deal, Json, json_list, pick
+from synthsets.probes.generating.render import Problems
 
 PROPOSITION = '{"agent": "#", "color": "#", "object": "#", "place": "#"}'
 
 
-def deal_propositions(deal: Deal) -> Hand:
+def deal_propositions(deal: Deal) -> Problems:
     count, questions, _ = deal.shape
     objects = deal.evenly("objects") if deal.strict else deal.distinct("objects")
     names, colours, places = map(
@@ -22,12 +23,12 @@ def deal_propositions(deal: Deal) -> Hand:
         order = objects.argsort(axis=1)
         by_object = (pick(words, order) for words in (objects, colours, places))
         return {
-            "content_fingerprint": listed('"#=#@#"', *by_object),
-            "propositions": listed(PROPOSITION, names, colours, objects, places),
-            "query_objects": listed('"#"', query),
+            "content_fingerprint": json_list('"#=#@#"', *by_object),
+            "propositions": json_list(PROPOSITION, names, colours, objects, places),
+            "query_objects": json_list('"#"', query),
         }
 
-    return Hand(
+    return deal.problems(
         deal.write("the N dropped the C O in P .", N=names, C=colours, O=objects, P=places),
         task,
         query,

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from synthsets.probes.lookup import Reading, at
-from synthsets.probes.strings import json_list, json_object, quoted
-from synthsets.probes.validate import Solution
+from synthsets.probes.validating.frame import Solution
+from synthsets.probes.validating.lookup import Reading, at
+from synthsets.probes.validating.strings import json_list, json_object, quoted
 
 KINDS = {"N": "names", "C": "colours", "O": "objects", "P": "places"}
 

@@ -4,9 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from synthsets.delivery.export.build import build as build
-    from synthsets.delivery.export.hub import push as push
-    from synthsets.delivery.export.verify import verify as verify
+    from synthsets._core.registry import corpora as corpora
+    from synthsets._core.registry import path as path
     from synthsets.delivery.load import load as load
     from synthsets.delivery.mix import concatenate as concatenate
     from synthsets.delivery.mix import mix as mix
@@ -16,10 +15,11 @@ if TYPE_CHECKING:
     from synthsets.delivery.view import Batches as Batches
     from synthsets.delivery.view import View as View
     from synthsets.delivery.view import view as view
-    from synthsets.flat_scores import metrics as metrics
-    from synthsets.registry import corpora as corpora
-    from synthsets.registry import path as path
-    from synthsets.rewards import reward as reward
+    from synthsets.export.build import build as build
+    from synthsets.export.verify import verify as verify
+    from synthsets.hub.push import push as push
+    from synthsets.kit.flat_scores import metrics as metrics
+    from synthsets.prompting.grading import reward as reward
     from synthsets.validation import InvalidRow as InvalidRow
 
 __version__ = "0.2.0"
@@ -29,19 +29,19 @@ _HOMES = {
     "Batches": "delivery.view",
     "InvalidRow": "validation",
     "View": "delivery.view",
-    "build": "delivery.export.build",
+    "build": "export.build",
     "concatenate": "delivery.mix",
-    "corpora": "registry",
+    "corpora": "_core.registry",
     "generate": "delivery.rows",
     "load": "delivery.load",
-    "metrics": "flat_scores",
+    "metrics": "kit.flat_scores",
     "mix": "delivery.mix",
-    "path": "registry",
+    "path": "_core.registry",
     "prompts": "delivery.prompts",
-    "push": "delivery.export.hub",
-    "reward": "rewards",
+    "push": "hub.push",
+    "reward": "prompting.grading",
     "validate": "delivery.rows",
-    "verify": "delivery.export.verify",
+    "verify": "export.verify",
     "view": "delivery.view",
 }
 __all__ = list(_HOMES)

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from synthsets.buffers import allocate
+from synthsets._core.buffers import allocate
 
 __all__ = ["dense", "nested_lists"]
 
@@ -153,15 +153,20 @@ def arrow_column(array: Array, kind: pa.DataType) -> pa.Array:
     return kind.wrap_array(lists) if isinstance(kind, pa.ExtensionType) else lists
 
 
+def is_stacked(column: Any) -> bool:
+    return isinstance(column, np.ndarray) and column.ndim > 1
+
+
+def for_arrow(made: Mapping[str, Any], schema: pa.Schema) -> dict[str, Any]:
+    """The schema's columns among those that `make_selected` made, as `pyarrow.table` takes them."""
+    return {
+        name: arrow_column(column, kind) if is_stacked(column := made[name]) else column
+        for name, kind in zip(schema.names, schema.types, strict=True)
+    }
+
+
 def require_columns(present: Collection[str], needed: Sequence[str]) -> None:
     for name in needed:
         if name not in present:
             held = ", ".join(map(str, present))
             raise ValueError(f"the column {name!r} is missing; the rows have {held}")
-
-
-def as_table(rows: Rows, columns: Sequence[str]) -> pa.Table:
-    """`containers.as_table`, at its released import path."""
-    from synthsets import containers
-
-    return containers.as_table(rows, columns)

@@ -1,5 +1,6 @@
 """The base of every corpus. A row is a pure function of config, options, split and index."""
 
+import copy
 import inspect
 import json
 from abc import abstractmethod
@@ -8,24 +9,25 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
+import numpy as np
 import pyarrow as pa
 from datasets import DatasetBuilder, DatasetInfo, Features, GeneratorBasedBuilder, SplitGenerator
 
-from synthsets import sizes
-from synthsets.arrays import Array, Row, Rows
+from synthsets._core import sizes
+from synthsets._core.datasets_internals import NamesItsFailure, OpensNoFiles
+from synthsets._core.source import Reader, Source
+from synthsets.arrays import Array, Row, Rows, for_arrow, is_stacked, number_dtype
 from synthsets.checks import check_choice, check_indices
 from synthsets.config import CorpusConfig
 from synthsets.containers import as_table
-from synthsets.datasets_internals import OpensNoFiles
 from synthsets.seeds import derive
-from synthsets.source import Split
 from synthsets.stores import NoZarr
 from synthsets.validation import InvalidRow, conform
 
 __all__ = ["CorpusBuilder"]
 
 
-class CorpusBuilder(OpensNoFiles, GeneratorBasedBuilder):  # type: ignore[misc]
+class CorpusBuilder(NamesItsFailure, OpensNoFiles, GeneratorBasedBuilder):  # type: ignore[misc]
     """A corpus: a `GeneratorBasedBuilder` that makes a batch of rows from their indices."""
 
     NAME: ClassVar[str]
@@ -203,3 +205,57 @@ class CorpusBuilder(OpensNoFiles, GeneratorBasedBuilder):  # type: ignore[misc]
             tables = self.batches(split, shard)
             rows = (row for table in tables for row in table.to_pylist())
             yield from zip(shard, rows, strict=True)
+
+
+def _typed(column: Any, kind: pa.DataType) -> pa.Array | pa.ChunkedArray:
+    if not isinstance(column, (pa.Array, pa.ChunkedArray)):
+        return pa.array(column, kind)
+    return column if column.type == kind else column.cast(kind)
+
+
+class Split(Source):
+    """One split of a corpus, as the source that every route reads."""
+
+    def __init__(self, builder: CorpusBuilder, split: str) -> None:
+        self.builder, self.split = builder, builder.config.split_named(split)
+        self.name = f"{builder.NAME}, {builder.config.name}, {self.split}"
+        self.schema, self.size_runs = builder.schema, builder.size_runs(self.split)
+        self._state_when_new = dict(vars(builder))
+
+    @property
+    def fingerprint(self) -> str:
+        return self.builder.fingerprint(self.split)
+
+    def make_batch(self, indices: Array, schema: pa.Schema) -> pa.Table:
+        if len(schema) == len(self.schema):
+            made = self.builder.make_columns(self.split, indices)
+        else:
+            made = self.builder.make_selected(self.split, indices, schema.names)
+        return pa.Table.from_arrays(list(for_arrow(made, schema).values()), schema=schema)
+
+    def arrays(self, indices: Array, schema: pa.Schema, read: Reader) -> dict[str, Any]:
+        if not self._is_one_batch(indices):
+            return super().arrays(indices, schema, read)
+        names = schema.names
+        made = self.builder.make_selected(self.split, indices, names)
+        columns = {name: made[name] for name in names}
+        for name, column in columns.items():
+            if is_stacked(column):  # those never go through Arrow, which would copy them
+                continue
+            kind = schema.field(name).type
+            plain = isinstance(column, np.ndarray) and column.dtype is number_dtype(kind)
+            columns[name] = column.copy() if plain else read(_typed(column, kind))
+        return columns
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # What a builder caches as it makes rows stays out, as `datasets` hashes this pickle.
+        builder = copy.copy(self.builder)
+        builder.__dict__ = dict(self._state_when_new)
+        return _unpickled_split, (builder, self.split, self.fingerprint)
+
+
+def _unpickled_split(builder: CorpusBuilder, split: str, fingerprint: str) -> Split:
+    source = Split(builder, split)
+    if source.fingerprint != fingerprint:
+        raise ValueError(f"{source.name} has other rows here than where it was pickled")
+    return source

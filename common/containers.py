@@ -1,4 +1,4 @@
-"""The one place that reads what users hold: lists, NumPy, PyTorch, Arrow, pandas and batches.
+"""The one place that reads what users hold: lists, NumPy, PyTorch, Arrow, frames and batches.
 
 Every public function takes its numbers through `as_array`, `as_integers` or `as_sequences`, and
 its rows through `as_table` or `as_columns`. `name` is the argument's, for the error.
@@ -15,6 +15,7 @@ import pyarrow as pa
 from datasets import Dataset
 
 from synthsets.arrays import Array, Rows, nested_lists, numpy_column, require_columns
+from synthsets.checks import at_most
 
 __all__ = ["as_array", "as_integers", "as_sequences", "as_table"]
 
@@ -29,20 +30,40 @@ def _is_tensor(value: Any) -> bool:
     return hasattr(value, "detach")  # PyTorch is never imported
 
 
+def _require_exact(name: str, floats: Array, dtype: Any, precision: int) -> None:
+    """Refuse floats so large that they may be other integers than were put in."""
+    if (np.isfinite(floats) & (abs(floats) >= 2**precision)).any():
+        raise ValueError(
+            f"{name} is {dtype}, which rounds integers past {2**precision:,}; "
+            "keep them in an integer type"
+        )
+
+
 def _from_tensor(name: str, tensor: Any, whole: bool) -> Array:
     if tensor.is_meta:
         raise ValueError(f"{name} is a tensor on the meta device, which holds no numbers")
-    if tensor.is_floating_point() and tensor.element_size() < 4:
-        from torch import finfo
+    if not tensor.is_floating_point() or tensor.element_size() >= 4:
+        return np.asarray(tensor.to_dense().numpy(force=True))
+    from torch import finfo
 
-        exact_up_to = 2 / finfo(tensor.dtype).eps
-        if whole and (tensor.float().abs() >= exact_up_to).any():
-            raise ValueError(
-                f"{name} is {tensor.dtype}, which rounds integers past {exact_up_to:.0f}; "
-                "keep them in an integer type"
-            )
-        tensor = tensor.float()
-    return np.asarray(tensor.to_dense().numpy(force=True))
+    widened = np.asarray(tensor.float().to_dense().numpy(force=True))
+    if whole:
+        _require_exact(name, widened, tensor.dtype, 1 - int(np.log2(finfo(tensor.dtype).eps)))
+    return widened
+
+
+def _is_list_like(values: Any) -> bool:
+    """Also what has only a length and items by index, as PyTorch's `Subset` does."""
+    indexed = hasattr(values, "__len__") and hasattr(values, "__getitem__")
+    return isinstance(values, Iterator) or (
+        indexed and not isinstance(values, str | bytes | Mapping)
+    )
+
+
+def _items(name: str, values: Any) -> list[Any]:
+    if isinstance(values, Iterator | range):
+        return at_most(name, values)
+    return list(values) if isinstance(values, Iterable) else [values[i] for i in range(len(values))]
 
 
 def _unwrapped(name: str, values: Any, whole: bool) -> Any:
@@ -56,19 +77,20 @@ def _unwrapped(name: str, values: Any, whole: bool) -> Any:
     if hasattr(values, "__array__"):
         array = np.asarray(values)
         if array.dtype.name == "bfloat16":  # JAX's
-            return array.astype(np.float32)
+            array = array.astype(np.float32)
+            if whole:
+                _require_exact(name, array, "bfloat16", 8)
         return array.tolist() if array.dtype == object else array
-    if isinstance(values, Sequence | Iterator) and not isinstance(values, str | bytes):
-        return list(values)
-    return values
+    return _items(name, values) if _is_list_like(values) else values
 
 
 def _read(name: str, values: Any, whole: bool) -> Array:
-    values = values if type(values) is np.ndarray else _unwrapped(name, values, whole)
-    if isinstance(values, np.ndarray) and values.dtype == object:
-        values = values.tolist()
-    if isinstance(values, list) and not set(map(type, values)) <= {int, float, bool}:
-        plain = all(type(item) is np.ndarray and item.dtype.kind in "iuf" for item in values)
+    if type(values) is not np.ndarray or values.dtype.kind not in "biuf":
+        values = _unwrapped(name, values, whole)
+    kinds = set(map(type, values)) if isinstance(values, list) else set()
+    # Item by item where NumPy, in promoting them to one type, would hide what some of them were.
+    if not kinds <= {int, float} and kinds != {bool}:
+        plain = kinds == {np.ndarray} and all(item.dtype.kind in "iu" for item in values)
         values = values if plain else [_read(name, item, whole) for item in values]
         try:
             return np.array(values)
@@ -82,6 +104,10 @@ def _read(name: str, values: Any, whole: bool) -> Array:
         raise ValueError(
             f"{name} must hold numbers, not {type(example).__name__} such as {example!r:.60}"
         )
+    if whole and array.dtype.kind == "f":
+        _require_exact(name, array, array.dtype, np.finfo(array.dtype).nmant + 1)
+    elif whole and array.dtype == bool and array.size:
+        raise ValueError(f"{name} must hold integers, not bool such as {array.flat[0]}")
     return array
 
 
@@ -97,7 +123,7 @@ def as_integers(name: str, values: Any) -> Array:
         return array
     with np.errstate(invalid="ignore"):
         integers = array.astype(np.int64)
-    wrong = array[(integers != array) | (array.dtype == bool)]
+    wrong = array[integers != array]
     if wrong.size:
         raise ValueError(f"{name} must hold integers, not {array.dtype} such as {wrong[0]}")
     return integers
@@ -196,18 +222,37 @@ def _columns_of_batch(batch: Mapping[str, Any], names: Sequence[str]) -> dict[st
     return columns
 
 
+def rereadable(rows: Rows) -> Rows:
+    """The rows in a container that can be read twice. Another library's frame becomes a table."""
+    ours = pa.Table | pa.RecordBatch | pd.DataFrame
+    if hasattr(rows, "__arrow_c_stream__") and not isinstance(rows, ours):
+        column = pa.chunked_array(rows)
+        if not pa.types.is_struct(column.type):
+            return rows
+        table = pa.Table.from_struct_array(column)
+        for at, field in enumerate(table.schema):
+            # Polars widens the offsets under `datasets`' array types, which then misread them.
+            if isinstance(field.type, pa.ExtensionType) and hasattr(rows, "get_column"):
+                lists = pa.chunked_array(rows.get_column(field.name).ext.storage())
+                table = table.set_column(at, field.name, lists)
+        return table
+    return _items("rows", rows) if isinstance(rows, Iterator) else rows
+
+
 def column_names(rows: Rows) -> list[str]:
-    """The columns that rows in any container have. Do not pass an iterator."""
+    """The columns that rows in any container have. An iterator must be made `rereadable` first."""
+    rows = rereadable(rows)
     if hasattr(rows, "column_names"):
         return list(rows.column_names)
     if isinstance(rows, Mapping | pd.DataFrame):
         return list(rows)
-    first = next(iter(rows), None) if isinstance(rows, Iterable) else None
+    first = next(iter(rows), None) if np.iterable(rows) else None
     return list(first) if isinstance(first, Mapping) else []
 
 
 def as_columns(rows: Rows, names: Sequence[str]) -> dict[str, Any]:
     """The named columns of rows in any container, each still in a container of its own."""
+    rows = rereadable(rows)
     if hasattr(rows, "to_table") and hasattr(rows, "select_columns"):  # a view
         require_columns(column_names(rows), names)
         rows = rows.select_columns(list(names)).to_table()
@@ -219,7 +264,7 @@ def as_columns(rows: Rows, names: Sequence[str]) -> dict[str, Any]:
         return {name: rows[name] for name in names}
     if isinstance(rows, Mapping):
         return _columns_of_batch(rows, names)
-    listed = list(rows) if isinstance(rows, Iterable) else [rows]
+    listed = _items("rows", rows) if isinstance(rows, Iterable) or _is_list_like(rows) else [rows]
     if listed and not isinstance(listed[0], Mapping):
         raise ValueError(
             "rows must be a view, a dataset, a table, a DataFrame, a batch of columns or a list "
@@ -246,7 +291,7 @@ def _for_arrow(name: str, cell: Any) -> Any:
     return cell if cell.ndim == 1 and cell.size else cell.tolist()  # an empty one is of floats
 
 
-def _arrow_column(name: str, column: Any) -> pa.Array | pa.ChunkedArray:
+def arrow_column_of(name: str, column: Any) -> pa.Array | pa.ChunkedArray:
     if isinstance(column, _ARROW):
         return column
     cells = _unwrapped(name, column, whole=False)
@@ -263,4 +308,4 @@ def _arrow_column(name: str, column: Any) -> pa.Array | pa.ChunkedArray:
 def as_table(rows: Rows, columns: Sequence[str]) -> pa.Table:
     """The named columns of rows in any container."""
     found = as_columns(rows, columns)
-    return pa.table({name: _arrow_column(name, column) for name, column in found.items()})
+    return pa.table({name: arrow_column_of(name, column) for name, column in found.items()})

@@ -3,28 +3,16 @@
 import inspect
 from enum import Enum
 from importlib import import_module
+from pathlib import Path
+
+from fsspec import AbstractFileSystem
+from typer import Typer
 
 import synthsets
 from synthsets.builder import CorpusBuilder
 from synthsets.config import CorpusConfig
 
-ADAPTERS = {"adapters.lm_eval": ["path"], "adapters.trl": ["dataset", "reward"]}
-FOR_AUTHORS = {
-    "builder": ["CorpusBuilder"],
-    "config": ["CorpusConfig", "SplitDefaults"],
-    "prompting": ["OffersPrompts", "Question", "Padding", "Exam"],
-    "replies": ["read_items"],
-    "stores": ["ZarrCorpus"],
-    "arrays": ["dense", "nested_lists"],
-    "checks": ["check_choice", "check_integer"],
-    "containers": ["as_array", "as_integers", "as_sequences", "as_table"],
-    "jit": ["kernel"],
-    "seeds": ["derive"],
-    "validation": ["require", "require_shape"],
-    "testing": None,
-}
-
-
+ROOT = Path(__file__).parents[1]
 missing = []
 
 
@@ -37,6 +25,7 @@ def heading(name, value):
         synthsets.Batches,
         Exception,
         Enum,
+        AbstractFileSystem,
     )
     if not callable(value) or (inspect.isclass(value) and issubclass(value, made_for_users)):
         return name
@@ -83,6 +72,8 @@ def entry(name, value):
     if inspect.ismodule(value):
         numbers = [f"`{key}` {item}" for key, item in vars(value).items() if type(item) is int]
         return f"### `{name}`\n\n{own_docstring(name, value)} {', '.join(numbers)}."
+    if isinstance(value, Typer):
+        return f"### `{name}`\n\nThe `synthsets` command."
     if not callable(value):
         shown_as = f"a dict with the keys {', '.join(value)}" if isinstance(value, dict) else None
         return f"### `{name}`\n\n{shown_as.capitalize() if shown_as else f'`{value!r}`'}"
@@ -90,28 +81,37 @@ def entry(name, value):
     return f"### `{heading(name, value)}`\n\n{own_docstring(name, value)}\n\n{listed}".strip()
 
 
+def public_modules():
+    """Those with an `__all__`: the package, then the corpora, then the rest."""
+    names = []
+    for folder in ("common", *synthsets.corpora()):
+        for path in (ROOT / folder).rglob("*.py"):
+            if "\n__all__ = " in path.read_text(encoding="utf-8"):
+                parts = path.relative_to(ROOT).with_suffix("").parts
+                names.append([part for part in parts if part not in ("common", "__init__")])
+    first = [[], ["kit"], ["probes"], *([corpus] for corpus in synthsets.corpora())]
+    names = [*first, *sorted(name for name in names if name not in first)]
+    return [import_module(".".join(["synthsets", *name])) for name in names]
+
+
 def page():
-    rooms = {
-        "": None,
-        **ADAPTERS,
-        "probes": None,
-        **dict.fromkeys(synthsets.corpora()),
-        **FOR_AUTHORS,
-    }
-    parts = ["# Reference\n\nThe public names, from their docstrings. Made by `make_reference.py`."]
+    parts = [
+        "# Reference",
+        "The names in each `__all__`, from their docstrings. Made by `make_reference.py`.",
+    ]
     seen = {}
-    for room, names in rooms.items():
-        module = import_module(f"synthsets.{room}".strip("."))
+    for module in public_modules():
         parts.append(f"## `{module.__name__}`\n\n{module.__doc__.splitlines()[0]}")
-        shared = []
-        for name in sorted(names or module.__all__, key=str.lower):
+        shared = {}
+        for name in sorted(module.__all__, key=str.lower):
             value = getattr(module, name)
             if callable(value) and seen.setdefault(id(value), module) is not module:
-                shared.append(f"`{name}`")
-                home = seen[id(value)].__name__
+                shared.setdefault(seen[id(value)].__name__, []).append(f"`{name}`")
             else:
-                parts.append(entry(name, value))
-        parts += [f"Also here, from `{home}`: {', '.join(shared)}."] if shared else []
+                parts.append(entry(name, getattr(value, "py_func", value)))
+        parts += [
+            f"Also here, from `{home}`: {', '.join(names)}." for home, names in shared.items()
+        ]
     if missing:
         raise SystemExit(f"these have no docstring: {', '.join(missing)}")
     return "\n\n".join(parts)

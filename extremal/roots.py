@@ -8,7 +8,8 @@ from numpy import uint64 as u64
 
 from synthsets.arrays import Array, offsets_of
 from synthsets.extremal.config import FIRST_GAME_N
-from synthsets.jit import inline, kernel, popcount
+from synthsets.jit import inline, kernel
+from synthsets.jit.instructions import popcount
 
 WORDS = 3  # enough bits for 1..150
 

@@ -10,7 +10,7 @@ from datasets import Dataset, DatasetDict
 
 from synthsets.arrays import Rows
 from synthsets.checks import check_integer
-from synthsets.containers import as_integers, as_table, column_names
+from synthsets.containers import as_integers, as_table, column_names, rereadable
 
 
 def _balanced(
@@ -53,7 +53,7 @@ def sample_roots(rows: Rows, count: int, seed: int = 0) -> list[dict[str, Any]]:
 def split_by_n(dataset: Rows, cutoff: int) -> DatasetDict:
     """`train` holds the rows with n up to `cutoff`, and `test` the rest, each as a `Dataset`."""
     if not isinstance(dataset, Dataset):
-        rows = list(dataset) if isinstance(dataset, Iterator) else dataset
+        rows = rereadable(dataset)
         dataset = Dataset(as_table(rows, column_names(rows) or ["n"]))
     small = as_integers("n", as_table(dataset, ["n"])["n"]) <= check_integer("cutoff", cutoff, 0)
     return DatasetDict(

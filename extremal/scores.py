@@ -1,14 +1,15 @@
 """Proposed sets against the optimum, and against the sets that they started from."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from synthsets.arrays import Rows
-from synthsets.containers import as_columns, as_integers, column_names
+from synthsets.checks import at_most
+from synthsets.containers import as_columns, as_integers, column_names, rereadable
 from synthsets.extremal.game import gain_of
 from synthsets.extremal.sets import listed, size_if_valid
 from synthsets.extremal.solver import r3
@@ -43,7 +44,7 @@ def score(rows: Rows, sets: Iterable[Iterable[int]]) -> Scores:
 
     Rows need `n`. Without `optimal_size` the solver finds it, and without `state` they start empty.
     """
-    rows = list(rows) if isinstance(rows, Iterator) else rows
+    rows = rereadable(rows)
     columns = as_columns(rows, ["n", *{"optimal_size", "state"}.intersection(column_names(rows))])
     ns, proposed = as_integers("n", columns["n"]), _each_set("sets", sets)
     if not len(ns) or len(proposed) != len(ns):
@@ -63,6 +64,6 @@ def score(rows: Rows, sets: Iterable[Iterable[int]]) -> Scores:
 def _each_set(name: str, sets: Any) -> list[list[Any]]:
     if hasattr(sets, "columns"):  # a DataFrame, which iterates over its column names
         sets = np.asarray(sets)
-    if not isinstance(sets, Iterable) or getattr(sets, "ndim", 1) == 0:
+    if not np.iterable(sets) or getattr(sets, "ndim", 1) == 0:
         raise ValueError(f"{name} must hold a set for each row, not {sets!r:.60}")
-    return [listed(f"each of {name}", members) for members in sets]
+    return [listed(f"each of {name}", members) for members in at_most(name, sets)]

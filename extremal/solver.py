@@ -9,11 +9,11 @@ import numpy as np
 from datasets.utils import tqdm
 from filelock import FileLock
 
+from synthsets._core.files import cache_folder, write_atomically
+from synthsets._core.machine import usable_cores
 from synthsets.arrays import Array
 from synthsets.checks import check_integer
 from synthsets.extremal.search import MAX_N, search_jobs
-from synthsets.files import cache_folder, write_atomically
-from synthsets.machine import usable_cores
 
 CHECKSUM_BYTES = 32
 # Ten more numbers take about this many times as long.

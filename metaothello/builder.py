@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from datasets import Array3D
 
-from synthsets.arrays import Array, Row, dense
+from synthsets.arrays import Array, Row, dense, for_arrow
 from synthsets.builder import CorpusBuilder
 from synthsets.checks import check_choice
 from synthsets.metaothello import prompts, scores
@@ -24,7 +24,6 @@ from synthsets.metaothello.tokens import to_squares
 from synthsets.metaothello.validate import check_games
 from synthsets.metaothello.variants import BLACK, BUILT_IN, SLOTS, VARIANTS, Variant
 from synthsets.prompting import Exam, OffersPrompts, Question
-from synthsets.source import for_arrow
 from synthsets.validation import require
 
 BOARD_TYPE = Array3D((SLOTS, 8, 8), "int8")()

@@ -9,17 +9,19 @@ import numpy as np
 from numpy import uint64 as u64
 
 from synthsets.arrays import Array
-from synthsets.jit import inline, kernel, popcount, trailing_zeros
+from synthsets.jit import inline, kernel
+from synthsets.jit.instructions import popcount, trailing_zeros
 from synthsets.metaothello import steps
 from synthsets.metaothello.lanes import LANES
 from synthsets.metaothello.variants import BLACK, PAD_TOKEN, PASS, SLOTS, WHITE, Rules
+from synthsets.rng import splitmix
 
 # Where each row of the state begins.
 MINE, THEIRS, LEGAL = steps.MINE * LANES, steps.THEIRS * LANES, steps.LEGAL * LANES
 PLACED, SQUARE, SKIPPED = steps.PLACED * LANES, steps.SQUARE * LANES, steps.SKIPPED * LANES
 KEY, DRAW = steps.KEY * LANES, steps.DRAW * LANES
 FAULTLESS, FOLLOWED = steps.FAULTLESS * LANES, steps.FOLLOWED * LANES
-GOLDEN, NONE, ONE = u64(steps.GOLDEN), u64(0), u64(1)
+GOLDEN, NONE, ONE = u64(splitmix.GOLDEN), u64(0), u64(1)
 BYTE_OF_BITS = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view(u64)
 
 

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from synthsets._core.extras import needing
 from synthsets.arrays import Array
 from synthsets.containers import as_array
-from synthsets.extras import needing
 from synthsets.metaothello.positions import checked_boards
 from synthsets.metaothello.tokens import OneVariant, to_board, to_square_numbers, to_tokens
 from synthsets.metaothello.variants import BLACK, PASS, WHITE

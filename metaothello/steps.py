@@ -2,6 +2,7 @@
 
 from synthsets.metaothello.lanes import ROWS, Lane, Word, each_lane
 from synthsets.metaothello.variants import NO_MOVE, PASS, Rules
+from synthsets.rng.splitmix import GOLDEN, mixed
 
 # A lane's words. The last four are the discs that the move flanked, on each line through it.
 MINE, THEIRS, LEGAL, PLACED, SQUARE, KEY, DRAW, SKIPPED, FAULTLESS, FOLLOWED, *RUNS = range(ROWS)
@@ -9,7 +10,6 @@ STEPS = (1, 7, 8, 9)  # from a square to the next on each line
 NOT_FILE_A, NOT_FILE_H = 0xFEFEFEFEFEFEFEFE, 0x7F7F7F7F7F7F7F7F
 # A flanked disc on a row or diagonal is never on an edge file, so masking these stops wrapping.
 INNER_FILES = NOT_FILE_A & NOT_FILE_H
-GOLDEN = 0x9E3779B97F4A7C15
 
 
 def _fill_up(source: Word, discs: Word, step: int) -> Word:
@@ -61,24 +61,17 @@ def skip_pass(rules: Rules, lane: Lane) -> None:
     lane[SKIPPED] ^= passing
 
 
-def _mixed(word: Word) -> Word:
-    """SplitMix64's finaliser."""
-    word = (word ^ word >> 30) * 0xBF58476D1CE4E5B9
-    word = (word ^ word >> 27) * 0x94D049BB133111EB
-    return word ^ word >> 31
-
-
 @each_lane
 def start_game(rules: Rules, lane: Lane) -> None:
     """KEY comes in as the game's place in its stream, DRAW and SQUARE as the rest of its seed."""
-    lane[KEY] = _mixed((_mixed(lane[KEY]) ^ lane[DRAW]) + lane[SQUARE] * GOLDEN)
+    lane[KEY] = mixed((mixed(lane[KEY]) ^ lane[DRAW]) + lane[SQUARE] * GOLDEN)
     lane[MINE], lane[THEIRS] = rules.black, rules.white
 
 
 @each_lane
 def draw(rules: Rules, lane: Lane) -> None:
     lane[KEY] += GOLDEN
-    lane[DRAW] = _mixed(lane[KEY]) >> 32
+    lane[DRAW] = mixed(lane[KEY]) >> 32
 
 
 def _count(bits: Word, start: Word, width: int) -> Word:

@@ -8,8 +8,16 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from synthsets.arrays import Array
-from synthsets.collation import pad
-from synthsets.containers import as_array, as_columns, as_integers, as_sequences, column_names
+from synthsets.checks import at_most
+from synthsets.containers import (
+    as_array,
+    as_columns,
+    as_integers,
+    as_sequences,
+    column_names,
+    rereadable,
+)
+from synthsets.kit.padding import pad
 from synthsets.metaothello.variants import (
     MOVE_NAMES,
     NO_MOVE,
@@ -33,7 +41,7 @@ def _listed(values: Any) -> Any:
         return values.to_pylist()
     if isinstance(values, pa.Scalar):
         return values.as_py()
-    return list(values) if isinstance(values, Iterator) else values
+    return at_most("a list", values) if isinstance(values, Iterator | range) else values
 
 
 def listed_variants(variants: RowVariants) -> list[OneVariant] | OneVariant:
@@ -84,7 +92,7 @@ def checked_tokens(tokens: ArrayLike, vocabulary: int = VOCABULARY) -> Array:
 
 def checked_games(seqs: Any) -> Array:
     """Tokens (games, T), from those or from any rows with the column `seqs`."""
-    seqs = list(seqs) if isinstance(seqs, Iterator) else seqs
+    seqs = rereadable(seqs)
     if not isinstance(seqs, pa.Array | pa.ChunkedArray) and np.iterable(seqs):
         seqs = as_columns(seqs, ["seqs"])["seqs"] if "seqs" in column_names(seqs) else seqs
     games = as_sequences("seqs", seqs)

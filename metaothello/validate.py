@@ -6,7 +6,8 @@ import numpy as np
 from numpy import uint64 as u64
 
 from synthsets.arrays import Array
-from synthsets.jit import inline, kernel, leading_zeros, trailing_zeros
+from synthsets.jit import inline, kernel
+from synthsets.jit.instructions import leading_zeros, trailing_zeros
 from synthsets.metaothello.variants import (
     NO_MOVE,
     PASS,

@@ -5,14 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, fields
 from enum import IntEnum
 from functools import cached_property
-from importlib import import_module
 from numbers import Integral
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from synthsets.arrays import Array
-from synthsets.checks import check_choice
+from synthsets.checks import at_most, check_choice
 from synthsets.containers import as_integers
 
 SLOTS = 60
@@ -78,7 +77,7 @@ def _member(what: str, value: Any, kind: type[Rule]) -> Rule:
 def _subset(what: str, names: Any, allowed: Sequence[str], described: str) -> tuple[str, ...]:
     """In a fixed order, so that equal rules are equal variants."""
     listed = isinstance(names, Iterable) and not isinstance(names, str)
-    given = [str(name).lower() for name in names] if listed else []
+    given = [str(name).lower() for name in at_most(what, names, len(SQUARES))] if listed else []
     chosen = tuple(name for name in allowed if name in given)
     if not chosen or len(chosen) != len(given):
         raise ValueError(f"{what} must list different {described}, not {names!r:.80}")
@@ -241,9 +240,3 @@ def checked_variant(name: Any, declared: Any) -> Variant:
     if BUILT_IN.get(name, declared) != declared:
         raise ValueError(f"{name} is built in; give your variant another name")
     return declared
-
-
-def __getattr__(name: str) -> Any:
-    if name in ("to_squares", "to_tokens", "classic_to_iago", "iago_to_classic", "checked_tokens"):
-        return getattr(import_module("synthsets.metaothello.tokens"), name)  # released here
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

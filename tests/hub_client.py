@@ -10,7 +10,7 @@ from stand_in_hub import REPO_ID
 from support import cli, rows_digest
 
 import synthsets
-from synthsets.delivery.export import repo
+from synthsets.hub import repo
 
 
 def call(name, cache, token, *arguments, **keywords):

@@ -1,5 +1,6 @@
 """Multi-hop associative recall, equal bit for bit to `irodkin/zoology_multihop`."""
 
+from synthsets.kit.scores import Score
 from synthsets.zoology_multihop import tokens
 from synthsets.zoology_multihop.builder import ZoologyMultihop, ZoologyMultihopConfig
 from synthsets.zoology_multihop.collate import (
@@ -9,7 +10,7 @@ from synthsets.zoology_multihop.collate import (
     pick_answers,
 )
 from synthsets.zoology_multihop.pictures import plot_grid
-from synthsets.zoology_multihop.scores import Score, Scores, score
+from synthsets.zoology_multihop.scores import Scores, score
 from synthsets.zoology_multihop.tokens import parse_query_keys, parse_records
 
 __all__ = [

@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from synthsets.arrays import Array, Row
+from synthsets.arrays import Array, Row, for_arrow
 from synthsets.builder import CorpusBuilder
 from synthsets.checks import check_integer
 from synthsets.config import CorpusConfig, SplitDefaults
 from synthsets.containers import as_integers
 from synthsets.prompting import Exam, OffersPrompts, Question
-from synthsets.source import for_arrow
 from synthsets.zoology_multihop import prompts, scores, validate
 from synthsets.zoology_multihop.collate import DecoderCollator
 from synthsets.zoology_multihop.generate import generate_rows

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy import uint64 as u64
 
+from synthsets._core.buffers import allocate
 from synthsets.arrays import Array, Rows
-from synthsets.buffers import allocate
 from synthsets.checks import check_integer
-from synthsets.collation import IGNORED_LABEL, lengths_of, pad, to_tensors
 from synthsets.containers import as_array, as_columns, as_integers, as_sequences
 from synthsets.jit import kernel
+from synthsets.kit.padding import IGNORED_LABEL, lengths_of, pad, spread, to_tensors
 from synthsets.zoology_multihop.tokens import PAD, QUERY_WIDTH, RECORD_WIDTH
 
 FIRST_LABEL = 4
@@ -169,8 +169,6 @@ def pick_answers(outputs: Any, labels: Any) -> Any:
             f"axis, not {tuple(outputs.shape)}"
         )
     picked = outputs[np.nonzero(labelled[:, 1:])]  # on its device, as logits are large
-    counts = labelled.sum(axis=1)
-    answers = np.full((len(counts), counts.max()), IGNORED_LABEL, np.int64)
     ids = as_integers("outputs", picked.argmax(-1) if picked.ndim == 2 else picked)
-    answers[np.arange(counts.max()) < counts[:, None]] = ids
+    answers = spread(ids, labelled.sum(axis=1), IGNORED_LABEL)
     return answers if tensor is None else to_tensors({"": answers}, "pt")[""].to(tensor.device)

@@ -6,8 +6,8 @@ import numpy as np
 from numpy import uint32 as u32
 from numpy import uint64 as u64
 
+from synthsets._core.buffers import allocate
 from synthsets.arrays import Array
-from synthsets.buffers import allocate
 from synthsets.jit import kernel
 from synthsets.rng import mt19937, sha256
 from synthsets.rng.lanes import LANES

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from synthsets.extras import needing
+from synthsets._core.extras import needing
 from synthsets.zoology_multihop.scores import Scores
 
 if TYPE_CHECKING:

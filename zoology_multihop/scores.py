@@ -2,24 +2,15 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from synthsets.arrays import Array, Rows
-from synthsets.collation import IGNORED_LABEL, lengths_of, pad
 from synthsets.containers import as_columns, as_sequences
-
-
-class Score(NamedTuple):
-    """A share from 0 to 1, and the share that guessing among the terminals can expect."""
-
-    value: float
-    floor: float
-
-    def __str__(self) -> str:
-        return f"{self.value:.3f} (floor {self.floor:.3g})"
+from synthsets.kit.padding import IGNORED_LABEL, lengths_of, pad
+from synthsets.kit.scores import Score, pooled, weighted_mean
 
 
 @dataclass(frozen=True)
@@ -94,14 +85,6 @@ def _lines(correct: Array, hop_of: Array) -> tuple[dict[str, Any], list[dict[str
     return shape | whole, by_hop
 
 
-def _mean(column: pd.Series, weights: pd.Series) -> float:
-    return math.fsum(column * (weights / weights.sum()))
-
-
-def _accuracy(lines: pd.DataFrame, weights: pd.Series) -> Score:
-    return Score(_mean(lines["accuracy"], weights), _mean(lines["floor"], weights))
-
-
 def score(rows: Rows, predictions: Any) -> Scores:
     """Score predicted entities, (rows, N), against rows of any mixture of N and H.
 
@@ -128,10 +111,11 @@ def score(rows: Rows, predictions: Any) -> Scores:
         hop_lines += lines
     table, configs = pd.DataFrame(hop_lines), pd.DataFrame(wholes)
     queries = configs["rows"] * configs["N"]
-    exact = (_mean(configs[name], configs["rows"]) for name in ("exact_match", "exact_floor"))
+    exact = pooled(configs, "exact_match", "exact_floor", configs["rows"])
     by_hop = {
-        int(hop): _accuracy(part, part["rows"] * part["N"] / part["H"])
+        int(hop): pooled(part, "accuracy", "floor", part["rows"] * part["N"] / part["H"])
         for hop, part in table.groupby("hop")
     }
-    one_hop = _mean(configs["one_hop"], queries)
-    return Scores(_accuracy(configs, queries), Score(*exact), by_hop, one_hop, table, configs)
+    one_hop = weighted_mean(configs["one_hop"], queries)
+    accuracy = pooled(configs, "accuracy", "floor", queries)
+    return Scores(accuracy, exact, by_hop, one_hop, table, configs)

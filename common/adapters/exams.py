@@ -7,17 +7,13 @@ from typing import Any
 import datasets
 import numpy as np
 
-from synthsets.checks import check_integer
+from synthsets._core.registry import builder_class
+from synthsets.checks import check_integer, listed
 from synthsets.delivery.prompts import prompts
-from synthsets.prompting import Exam, prompting_class
-from synthsets.registry import builder_class
+from synthsets.prompting.protocol import Exam, prompting_class
 
 DEFAULT_LENGTHS = (1024, 4096)
 DEFAULT_ROWS = 64
-
-
-def listed(values: Any) -> list[Any]:
-    return list(values) if isinstance(values, list | tuple) else [values]
 
 
 def exam_dataset(

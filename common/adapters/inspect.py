@@ -5,8 +5,8 @@ from collections import defaultdict
 from statistics import fmean
 from typing import Any
 
-from synthsets.extras import needing
-from synthsets.registry import corpora
+from synthsets._core.extras import needing
+from synthsets._core.registry import corpora
 
 with needing("inspect"):
     from inspect_ai import Task, task
@@ -32,11 +32,11 @@ def beside_floors() -> Any:
 
 @scorer(metrics=[beside_floors(), stderr()])  # type: ignore[untyped-decorator]
 def reward() -> Any:
-    from synthsets import rewards
+    from synthsets.prompting import grading
 
     async def score(state: Any, target: Any) -> Any:
         reply, row = state.output.completion, {"prompt": state.input_text, "answer": target.text}
-        return Score(value=rewards.reward(reply, state.metadata | row), answer=reply)
+        return Score(value=grading.reward(reply, state.metadata | row), answer=reply)
 
     return score
 
@@ -63,7 +63,8 @@ def _local_model() -> str | None:
 def _register(corpus: str) -> Any:
     def make(length: Any = None, config: Any = None, tokenizer: Any = None, **settings: Any) -> Any:
         # Inspect imports this module whatever it runs, so the slow imports wait.
-        from synthsets.adapters.exams import DEFAULT_LENGTHS, exam_dataset, listed
+        from synthsets.adapters.exams import DEFAULT_LENGTHS, exam_dataset
+        from synthsets.checks import listed
 
         # `-T length=1024,4096` arrives as a list of strings.
         given = listed(DEFAULT_LENGTHS if length is None else length)

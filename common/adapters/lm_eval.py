@@ -2,9 +2,9 @@
 
 import yaml
 
-from synthsets.files import cache_folder, write_atomically
-from synthsets.prompting import OffersPrompts
-from synthsets.registry import builder_class, corpora
+from synthsets._core.files import cache_folder, write_atomically
+from synthsets._core.registry import builder_class, corpora
+from synthsets.prompting.protocol import OffersPrompts
 from synthsets.seeds import derive
 
 __all__ = ["path"]

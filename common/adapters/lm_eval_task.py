@@ -9,12 +9,12 @@ from lm_eval.api.task import ConfigurableTask
 from lm_eval.models.utils import resolve_max_length
 from transformers import AutoConfig
 
+from synthsets._core.registry import builder_class, corpora
 from synthsets.adapters.exams import DEFAULT_LENGTHS, exam_dataset
 from synthsets.arrays import Row
 from synthsets.checks import check_choice
-from synthsets.registry import builder_class, corpora
-from synthsets.rewards import reward
-from synthsets.token_counts import load_tokenizer
+from synthsets.prompting.grading import reward
+from synthsets.tokenizers.loading import load_tokenizer
 
 
 def _loading(given: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,9 +5,9 @@ from typing import Any
 
 import datasets
 
-from synthsets import rewards
 from synthsets.arrays import require_columns
 from synthsets.delivery.view import View
+from synthsets.prompting import grading
 
 __all__ = ["dataset", "reward"]
 
@@ -35,6 +35,6 @@ def reward(completions: Sequence[Any], **columns: Any) -> list[float]:
     prompts = columns.get("prompts") or columns.get("prompt") or [""] * len(completions)
     rows = zip(prompts, *(columns[name] for name in GRADED), strict=True)
     return [
-        rewards.reward(completion, dict(zip(("prompt", *GRADED), row, strict=True)))
+        grading.reward(completion, dict(zip(("prompt", *GRADED), row, strict=True)))
         for completion, row in zip(completions, rows, strict=True)
     ]

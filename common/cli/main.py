@@ -9,9 +9,9 @@ import typer
 from rich.filesize import decimal
 
 import synthsets
+from synthsets._core.registry import builder_class
 from synthsets.cli import options as flags
 from synthsets.cli.options import clear_errors, corpus_options, parse_size, print_in_any_encoding
-from synthsets.registry import builder_class
 
 __all__ = ["app"]
 
@@ -196,17 +196,17 @@ def compile_kernels(
     ] = None,
 ) -> None:
     """Compile and cache the kernels now, as when building an image. They suit this CPU alone."""
-    from synthsets import kernel_cache
+    from synthsets.jit import caching
 
     builders = [builder_class(name) for name in corpora or synthsets.corpora()]
     steps = {builder.NAME: builder.compile_kernels for builder in builders}
-    kernel_cache.unsaved.clear()
+    caching.unsaved.clear()
     for name, step in (steps | {"shuffles and mixtures": _compile_orders}).items():
         start = time.perf_counter()
         step()
-        if kernel_cache.unsaved:
+        if caching.unsaved:
             raise OSError(
-                f"cannot cache the kernel {kernel_cache.unsaved[0]}; "
+                f"cannot cache the kernel {caching.unsaved[0]}; "
                 "set NUMBA_CACHE_DIR to a folder that can be written"
             )
         print(f"{name}: ready after {time.perf_counter() - start:.1f} s", flush=True)

@@ -7,12 +7,13 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import fields
 from typing import Annotated, Any
 
 import typer
 
+from synthsets._core.registry import builder_class
 from synthsets.checks import check_choice
-from synthsets.registry import builder_class
 
 Corpus = Annotated[str, typer.Argument(help="A name from `synthsets list`.")]
 Configs = Annotated[
@@ -31,7 +32,9 @@ Seed = Annotated[int | None, typer.Option(help="The seed of each split.")]
 Settings = Annotated[
     list[str] | None,
     typer.Option(
-        "--set", metavar="KEY=VALUE", help="Another option of the corpus. May be repeated."
+        "--set",
+        metavar="KEY=VALUE",
+        help="Another option of the corpus, as JSON or plain text. May be repeated.",
     ),
 ]
 Workers = Annotated[int | None, typer.Option(help="Threads to use.", show_default="all cores")]
@@ -65,24 +68,40 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
+def _parsed(key: str, text: str, declared: Any) -> Any:
+    """Text where the option is declared as text, and else the JSON value that it spells, if any."""
+    if declared and declared.type in (str, "str"):
+        return text
+    if text.lower() in ("true", "false") or text in ("null", "None"):
+        return {"true": True, "false": False}.get(text.lower())
+    if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", text):
+        return int(text) if text.lstrip("+-").isdecimal() else float(text)
+    if re.fullmatch(r'\{.*\}|\[.*\]|".*"', text, re.DOTALL):
+        try:
+            return json.loads(text, object_pairs_hook=_without_repeats)
+        except ValueError as error:
+            raise ValueError(f"cannot read {f'{key}={text}'!r} as JSON: {error}") from None
+    if declared and isinstance(declared.default, int | float):  # as text, "no" would be true
+        wanted = "true or false" if isinstance(declared.default, bool) else "a number"
+        raise ValueError(f"{key} must be {wanted}, not {text!r}")
+    return text
+
+
 def corpus_options(
     corpus: str | None, rows: int | None, seed: int | None, settings: list[str] | None
 ) -> dict[str, Any]:
-    """A value is an integer, a JSON mapping such as {"test": 100}, or else text."""
     given = {"rows": rows, "seed": seed}
     options: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
     for setting in settings or []:
         key, equals, value = setting.partition("=")
         if not equals:
             raise ValueError(f"--set takes KEY=VALUE, not {setting!r}")
+        declared = None
         if corpus is not None:  # so that no key can pass as an argument of the command's function
-            check_choice("option", key, builder_class(corpus).BUILDER_CONFIG_CLASS.option_names())
-        parsed: Any = value
-        try:
-            if re.fullmatch(r"-?\d+|\{.*\}", value):
-                parsed = json.loads(value, object_pairs_hook=_without_repeats)
-        except ValueError as error:
-            raise ValueError(f"cannot read {setting!r} as JSON: {error}") from None
+            config = builder_class(corpus).BUILDER_CONFIG_CLASS
+            check_choice("option", key, config.option_names())
+            declared = next(field for field in fields(config) if field.name == key)
+        parsed = _parsed(key, value, declared)
         if options.setdefault(key, parsed) != parsed:
             by_split = f'; for splits that differ, --set \'{key}={{"train": 5, "test": 7}}\''
             raise ValueError(

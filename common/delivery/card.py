@@ -10,8 +10,8 @@ from typing import Any, Self
 import yaml
 from rich.filesize import decimal
 
+from synthsets._core.datasets_internals import features_yaml
 from synthsets.builder import CorpusBuilder
-from synthsets.datasets_internals import features_yaml
 from synthsets.delivery import front_matter
 from synthsets.delivery.virtual import shard_pattern
 

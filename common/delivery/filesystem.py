@@ -9,9 +9,9 @@ from typing import Any
 
 from fsspec import AbstractFileSystem
 
-from synthsets import sizes
+from synthsets._core import sizes
+from synthsets._core.registry import builder_class, corpora
 from synthsets.delivery.virtual import Chunks, File, Shards
-from synthsets.registry import builder_class, corpora
 
 __all__ = ["SynthsetsFileSystem"]
 

@@ -7,12 +7,11 @@ from typing import Any
 
 import datasets
 
-from synthsets.builder import CorpusBuilder
+from synthsets._core.datasets_internals import absolute_ranges
+from synthsets._core.registry import builder_class
+from synthsets.builder import CorpusBuilder, Split
 from synthsets.checks import check_integer
-from synthsets.datasets_internals import absolute_ranges
 from synthsets.delivery.slices import Slice, store
-from synthsets.registry import builder_class
-from synthsets.source import Split
 
 
 def _slices(corpus: CorpusBuilder, request: Any) -> list[Slice]:

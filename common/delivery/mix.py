@@ -10,18 +10,18 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from synthsets import sizes
+from synthsets._core import sizes
+from synthsets._core.source import Reader, Source
 from synthsets.arrays import Array
-from synthsets.checks import check_integer
+from synthsets.checks import at_most, check_integer
 from synthsets.containers import as_array
 from synthsets.delivery.view import View
 from synthsets.rng import interleave
 from synthsets.seeds import derive
-from synthsets.source import Reader, Source
 
 # The mark tells this column from one that a corpus happens to call `source`.
 SOURCE = pa.field("source", pa.int64(), metadata={"synthsets": "mix"})
-MAX_ROWS = 2**60
+MAX_ROWS, MAX_VIEWS = 2**60, 10**6
 
 
 def _is_label(field: pa.Field) -> bool:
@@ -41,6 +41,8 @@ def _gathered(parts: list[Any], places: Array) -> Any:
 class _Union(Source):
     views: list[View]
     labels_rows = False
+    # Worked out once: a union can hold one view many times over, through others.
+    fingerprint: str = ""
 
     @abstractmethod
     def locate(self, indices: Array) -> tuple[Array, Array]:
@@ -50,8 +52,9 @@ class _Union(Source):
         """Each row's view; each view's positions; and where each row stands among those."""
         owners, positions = self.locate(indices)
         grouped, counts = np.argsort(owners, kind="stable"), np.bincount(owners)
-        groups = np.split(positions[grouped], np.cumsum(counts[:-1]))
-        parts = [(self.views[at], group) for at, group in enumerate(groups) if len(group)]
+        present = np.flatnonzero(counts)
+        groups = np.split(positions[grouped], np.cumsum(counts[present[:-1]]))
+        parts = [(self.views[at], group) for at, group in zip(present, groups, strict=True)]
         return owners, parts, np.argsort(grouped)
 
     def _inner(self, schema: pa.Schema) -> pa.Schema:
@@ -81,15 +84,12 @@ class _Mixture(_Union):
     labels_rows = True
 
     def __init__(self, views: list[View], blocks: list[int], block: int, seed: int) -> None:
-        self.views, self.blocks, self.block, self.seed = views, blocks, block, seed
+        self.views, self.blocks, self.block = views, blocks, block
         self.name, self.tree = f"a mixture of {len(views)}", interleave.plan_tree(blocks, seed)
         self.schema = pa.schema([*_shared_fields(views), SOURCE])
         self.size_runs = [sizes.Run(sum(blocks) * block, max(view.row_bytes for view in views))]
-
-    @property
-    def fingerprint(self) -> str:
-        parts = (view.fingerprint for view in self.views)
-        return f"{derive('mix', self.seed, self.block, *self.blocks, *parts):032x}"
+        parts = (view.fingerprint for view in views)
+        self.fingerprint = f"{derive('mix', seed, block, *blocks, *parts):032x}"
 
     def locate(self, indices: Array) -> tuple[Array, Array]:
         if not len(self.tree):
@@ -106,10 +106,7 @@ class _Concatenation(_Union):
         self.schema = pa.schema([*_shared_fields(views), *[SOURCE] * labelled])
         self.size_runs = [sizes.Run(len(view), view.row_bytes) for view in views]
         self.starts = np.cumsum([0, *map(len, views)])
-
-    @property
-    def fingerprint(self) -> str:
-        return f"{derive('concatenate', *(view.fingerprint for view in self.views)):032x}"
+        self.fingerprint = f"{derive('concatenate', *(view.fingerprint for view in views)):032x}"
 
     def locate(self, indices: Array) -> tuple[Array, Array]:
         owners = np.searchsorted(self.starts, indices, side="right") - 1
@@ -130,7 +127,8 @@ def _shared_fields(views: Sequence[View]) -> list[pa.Field]:
 
 
 def _checked_views(views: Iterable[View]) -> list[View]:
-    listed = list(views) if isinstance(views, Iterable) and not isinstance(views, View) else []
+    several = isinstance(views, Iterable) and not isinstance(views, View)
+    listed = at_most("views", views, MAX_VIEWS) if several else []
     if not listed:
         raise ValueError(f"views must be a list of one or more views, not {views!r:.80}")
     for number, view in enumerate(listed):
@@ -147,10 +145,12 @@ def _shares(weights: Any, count: int) -> list[Fraction]:
             f"weights must be {count} finite numbers, one for each view, none negative and not "
             f"all 0, not {weights!r:.80}"
         )
-    exact = [Fraction(weight) / Fraction(array.max()) for weight in array.tolist()]
+    largest = Fraction(array.max())
+    exact = [Fraction(weight) / largest for weight in array.tolist()]
     if (array % 1).any():  # so that 0.7 and 0.3 mean 7 to 3
         exact = [share.limit_denominator(10**12) or share for share in exact]
-    return [share / sum(exact) for share in exact]
+    total = sum(exact)
+    return [share / total for share in exact]
 
 
 def _apportioned(total: int, shares: list[Fraction]) -> list[int]:

@@ -11,14 +11,16 @@ from typing import Any, cast
 import numpy as np
 import pyarrow as pa
 
-from synthsets import sizes
+from synthsets._core import sizes
+from synthsets._core.source import Source
 from synthsets.arrays import Array
+from synthsets.builder import Split
 from synthsets.checks import check_integer
 from synthsets.delivery.view import View, view
-from synthsets.prompting import OffersPrompts, Question, prompting_class
+from synthsets.prompting.protocol import OffersPrompts, Question, prompting_class
 from synthsets.seeds import derive
-from synthsets.source import Source, Split
-from synthsets.token_counts import DEFAULT_TOKENIZER, DefaultCounter, ModelCounter, load_tokenizer
+from synthsets.tokenizers.counting import DefaultCounter, ModelCounter
+from synthsets.tokenizers.loading import DEFAULT_TOKENIZER, load_tokenizer
 
 SCHEMA = pa.schema(
     {

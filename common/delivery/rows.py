@@ -4,8 +4,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from synthsets._core.registry import builder_class
 from synthsets.arrays import Rows
-from synthsets.registry import builder_class
 
 
 def generate(corpus: str, config: str | None, split: str, indices: Any, **options: Any) -> pa.Table:

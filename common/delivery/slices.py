@@ -11,10 +11,15 @@ from typing import Any, NamedTuple
 import datasets
 import pyarrow as pa
 
-from synthsets import sizes
+from synthsets._core import sizes
+from synthsets._core.datasets_internals import (
+    NO_CACHE,
+    NamesItsFailure,
+    OpensNoFiles,
+    interruptible,
+)
+from synthsets._core.source import Source
 from synthsets.checks import check_integer
-from synthsets.datasets_internals import NO_CACHE, OpensNoFiles, interruptible
-from synthsets.source import Source
 
 # What `datasets` raises on a cached file that is missing or cut short.
 DAMAGE = (OSError, ValueError, TypeError, KeyError, pa.ArrowException)
@@ -33,7 +38,7 @@ class Slice(NamedTuple):
         return _SliceBuilder(self, shards, NO_CACHE).as_streaming_dataset(self.split)
 
 
-class _SliceBuilder(OpensNoFiles, datasets.ArrowBasedBuilder):  # type: ignore[misc]
+class _SliceBuilder(NamesItsFailure, OpensNoFiles, datasets.ArrowBasedBuilder):  # type: ignore[misc]
     def __init__(self, part: Slice, shards: list[range], cache_dir: str | None) -> None:
         self.part, self.shards = part, shards
         smallest = min(run.row_bytes for run in part.source.size_runs)

@@ -11,15 +11,15 @@ import numpy as np
 import pyarrow as pa
 from rich.filesize import decimal
 
-from synthsets import sizes
+from synthsets._core import sizes
+from synthsets._core.registry import builder_class
+from synthsets._core.source import Reader, Source, fields_named
 from synthsets.arrays import Array, numpy_cells, numpy_column, rows_from
-from synthsets.builder import CorpusBuilder
-from synthsets.checks import check_choice, check_integer
+from synthsets.builder import CorpusBuilder, Split
+from synthsets.checks import at_most, check_choice, check_integer
 from synthsets.delivery.order import Ordered, Shuffle
 from synthsets.delivery.slices import Slice, store
-from synthsets.registry import builder_class
 from synthsets.seeds import derive
-from synthsets.source import Reader, Source, Split, fields_named
 
 __all__ = ["Batches", "Shuffle", "View", "view"]
 SIZE_SAMPLE = 32
@@ -111,7 +111,7 @@ class View(Ordered, Source):
 
     def select_columns(self, names: str | Sequence[str]) -> Self:
         """A view of these columns alone. Costly ones that are left out are never made."""
-        listed = [names] if isinstance(names, str) else list(names)
+        listed = [names] if isinstance(names, str) else at_most("names", names, 10_000)
         if not listed or len(set(listed)) < len(listed):
             raise ValueError(f"name one or more different columns, not {names!r}")
         chosen = [check_choice("column", name, self.schema.names) for name in listed]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from synthsets import sizes
+from synthsets._core import sizes
 from synthsets.builder import CorpusBuilder
 from synthsets.stores import ZarrStore, group_documents
 

@@ -1,28 +1,26 @@
 """The builder of every probe. A probe adds its draw, its solver, its floors and its wording."""
 
-import json
 from abc import abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from synthsets.arrays import Array, Row
+from synthsets._core.sizes import Run
+from synthsets.arrays import Array, Row, for_arrow
 from synthsets.builder import CorpusBuilder
-from synthsets.probes import prompts, scores
-from synthsets.probes.columns import SCHEMA, Drawn, Request, make_columns
-from synthsets.probes.config import SPLITS, ProbeConfig
-from synthsets.probes.ladder import MIN_LENGTH
-from synthsets.probes.render import Spelling
-from synthsets.probes.tokens import FILLER_WORDS, abridged
-from synthsets.probes.validate import Frame, Solution, check_rows
+from synthsets.probes import prompts
+from synthsets.probes.config import MIN_LENGTH, SPLITS, ProbeConfig
+from synthsets.probes.generating.render import Problems, Spelling
+from synthsets.probes.generating.rows import SCHEMA, make_columns
+from synthsets.probes.generating.tokens import FILLER_WORDS, abridged
+from synthsets.probes.scoring import scores
+from synthsets.probes.validating.frame import Frame, Solution, check_rows
 from synthsets.prompting import Exam, OffersPrompts, Padding, Question
-from synthsets.sizes import Run
-from synthsets.source import for_arrow
-from synthsets.vocabulary import Vocabulary
+from synthsets.tokenizers.vocabulary import Vocabulary
 
 # Ids, labels and the mask take 9, and `text` and `context` each spell a word.
 BYTES_PER_TOKEN = 23
@@ -31,11 +29,10 @@ SPARE_REPLY_TOKENS = 24
 _COLUMNS = dict.fromkeys(SCHEMA.names)
 
 
-class ProbeBuilder(CorpusBuilder, OffersPrompts):
+class ProbeBuilder(CorpusBuilder, OffersPrompts, scores.Scored):
     """Facts at the start of a long context, and a question about them at its end."""
 
     DEFAULT_CONFIG_NAME = "default"
-    CONTROL_TASKS: ClassVar[tuple[str, ...]] = ()
     config: ProbeConfig
 
     score = staticmethod(scores.score)
@@ -50,27 +47,18 @@ class ProbeBuilder(CorpusBuilder, OffersPrompts):
         """The filler, then any other drawn words that this config depends on."""
 
     @abstractmethod
-    def draw(self, request: Request) -> Drawn: ...
+    def draw(self, split: str, entropies: Array, multipliers: Array, lengths: Array) -> Problems:
+        """Each row's problem, from the random stream that its six entropies seed."""
 
     @abstractmethod
     def solve(self, frame: Frame) -> Solution:
         """Raise `InvalidRow` unless the facts are well formed and the answer follows from them."""
 
-    @classmethod
-    @abstractmethod
-    def is_twin(cls, ids: Array, row: Row, meta: Row) -> bool:
-        """Whether a row's evidence was removed, whatever its tokenizer."""
-
-    @classmethod
-    @abstractmethod
-    def floors(cls, row: Row, meta: Row) -> dict[str, float]:
-        """`floor`, the exact match of the best guess from the query, and any other floors."""
-
     @abstractmethod
     def instructions(self) -> str: ...
 
     @abstractmethod
-    def wording(self, row: Row, meta: Row) -> prompts.Wording:
+    def wording(self, row: Row) -> prompts.Wording:
         """For a row that holds its `facts` as text."""
 
     # The rows.
@@ -135,10 +123,10 @@ class ProbeBuilder(CorpusBuilder, OffersPrompts):
             return [q._replace(evidence="") for q in whole.make_questions(split, indices)]
         if not len(indices):
             return []
-        names = ("id", "task", "seq_len", "variant", "split", "facts", "query", "answer", "meta")
+        names = ("id", "task", "seq_len", "variant", "split", "facts", "query", "answer")
         filler, questions = self.drawn_words(split)[:FILLER_WORDS], []
         for row in pa.table(self.make_selected(split, indices, names)).to_pylist():
-            wording = self.wording(row, json.loads(row["meta"]))
+            wording = self.wording(row)
             answer = ", ".join(wording.answers)
             question = Question(
                 row["id"],

@@ -7,18 +7,17 @@ from functools import cache
 from typing import ClassVar, NamedTuple
 
 from synthsets.arrays import Array, Row, require_columns
-from synthsets.probes import readers, show
+from synthsets.probes import show
 from synthsets.probes.builder import ProbeBuilder
-from synthsets.probes.columns import Drawn, Request
-from synthsets.probes.config import ProbeConfig
-from synthsets.probes.deal import Deal, Hand, Shape, drawn, merged
-from synthsets.probes.forms import BLANK, fill
-from synthsets.probes.ladder import Cell, cells_of
-from synthsets.probes.lookup import Reading
+from synthsets.probes.config import Cell, ProbeConfig, Shape, cells_of
+from synthsets.probes.generating.deal import Deal, merged
+from synthsets.probes.generating.forms import BLANK, fill
+from synthsets.probes.generating.render import Problems, Spelling
+from synthsets.probes.generating.words import Words, words_of
 from synthsets.probes.prompts import Wording
-from synthsets.probes.render import Spelling
-from synthsets.probes.validate import Frame, Solution
-from synthsets.probes.words import Words, words_of
+from synthsets.probes.scoring import readers
+from synthsets.probes.validating.frame import Frame, Solution
+from synthsets.probes.validating.lookup import Reading
 from synthsets.rng.pcg64 import Streams
 
 # Within this many tokens any probe's facts repeat a symbol, and filler repeats nothing.
@@ -60,7 +59,7 @@ class RecallBuilder(ProbeBuilder):
 
     @staticmethod
     @abstractmethod
-    def deal(deal: Deal) -> Hand: ...
+    def deal(deal: Deal) -> Problems: ...
 
     @staticmethod
     @abstractmethod
@@ -82,20 +81,16 @@ class RecallBuilder(ProbeBuilder):
     def drawn_words(self, split: str) -> list[str]:
         return self.words(split).drawn
 
-    def _draw_alike(self, words: Words, entropies: Array, multiplier: int) -> Drawn:
-        config, strict = self.config, self.config.strict
-        deal = Deal(Streams.seeded(entropies), words, config.shape(multiplier, strict), strict)
-        return drawn(deal, self.deal(deal), config.openings, config.removed)
-
-    def draw(self, request: Request) -> Drawn:
-        words, multipliers = self.words(request.split), sorted(set(request.multipliers.tolist()))
-        if len(multipliers) == 1:
-            return self._draw_alike(words, request.entropies, *multipliers)
-        parts = [
-            self._draw_alike(words, request.entropies[request.multipliers == each], each)
-            for each in multipliers
-        ]
-        return merged(parts, request.multipliers.argsort(kind="stable").argsort())
+    def draw(self, split: str, entropies: Array, multipliers: Array, lengths: Array) -> Problems:
+        config, words, parts = self.config, self.words(split), []
+        sizes = sorted(set(multipliers.tolist()))
+        for size in sizes:  # a deal's rows hold equally many facts
+            streams = Streams.seeded(entropies[multipliers == size] if sizes[1:] else entropies)
+            shape = config.shape(size, config.strict)
+            parts.append(self.deal(Deal(streams, words, shape, config, config.openings)))
+        return (
+            merged(parts, multipliers.argsort(kind="stable").argsort()) if sizes[1:] else parts[0]
+        )
 
     def solve(self, frame: Frame) -> Solution:
         shape = self.config.shape(frame.cell.multiplier, self.config.strict)
@@ -119,10 +114,10 @@ class RecallBuilder(ProbeBuilder):
         odds = cls.odds(row["task"], row["answer"].split(), meta, pool)
         return readers.floors(odds, row["prize_bits"], row["strict"], row["evidence"] == "removed")
 
-    def wording(self, row: Row, meta: Row) -> Wording:
+    def wording(self, row: Row) -> Wording:
         task, words = self.config.QUERIES[row["task"]], self.words(row["split"])
         kind, size = self._pool(row, self.config.strict)
-        asked = row["query"].split()[-meta["n_query"] :]
+        asked = row["query"].split()[len(task.opening.split()) :]
         return Wording(
             row["facts"].replace(" .", "."),
             task.question.format(", ".join(asked)),

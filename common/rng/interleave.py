@@ -15,6 +15,7 @@ from numpy import uint64 as u64
 
 from synthsets.arrays import Array
 from synthsets.jit import inline, kernel
+from synthsets.rng.splitmix import GOLDEN, mixed
 from synthsets.seeds import derive
 
 __all__ = ["locate", "plan_tree"]
@@ -26,6 +27,8 @@ HALF, LOW = u64(32), u64(0xFFFFFFFF)
 
 def plan_tree(counts: Sequence[int], seed: int) -> Array:
     """The nodes that interleave sequences of these lengths. The root is the last."""
+    if not any(counts) or min(counts) < 0:
+        raise ValueError(f"counts must not be negative, nor all 0, as {counts!r:.80} are")
     present = [number for number, count in enumerate(counts) if count]
     nodes: list[list[int]] = []
 
@@ -46,12 +49,12 @@ def plan_tree(counts: Sequence[int], seed: int) -> Array:
     return np.array(nodes, u64).reshape(-1, 7)
 
 
+_mixed = inline(mixed)
+
+
 @inline
 def _draw(key: Any, counter: Any) -> Any:
-    word = key + counter * u64(0x9E3779B97F4A7C15)
-    word = (word ^ (word >> u64(30))) * u64(0xBF58476D1CE4E5B9)
-    word = (word ^ (word >> u64(27))) * u64(0x94D049BB133111EB)
-    return word ^ (word >> u64(31))
+    return _mixed(key + counter * u64(GOLDEN))
 
 
 @inline
@@ -68,6 +71,8 @@ def _locate(nodes: Array, positions: Array, owners: Array) -> None:
     one = u64(1)
     for at in range(len(positions)):
         position, node = positions[at], u64(len(nodes) - 1)
+        if not len(nodes) or position >= nodes[node, TOTAL]:
+            raise ValueError("each position must lie within the sequences that the nodes join")
         while node < u64(len(nodes)):
             total, length = nodes[node, TOTAL], nodes[node, PERIOD]
             excess, key = nodes[node, EXCESS], nodes[node, KEY]

@@ -10,9 +10,11 @@ import numpy as np
 from numpy import uint32 as u32
 from numpy import uint64 as u64
 
+from synthsets._core.buffers import allocate
 from synthsets.arrays import Array
-from synthsets.buffers import allocate
-from synthsets.jit import inline, kernel, leading_zeros
+from synthsets.checks import check_integer
+from synthsets.jit import inline, kernel
+from synthsets.jit.instructions import leading_zeros
 from synthsets.rng.lanes import LANES, vector_lanes
 
 __all__ = [
@@ -131,6 +133,7 @@ def shuffle(draws: Array, lane: int, order: Array) -> None:
 
 def sample_workspace(population: int, count: int, active: int) -> Array:
     """A pool, or a set of bits for each lane, as `random.sample` would choose for these sizes."""
+    check_integer("count", count, 0, check_integer("population", population, 1, 2**32 - 1))
     if population <= 21 + (4 ** math.ceil(math.log(count * 3, 4)) if count > 5 else 0):
         return np.empty((1, population), u32)
     return np.zeros((active, population // 32 + 1), u32)

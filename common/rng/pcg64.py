@@ -10,6 +10,7 @@ import numpy as np
 from numpy import uint64 as u64
 
 from synthsets.arrays import Array
+from synthsets.checks import check_integer
 from synthsets.jit import inline, kernel
 
 __all__ = ["Streams", "below", "choose", "random"]
@@ -50,7 +51,7 @@ def random(stream: Array) -> Any:
 
 @inline
 def below(stream: Array, bound: Any) -> Any:
-    """`integers(0, bound)`, for a bound under 2**32: Lemire's method."""
+    """`integers(0, bound)`, for a bound of at most 2**32: Lemire's method."""
     scaled = u64(0)
     while bound > 1:
         scaled = _next32(stream) * u64(bound)
@@ -138,30 +139,43 @@ class Streams:
     """Each method is NumPy's of that name, on every stream: an int64 array, (rows, size)."""
 
     def __init__(self, states: Array) -> None:
+        if getattr(states, "dtype", None) != u64 or states.shape[1:] != (6,):
+            raise ValueError("states must be those of other streams; use Streams.seeded")
         self.states = states
 
     @classmethod
     def seeded(cls, entropies: Array) -> Self:
         """From (rows, 6) integers, of which only a row's last may pass 32 bits."""
-        states = np.zeros((len(entropies), 6), u64)
-        _seed(entropies.astype(u64, order="C"), np.empty(4, u64), np.empty(4, u64), states)
+        words = np.asarray(entropies)
+        whole = words.dtype.kind in "iu" and words.shape[1:] == (6,)
+        if not whole or words.min(initial=0) < 0 or words[:, :5].max(initial=0) > int(LOW_HALF):
+            raise ValueError(
+                "entropies must be (rows, 6) integers, none negative, of which only a row's last "
+                f"may pass 32 bits, not {entropies!r:.80}"
+            )
+        states = np.zeros((len(words), 6), u64)
+        _seed(words.astype(u64, order="C"), np.empty(4, u64), np.empty(4, u64), states)
         return cls(states)
 
     def __len__(self) -> int:
         return len(self.states)
 
+    def _room(self, size: int, most: int | None = None) -> Array:
+        return np.empty((len(self), check_integer("size", size, 0, most)), np.int64)
+
     def integers(self, bound: int, size: int) -> Array:
-        drawn = np.empty((len(self), size), np.int64)
+        """Below a bound of at most 2**32."""
+        bound, drawn = check_integer("bound", bound, 1, 2**32), self._room(size)
         _integers(self.states, bound, drawn)
         return drawn
 
     def choice(self, population: int, size: int) -> Array:
         """Without replacement, from at most 10,000."""
-        drawn = np.empty((len(self), size), np.int64)
-        _choices(self.states, population, drawn)
+        population = check_integer("population", population, 1, 10_000)
+        _choices(self.states, population, drawn := self._room(size, population))
         return drawn
 
     def permutation(self, size: int) -> Array:
-        drawn = np.empty((len(self), size), np.int64)
-        _permutations(self.states, drawn)
+        """Of at most 2**32 items."""
+        _permutations(self.states, drawn := self._room(size, 2**32))
         return drawn

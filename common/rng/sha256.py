@@ -4,9 +4,10 @@ import numpy as np
 from numpy import uint32 as u32
 from numpy import uint64 as u64
 
+from synthsets._core.buffers import allocate
 from synthsets.arrays import Array
-from synthsets.buffers import allocate
-from synthsets.jit import kernel, rotate_right
+from synthsets.jit import kernel
+from synthsets.jit.instructions import rotate_right
 from synthsets.rng.lanes import LANES, vector_lanes
 
 __all__ = ["MESSAGE_BYTES", "derive_seeds", "spell", "workspace"]

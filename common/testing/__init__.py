@@ -1,6 +1,6 @@
 """The contract of every corpus, as pytest classes that any package's tests can inherit."""
 
-from synthsets.extras import needing
+from synthsets._core.extras import needing
 
 with needing("test"):
     import pytest

@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 
 import pyarrow as pa
 
+from synthsets._core.registry import builder_class
 from synthsets.builder import CorpusBuilder
-from synthsets.registry import builder_class
 
 
 def rows_digest(table: pa.Table) -> str:

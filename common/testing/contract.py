@@ -14,9 +14,9 @@ import pyarrow as pa
 import pytest
 
 import synthsets
+from synthsets._core.registry import builder_class
 from synthsets.delivery.card import card_path, recipe_card
 from synthsets.delivery.virtual import shard_pattern
-from synthsets.registry import builder_class
 from synthsets.testing.cases import Case, OverCases, rows_digest
 
 FEW = 40

@@ -111,5 +111,5 @@ class PromptContract(OverCases):
         row = _prompts(next(case for case in self.CASES if case.corpus == corpus))[-1]
         # A step that took quadratic time would need hours for these.
         for piece in HUGE:
-            assert synthsets.reward(piece * 100_000, row) <= 1
+            assert synthsets.reward(piece * 100_000, row) <= row["floor"], piece
         assert synthsets.reward("Let me see. " * 100_000 + f"Answer: {row['answer']}", row) == 1

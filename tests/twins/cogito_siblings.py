@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from synthsets.probes.words import NAMED
+from synthsets.probes.generating.words import NAMED
 from twins.cogito import MULTIPLIERS, frame
 
 STRUCK = "key val end who hop fact friend color place job is in the dropped found gave near to"

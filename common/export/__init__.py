@@ -1,0 +1,1 @@
+"""Writing splits to disk, and checking what was written."""

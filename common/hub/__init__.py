@@ -1,0 +1,1 @@
+"""Publishing a corpus as a dataset repo on the Hub."""

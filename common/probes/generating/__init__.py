@@ -1,0 +1,1 @@
+"""From a row's index to its columns. Start at `rows`."""

@@ -1,0 +1,1 @@
+"""Batches for a model, and its teacher-forced scores beside their floors."""

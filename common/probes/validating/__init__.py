@@ -1,0 +1,1 @@
+"""Checking a row from its own tokens, with no logic of the generator."""

@@ -1,0 +1,23 @@
+"""A tokenizer from whatever names one."""
+
+from typing import Any
+
+from synthsets.checks import check_path
+
+DEFAULT_TOKENIZER = "HuggingFaceTB/SmolLM3-3B"
+
+
+def load_tokenizer(tokenizer: Any, **keywords: Any) -> Any:
+    """A `transformers` tokenizer as it is, or from a Hub name or a local folder."""
+    if hasattr(tokenizer, "apply_chat_template") and hasattr(tokenizer, "get_vocab"):
+        return tokenizer
+    name = check_path("tokenizer", tokenizer, "a tokenizer, a Hub name or a local folder")
+    from transformers import AutoTokenizer
+
+    try:
+        return AutoTokenizer.from_pretrained(name, **{"trust_remote_code": False} | keywords)
+    except Exception as error:  # `transformers` and `tokenizers` raise no common type
+        cause = str(error).strip().partition("\n")[0]
+        raise ValueError(
+            f"cannot load the tokenizer {name!r}; give a Hub name or a local folder ({cause})"
+        ) from error

@@ -1,0 +1,132 @@
+import json
+import re
+from contextlib import nullcontext
+
+import pytest
+from support import python
+from tiny_models import TOKENIZER
+from transformers import AutoTokenizer
+
+import synthsets
+from synthsets.testing import PromptCase, PromptContract
+from synthsets.tokenizers.loading import DEFAULT_TOKENIZER
+
+PROBES = [corpus for corpus in synthsets.corpora() if corpus.startswith("cogito")]
+SMALL = {"max_n": 60}
+
+
+class TestPrompts(PromptContract):
+    CASES = [
+        PromptCase("cogito_probe_arith", "seq4096", "test", "78e3a16c3947b13a"),
+        PromptCase("cogito_probe_arith", "strict-seq4096", "test", "61dddbb6c87f0fce"),
+        PromptCase("cogito_probe_bind", "strict-seq4096", "test", "e14410bcd4ecc259"),
+        PromptCase("cogito_probe_bits", "strict-seq4096", "test", "7d7926238b2878c1"),
+        PromptCase("cogito_probe_props", "seq4096", "test", "f8fcd49c8c176eaf"),
+        PromptCase("extremal", "salem_spencer", "train", "3c2e421613befb28", SMALL),
+        PromptCase("extremal", "gemma4_ssset_roots", "train", "cb3046550a518c3f", SMALL),
+        PromptCase("metaothello", "classic_delflank", "test", "8cd63ae8e0ebcf43"),
+        PromptCase("metaothello", "othello_gpt", "test", "c6fd98c4d765468a"),
+        PromptCase("zoology_multihop", "N32-H4-V4096", "test", "7831e31609ede6bc"),
+    ]
+
+    def test_every_registered_corpus_has_cases(self):
+        assert {case.corpus for case in self.CASES} == set(synthsets.corpora())
+
+
+@pytest.fixture(scope="module")
+def tokenizer():
+    return AutoTokenizer.from_pretrained(TOKENIZER)
+
+
+def tokens_taken(tokenizer, row):
+    text = row["prompt"]
+    if tokenizer.chat_template:
+        turn = [{"role": "user", "content": text}]
+        text = tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True)
+    return len(tokenizer(text, verbose=False)["input_ids"])
+
+
+def without_filler(prompt):
+    return re.sub(r"\n\nFiller, to be ignored:[a-z ]*", "", prompt)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "name", [TOKENIZER, "google-bert/bert-base-uncased", "google-t5/t5-small", None]
+)
+def test_a_prompt_and_its_reply_fill_the_window(name):
+    counter = AutoTokenizer.from_pretrained(name or DEFAULT_TOKENIZER)
+    for corpus in PROBES:
+        for config, shots in (("strict-seq4096", 0), ("seq4096", 2), ("strict-seq16384-scaled", 1)):
+            with pytest.warns(match="counted in HuggingFaceTB") if not name else nullcontext():
+                view = synthsets.prompts(
+                    corpus, config, "test", tokenizer=name and counter, shots=shots, rows=2
+                )
+            for row in view:
+                meta, taken = json.loads(row["meta"]), tokens_taken(counter, row)
+                assert 0.9 * meta["window"] <= taken + meta["reply_tokens"] <= meta["window"]
+                assert len(counter(row["answer"])["input_ids"]) <= meta["reply_tokens"]
+
+
+@pytest.mark.parametrize("corpus", PROBES)
+def test_only_filler_gives_way(corpus, tokenizer):
+    def prompt(length, **settings):
+        config = f"strict-seq{length}-fixed"
+        return synthsets.prompts(corpus, config, "test", tokenizer=tokenizer, **settings)[3][
+            "prompt"
+        ]
+
+    short, long, roomy = prompt(1024), prompt(4096), prompt(4096, reply_tokens=2000)
+    assert len(short) < len(roomy) < len(long)
+    assert without_filler(short) == without_filler(long) == without_filler(roomy) != short
+    with pytest.raises(ValueError, match=r"evidence of .* cannot fit in 1,024 tokens"):
+        prompt(1024, reply_tokens=1000)
+
+
+def test_a_long_prompt_is_encoded_once(tokenizer, monkeypatch):
+    view = synthsets.prompts(PROBES[0], "strict-seq131072-fixed", "test", tokenizer=tokenizer)
+    lengths, count = [], view.source.counter.text
+    monkeypatch.setattr(
+        view.source.counter, "text", lambda text: lengths.append(len(text)) or count(text)
+    )
+    prompt = view[0]["prompt"]
+    assert len(prompt) < sum(lengths) < 1.1 * len(prompt)
+
+
+def test_a_cache_tells_tokenizers_and_settings_apart(tokenizer):
+    other = AutoTokenizer.from_pretrained(TOKENIZER)
+    other.chat_template = "Think well. " + other.chat_template
+    settings = [{"tokenizer": other}, {}, {"shots": 1}, {"reply_tokens": 99}, {"seed": 1}]
+    settings += [{"evidence": "removed"}, {"tokenizer": TOKENIZER}]
+    keys = [
+        synthsets.prompts(
+            PROBES[0], "seq1024", "test", **{"tokenizer": tokenizer} | each
+        ).fingerprint
+        for each in settings
+    ]
+    assert len(set(keys)) == len(keys) - 1
+    assert keys[1] == keys[-1]
+
+
+@pytest.mark.slow
+def test_the_default_needs_no_network_and_no_transformers():
+    code = """
+import sys, synthsets
+row = synthsets.prompts("cogito_probe_bind", "strict-seq4096", "test")[0]
+print(synthsets.reward(row["answer"], row), "transformers" in sys.modules)
+"""
+    assert python(code, env={"HF_HUB_OFFLINE": 1}).split() == ["1.0", "False"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"shots": -1}, "shots must be an integer from 0 to 64"),
+        ({"reply_tokens": 0}, "reply_tokens must be an integer of at least 1"),
+        ({"tokenizer": 7}, "tokenizer must be a tokenizer, a Hub name or a local folder, not 7"),
+        ({"tokenizer": "./no/such"}, "cannot load the tokenizer './no/such'"),
+    ],
+)
+def test_bad_input(settings, message):
+    with pytest.raises(ValueError, match=message):
+        synthsets.prompts(PROBES[0], "seq1024", "test", **settings)

@@ -1,0 +1,80 @@
+"""Runs the manual's `python` and `bash` blocks. `sh` blocks install, publish or need a cluster."""
+
+import re
+import runpy
+import shlex
+import shutil
+from importlib import import_module
+
+import datasets
+import pytest
+from support import ROOT, cli, code_blocks
+from surface import public_modules
+from tiny_models import TOKENIZER, save_tiny_model
+
+import synthsets
+
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "common" / "README.md",
+    *sorted(ROOT.glob("docs/*.md")),
+    *(ROOT / name / "README.md" for name in synthsets.corpora()),
+]
+RUNNABLE = [page for page in PAGES if code_blocks(page, "python") or code_blocks(page, "bash")]
+
+
+def name_of(page):
+    return str(page.relative_to(ROOT))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", RUNNABLE, ids=name_of)
+def test_code_runs(page, tmp_path, monkeypatch):
+    code = "\n".join(code_blocks(page, "python"))
+    for tool in {"torch", "trl"}.intersection(re.findall(r"^from (\w+)", code, re.MULTILINE)):
+        pytest.importorskip(tool)
+    if "Trainer(" in code and TOKENIZER in code:  # a random model takes the same steps sooner
+        code = code.replace(TOKENIZER, save_tiny_model(tmp_path / "model", 2048))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(datasets.config, "DOWNLOADED_DATASETS_PATH", tmp_path / "downloads")
+    for corpus in synthsets.corpora():
+        (tmp_path / corpus).symlink_to(ROOT / corpus)
+    for line in "".join(code_blocks(page, "bash")).splitlines():
+        program, command, *arguments = shlex.split(line)
+        assert program == "synthsets" and command != "push"
+        result = cli(command, *arguments)
+        assert result.exit_code == 0, result.stderr
+    exec(code, {"__name__": "__main__"})
+    shutil.rmtree(tmp_path / "downloads", ignore_errors=True)
+
+
+def test_links_lead_somewhere():
+    links = [
+        (page, link)
+        for page in PAGES
+        for link in re.findall(r"\]\(([^):#]+)[#)]", page.read_text())
+    ]
+    assert links
+    assert [
+        (name_of(page), link) for page, link in links if not (page.parent / link).exists()
+    ] == []
+
+
+@pytest.mark.parametrize("page", ["gallery", "reference"])
+def test_a_generated_page_is_fresh(page, capsys):
+    runpy.run_path(str(ROOT / "docs" / f"make_{page}.py"), run_name="__main__")
+    assert capsys.readouterr().out == (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8")
+
+
+def test_every_public_name_is_in_the_reference():
+    text = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
+    sections = dict(re.findall(r"^## `(\S+)`(.*?)(?=^## |\Z)", text, re.MULTILINE | re.DOTALL))
+    for module in public_modules():
+        for name in import_module(module).__all__:
+            assert re.search(rf"`{name}[`(]", sections[module]), (module, name)
+
+
+def test_the_readmes_snippets_are_short():
+    blocks = [block for kind in ("python", "sh", "bash") for block in code_blocks(PAGES[0], kind)]
+    assert len(blocks) == 7
+    assert max(block.count("\n") for block in blocks) <= 10

@@ -1,0 +1,35 @@
+import runpy
+import sys
+
+import pytest
+from support import ROOT
+from tiny_models import save_tiny_model
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("script", "arguments", "printed", "picture"),
+    [
+        ("zoology_mixture.py", "--steps 3 --test-rows 5", "one_hop", "zoology_grid.png"),
+        ("othello_gpt.py", "--steps 3 --probe-games 20", "probe accuracy 0.", "othello_probe.png"),
+        (
+            "lm_eval_ladder.py",
+            "--rows 1 --control-rows 1 --lengths 640 --model ../tiny",
+            "removed",
+            "lm_eval_ladder.png",
+        ),
+        ("extremal_policies.py", "--games 5 --max-n 20", "doing nothing", None),
+    ],
+)
+def test_a_few_steps_run(script, arguments, printed, picture, tmp_path, monkeypatch, capsys):
+    if script != "extremal_policies.py":
+        pytest.importorskip("accelerate", reason="needs the train extra")
+    if "lm_eval" in script:
+        pytest.importorskip("lm_eval")
+        save_tiny_model(tmp_path / "tiny", 1024)
+    (folder := tmp_path / "run").mkdir()
+    monkeypatch.chdir(folder)
+    monkeypatch.setattr(sys, "argv", [script, *arguments.split()])
+    runpy.run_path(str(ROOT / "examples" / script))
+    assert printed in capsys.readouterr().out
+    assert [path.name for path in folder.iterdir()] == ([picture] if picture else [])

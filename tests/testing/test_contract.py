@@ -1,0 +1,169 @@
+"""Every corpus here inherits the contract, by adding its cases."""
+
+import pytest
+
+import synthsets
+from synthsets.testing import Case, Contract
+
+
+def splits(train, validation, test):
+    return {"train": train, "validation": validation, "test": test}
+
+
+ENUMERATED = {"changes": [{"max_n": 30}], "independent": False}
+SAMPLED = {"changes": [{"max_n": 60}, {"seed": 1}], "independent": False, "free": ("root_index",)}
+PROBED = {"changes": [{"seed": 1}, {"evidence": "removed"}], "free": ("seed",)}
+CASES = [
+    Case(
+        "zoology_multihop",
+        "N32-H4-V4096",
+        splits(10**6, 5000, 10_000),
+        "98c10b8dd9f3e980",
+        "targets",
+        free=("sample_id",),
+    ),
+    Case(
+        "metaothello",
+        "classic",
+        splits(2 * 10**7, 10**5, 10**5),
+        "4501cfbf89e30e59",
+        "seqs",
+        free=("game_id",),
+    ),
+    Case(
+        "metaothello",
+        "nomidflip-boards",
+        splits(10**6, 10**4, 10**4),
+        "f165fb9c70676275",
+        "seqs",
+        free=("game_id",),
+    ),
+    Case(
+        "metaothello",
+        "classic_delflank",
+        splits(4 * 10**7, 200_000, 200_000),
+        "ac9f3cb1f6f67de8",
+        "seqs",
+        free=("game_id",),
+    ),
+    Case(
+        "metaothello",
+        "iago",
+        splits(2 * 10**7, 10**5, 10**5),
+        "48fc1c1592a9e503",
+        "seqs",
+        free=("game_id",),
+    ),
+    Case(
+        "cogito_probe_arith",
+        "seq1024",
+        splits(4096, 256, 256),
+        "d6751d4415ee0855",
+        "context",
+        changes=[{"seed": 1}, {"evidence": "removed"}],
+        free=("seed",),
+    ),
+    Case(
+        "cogito_probe_arith",
+        "strict-seq4096",
+        splits(2048, 256, 256),
+        "91a8cfb74572c5ba",
+        "context",
+        free=("seed",),
+    ),
+    Case(
+        "cogito_probe_bits",
+        "seq1024",
+        splits(4096, 256, 256),
+        "3dd19fbb67691492",
+        "context",
+        **PROBED,
+    ),
+    Case(
+        "cogito_probe_bind",
+        "strict-seq1024",
+        splits(4096, 256, 256),
+        "91230f2349c02531",
+        "context",
+        **PROBED,
+    ),
+    Case(
+        "cogito_probe_props",
+        "seq1024",
+        splits(4096, 256, 256),
+        "11311ccc440c9235",
+        "context",
+        **PROBED,
+    ),
+    Case(
+        "metaothello",
+        "othello_gpt",
+        splits(2 * 10**7, 10**5, 10**5),
+        "9bd997ebbd15c4ce",
+        "seqs",
+        free=("game_id",),
+    ),
+    Case(
+        "extremal",
+        "salem_spencer",
+        {"train": 115},
+        "5d634e4ec008a186",
+        "solutions",
+        free=("n",),
+        **ENUMERATED,
+    ),
+    Case(
+        "extremal",
+        "gemma4_ssset_roots",
+        {"train": 179_208},
+        "ec969e3e3ba6756b",
+        "state",
+        free=("n", "required_removals", "shift"),
+        **ENUMERATED,
+    ),
+    Case(
+        "extremal",
+        "gemma4_ssset_rules",
+        {"train": 1536, "validation": 192},
+        "df3e2d008e2198f4",
+        "messages",
+        changes=[{"seed": 1}, {"max_n": 30}],
+    ),
+    Case(
+        "extremal",
+        "gemma4_ssset_repair_exclusions",
+        {"reference": 64},
+        "6ae288dfdb6a41aa",
+        "state",
+        **SAMPLED | {"free": ("n", "root_index")},
+    ),
+    Case(
+        "extremal", "gemma4_ssset_repairs", {"train": 1567}, "72da965c1755065a", "moves", **SAMPLED
+    ),
+]
+
+
+class TestContract(Contract):
+    CASES = CASES
+
+    def wrong_values(self, case, column, value):
+        if column == "state":  # a set stays valid without its last element, or with another
+            return [None, [*value[:-1], 0]]
+        return super().wrong_values(case, column, value)
+
+    def content_of(self, case, cell):
+        # The filler differs with the seed anyway.
+        return cell.rpartition(".")[0] if case.content == "context" else str(cell)
+
+
+def test_every_registered_corpus_has_cases():
+    assert {case.corpus for case in CASES} == set(synthsets.corpora())
+
+
+for name in (
+    "test_stock_load_dataset_gives_the_same_rows",
+    "test_built_folders_give_the_same_rows",
+    "test_the_card_lists_every_config_and_the_default",
+):
+    pytest.mark.floors(pytest.mark.slow(getattr(Contract, name)))
+pytest.mark.slow(Contract.test_rows_do_not_depend_on_the_hash_seed)
