@@ -30,8 +30,6 @@ GPT2 = "openai-community/gpt2"
 SMALL_COLUMNS = [
     "id",
     "task",
-    "seq_len",
-    "variant",
     "query",
     "answer",
     "gap",
@@ -50,7 +48,8 @@ def rows(config, indices, split="train", **options):
 def summaries(config, split, **options):
     builder = cogito.CogitoProbeArith.recipe(config, **options)
     batches = builder.batches(split, range(builder.num_rows(split)))
-    return [row for table in batches for row in table.select(SMALL_COLUMNS).to_pylist()]
+    names = [*SMALL_COLUMNS, "seq_len", "variant"]
+    return [row for table in batches for row in table.select(names).to_pylist()]
 
 
 def test_the_first_rows_equal_the_published_ones():
@@ -61,6 +60,7 @@ def test_the_first_rows_equal_the_published_ones():
         assert {name: row.get(name, words) for name in expected} == expected
 
 
+@pytest.mark.network
 def test_every_cell_matches_its_reference_digests():
     symbols = list(vocabulary_of(DEFAULT_TOKENIZER).symbols.values())
     starts = Counter()
@@ -100,6 +100,7 @@ def test_the_published_totals_and_the_cards_shortcuts():
     assert round(np.isin(test, train).mean(), 3) == 0.058
 
 
+@pytest.mark.network
 @given(
     length=st.one_of(st.integers(256, 1500), st.sampled_from([4096, 8192, 20_000])),
     variant=st.sampled_from(["scaled", "fixed"]),
@@ -168,6 +169,7 @@ print(len(rows), "transformers" in sys.modules)
     assert python(code, env={"HF_HUB_OFFLINE": 1}).split() == ["3", "False"]
 
 
+@pytest.mark.network
 @pytest.mark.parametrize("name", [DEFAULT_TOKENIZER, GPT2, "HuggingFaceTB/SmolLM2-135M"])
 def test_ids_decode_to_the_text(name):
     tokenizer = AutoTokenizer.from_pretrained(name)
@@ -180,6 +182,7 @@ def test_ids_decode_to_the_text(name):
         assert decoded == opening + spaced
 
 
+@pytest.mark.network
 @pytest.mark.slow
 def test_a_folder_that_changes_never_meets_a_stale_cache(tmp_path):
     for name in (GPT2, DEFAULT_TOKENIZER):
@@ -300,6 +303,7 @@ def test_strict_prize_bits_do_not_exceed_the_entropy_and_default_ones_do():
     assert surplus("seq1024", "match") > 7
 
 
+@pytest.mark.network
 @pytest.mark.parametrize("config", ["seq1024", "strict-seq256"])
 def test_twins_differ_only_in_the_first_expression(config):
     twins = rows(config, range(40), evidence="removed", tokenizer=GPT2)

@@ -50,6 +50,7 @@ def without_filler(prompt):
     return re.sub(r"\n\nFiller, to be ignored:[a-z ]*", "", prompt)
 
 
+@pytest.mark.network
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "name", [TOKENIZER, "google-bert/bert-base-uncased", "google-t5/t5-small", None]
@@ -68,6 +69,7 @@ def test_a_prompt_and_its_reply_fill_the_window(name):
                 assert len(counter(row["answer"])["input_ids"]) <= meta["reply_tokens"]
 
 
+@pytest.mark.network
 @pytest.mark.parametrize("corpus", PROBES)
 def test_only_filler_gives_way(corpus, tokenizer):
     def prompt(length, **settings):
@@ -83,6 +85,7 @@ def test_only_filler_gives_way(corpus, tokenizer):
         prompt(1024, reply_tokens=1000)
 
 
+@pytest.mark.network
 def test_a_long_prompt_is_encoded_once(tokenizer, monkeypatch):
     view = synthsets.prompts(PROBES[0], "strict-seq131072-fixed", "test", tokenizer=tokenizer)
     lengths, count = [], view.source.counter.text
@@ -93,6 +96,7 @@ def test_a_long_prompt_is_encoded_once(tokenizer, monkeypatch):
     assert len(prompt) < sum(lengths) < 1.1 * len(prompt)
 
 
+@pytest.mark.network
 def test_a_cache_tells_tokenizers_and_settings_apart(tokenizer):
     other = AutoTokenizer.from_pretrained(TOKENIZER)
     other.chat_template = "Think well. " + other.chat_template

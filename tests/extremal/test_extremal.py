@@ -127,6 +127,7 @@ def test_the_cutoff_split():
     }
 
 
+@pytest.mark.network
 def test_messages_pass_through_a_real_chat_template():
     tokenizer = AutoTokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct")
     viewed = synthsets.view("extremal", REPAIRS, "train", max_n=20)[9]["moves"][0]

@@ -101,6 +101,7 @@ def calls(*actions):
     return "\n".join(f"<tool_call>\n{json.dumps(call)}\n</tool_call>" for call in named)
 
 
+@pytest.mark.network
 @pytest.mark.slow
 def test_grpo_pays_the_repair_and_neither_garbage_nor_a_failed_try(tiny, monkeypatch):
     import torch
@@ -135,6 +136,7 @@ def test_grpo_pays_the_repair_and_neither_garbage_nor_a_failed_try(tiny, monkeyp
     assert "Your last move failed: 99 is outside" in seen[1][1]
 
 
+@pytest.mark.network
 @pytest.mark.slow
 def test_sft_learns_from_the_replies_alone(tiny):
     trl, model, tokenizer, arguments = tiny

@@ -193,6 +193,7 @@ def test_examples_are_short_whole_and_from_another_split(family):
     assert [exam[:2] for exam in builder.exams([512])] == [("strict-seq512-fixed", "test")]
 
 
+@pytest.mark.network
 @pytest.mark.parametrize("name", ["google-bert/bert-base-uncased", "google-t5/t5-small"])
 def test_a_right_reply_fits_in_any_tokenizer(name):
     tokenizer = AutoTokenizer.from_pretrained(name)

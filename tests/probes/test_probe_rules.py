@@ -102,6 +102,7 @@ def test_each_column_is_checked(family, rule):
     refuses(builder, row | COLUMN_FAULTS[rule](row), rule)
 
 
+@pytest.mark.network
 @pytest.mark.parametrize("family", ["arith", "bits"])
 def test_the_filler_is_a_cycle_of_the_tokenizers_words(family):
     builder = recipe(family, "seq512")

@@ -30,6 +30,7 @@ def test_whole_rows_equal_the_originals():
         assert {name: row[name] for name in expected} == expected
 
 
+@pytest.mark.network
 @pytest.mark.slow
 @every_sibling
 def test_every_cell_matches_its_reference_digest(family):
@@ -50,6 +51,7 @@ def test_every_cell_matches_its_reference_digest(family):
         assert digest.hexdigest()[:16] == cell["digest"], cell
 
 
+@pytest.mark.network
 @every_sibling
 @given(
     length=st.one_of(st.integers(256, 1500), st.sampled_from([4096, 8192, 20_000])),

@@ -37,6 +37,7 @@ def gold(table):
     return [row["input_ids"][1:][answer_positions(row)] for row in table.to_pylist()]
 
 
+@pytest.mark.network
 def test_the_shipped_table_is_what_the_real_tokenizer_gives():
     shipped = json.loads(files("synthsets.probes.generating").joinpath("smollm3.json").read_text())
     symbols = tuple(shipped["symbols"].split()[::2])
@@ -126,6 +127,7 @@ def test_an_object_a_folder_and_a_record_are_one_tokenizer(corpus, config, tmp_p
             probe.recipe(config, seed=3, tokenizer=record | {name: wrong})
 
 
+@pytest.mark.network
 def test_a_hub_tokenizer_as_an_object_loads_its_rows(tmp_path):
     tokenizer = AutoTokenizer.from_pretrained(GPT2)
     loaded = synthsets.load(
@@ -185,6 +187,7 @@ def test_scores_never_pool_unlike_rows():
     assert synthsets.metrics(scores)
 
 
+@pytest.mark.network
 @pytest.mark.parametrize("corpus", [ARITH, BIND])
 def test_a_twin_is_seen_behind_a_bos(corpus):
     for evidence in ("present", "removed"):

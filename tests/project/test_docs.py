@@ -27,6 +27,7 @@ def name_of(page):
     return str(page.relative_to(ROOT))
 
 
+@pytest.mark.network
 @pytest.mark.slow
 @pytest.mark.parametrize("page", RUNNABLE, ids=name_of)
 def test_code_runs(page, tmp_path, monkeypatch):

@@ -6,6 +6,7 @@ from support import ROOT
 from tiny_models import save_tiny_model
 
 
+@pytest.mark.network
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "arguments", "printed", "picture"),

@@ -1,3 +1,4 @@
+import pytest
 from make_default_tokens import table
 from support import ROOT
 from transformers import AutoTokenizer
@@ -6,6 +7,7 @@ from synthsets.tokenizers.counting import DefaultCounter
 from synthsets.tokenizers.loading import DEFAULT_TOKENIZER
 
 
+@pytest.mark.network
 def test_the_offline_count_errs_only_high_and_not_by_much():
     assert (ROOT / "common" / "tokenizers" / "default_tokens.json").read_text().strip() == table()
     real = AutoTokenizer.from_pretrained(DEFAULT_TOKENIZER)
