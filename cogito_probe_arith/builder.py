@@ -3,14 +3,15 @@
 import numpy as np
 
 from synthsets.arrays import Array, Row
-from synthsets.cogito_probe_arith import generate, guessing, prompts, validate
+from synthsets.cogito_probe_arith import generate, guessing, lists, prompts, scripts, validate
 from synthsets.cogito_probe_arith.config import CogitoProbeArithConfig
 from synthsets.cogito_probe_arith.render import Spelling, filler_of, spelling_of
 from synthsets.probes import show
 from synthsets.probes.builder import ProbeBuilder
 from synthsets.probes.config import LISTED_NAMES
 from synthsets.probes.generating.render import Problems
-from synthsets.probes.prompts import Wording
+from synthsets.probes.prompting.lists import Wording
+from synthsets.prompting import Item
 
 
 class CogitoProbeArith(ProbeBuilder):
@@ -47,13 +48,21 @@ class CogitoProbeArith(ProbeBuilder):
 
     @classmethod
     def floors(cls, row: Row, meta: Row) -> dict[str, float]:
-        return {"floor": guessing.floor(guessing.query_of(row))}
+        query = guessing.query_of(row)
+        floor = guessing.floor(query)
+        if row["evidence"] != "removed":
+            whole = scripts.floors(query.strict, query.task, query.most_asked).whole
+            floor = max(floor, whole[len(query.asked) or 1])
+        return {"floor": floor}
+
+    def items(self, rows: list[Row], shots: bool) -> list[Item]:
+        return prompts.items(rows, shots, self.config.removed)
 
     def instructions(self) -> str:
-        return prompts.INSTRUCTIONS
+        return lists.INSTRUCTIONS
 
     def wording(self, row: Row) -> Wording:
-        return prompts.wording(row)
+        return lists.wording(row)
 
     def describe(self, row: Row) -> str:
         first, *others = show.sentences_of(row["context"])

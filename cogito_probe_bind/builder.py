@@ -6,6 +6,8 @@ from synthsets.arrays import Row
 from synthsets.cogito_probe_bind import generate, validate
 from synthsets.probes.config import LISTED_NAMES, Shape
 from synthsets.probes.generating.words import lexicon_of
+from synthsets.probes.prompting import words
+from synthsets.probes.prompting.items import Asking
 from synthsets.probes.recall import RecallBuilder, RecallConfig, Task
 from synthsets.probes.scoring.readers import Odds, even
 
@@ -19,12 +21,28 @@ class CogitoProbeBindConfig(RecallConfig):
     LEXICON = lexicon_of("is", "in", "color", "friend", "who", "hop", "place")
     QUERIES = {
         "attr_color": Task(
-            "Q color", "colours", "What is the color of each of these people: {}?", "color"
+            "Q color",
+            "colours",
+            Asking("What is {}'s color?", "{}'s color is", "NC"),
+            "What is the color of each of these people: {}?",
+            "color",
         ),
-        "who_place": Task("Q who in", "names", "Who lives in each of these places: {}?", "name"),
+        "who_place": Task(
+            "Q who in",
+            "names",
+            Asking(
+                "Who lives in {}?",
+                "The person who lives in {} is",
+                "PN",
+                {"N in P": "The person who lives in {P} is {N}."},
+            ),
+            "Who lives in each of these places: {}?",
+            "name",
+        ),
         "hop_friend_place": Task(
             "Q hop place",
             "places",
+            Asking("Where does {}'s friend live?", "{}'s friend lives in", "NF NP"),
             "In which place does the friend of each of these people live: {}?",
             "place",
         ),
@@ -51,6 +69,20 @@ class CogitoProbeBind(RecallBuilder):
     }
     BUILDER_CONFIG_CLASS = CogitoProbeBindConfig
     BUILDER_CONFIGS = [CogitoProbeBindConfig(name=name) for name in LISTED_NAMES]
+
+    SENTENCES = {
+        "N is J": "{N} works as a {J}.",
+        "N in P": "{N} lives in {P}.",
+        "N color C": "{N}'s color is {C}.",
+        "N friend F": "{N}'s friend is {F}.",
+    }
+    SLOTS = {
+        "N": words.NAMES,
+        "F": words.NAMES,
+        "P": words.PLACES,
+        "C": words.COLOURS,
+        "J": words.JOBS,
+    }
 
     deal = staticmethod(generate.deal_people)
     look_up = staticmethod(validate.look_up_people)

@@ -6,6 +6,8 @@ from synthsets.arrays import Row
 from synthsets.cogito_probe_bits import generate, validate
 from synthsets.probes.config import LISTED_NAMES, Shape
 from synthsets.probes.generating.words import lexicon_of
+from synthsets.probes.prompting import words
+from synthsets.probes.prompting.items import Asking
 from synthsets.probes.recall import RecallBuilder, RecallConfig, Task
 from synthsets.probes.scoring.readers import Odds
 
@@ -19,7 +21,11 @@ class CogitoProbeBitsConfig(RecallConfig):
     LEXICON = lexicon_of("key", "val")
     QUERIES = {
         "recall_packed": Task(
-            "Q", "values", "What is the value of each of these keys: {}?", "value"
+            "Q",
+            "values",
+            Asking("What is the password for the {}?", "The password for the {} is", "KV"),
+            "What is the value of each of these keys: {}?",
+            "value",
         )
     }
     TASKS = tuple(QUERIES)
@@ -43,6 +49,9 @@ class CogitoProbeBits(RecallBuilder):
     }
     BUILDER_CONFIG_CLASS = CogitoProbeBitsConfig
     BUILDER_CONFIGS = [CogitoProbeBitsConfig(name=name) for name in LISTED_NAMES]
+
+    SENTENCES = {"key K val V": "The password for the {K} is {V}."}
+    SLOTS = {"K": words.OBJECTS, "V": words.ANIMALS}
 
     deal = staticmethod(generate.deal_pairs)
     look_up = staticmethod(validate.look_up_values)

@@ -6,8 +6,12 @@ from synthsets.arrays import Row
 from synthsets.cogito_probe_props import generate, validate
 from synthsets.probes.config import LISTED_NAMES, Shape
 from synthsets.probes.generating.words import lexicon_of
+from synthsets.probes.prompting import words
+from synthsets.probes.prompting.items import Asking
 from synthsets.probes.recall import RecallBuilder, RecallConfig, Task
 from synthsets.probes.scoring.readers import Odds
+
+FORM = "the N dropped the C O in P"
 
 
 @dataclass
@@ -20,11 +24,35 @@ class CogitoProbePropsConfig(RecallConfig):
     # A task is named for the key of a proposition that it asks for.
     QUERIES = {
         "prop_color": Task(
-            "Q color", "colours", "What is the color of each of these objects: {}?", "color"
+            "Q color",
+            "colours",
+            Asking("What is the {}'s color?", "The {}'s color is", "OC"),
+            "What is the color of each of these objects: {}?",
+            "color",
         ),
-        "prop_agent": Task("Q who", "names", "Who dropped each of these objects: {}?", "name"),
+        "prop_agent": Task(
+            "Q who",
+            "names",
+            Asking(
+                "Who dropped the {}?",
+                "The {} was dropped by",
+                "ON",
+                {FORM: "The {C} {O} lies in {P}. The {O} was dropped by {N}."},
+            ),
+            "Who dropped each of these objects: {}?",
+            "name",
+        ),
         "prop_place": Task(
-            "Q place", "places", "In which place was each of these objects dropped: {}?", "place"
+            "Q place",
+            "places",
+            Asking(
+                "Where was the {} dropped?",
+                "The {} was dropped in",
+                "OP",
+                {FORM: "{N} dropped the {C} {O}. The {O} was dropped in {P}."},
+            ),
+            "In which place was each of these objects dropped: {}?",
+            "place",
         ),
     }
     TASKS = tuple(QUERIES)
@@ -54,6 +82,9 @@ class CogitoProbeProps(RecallBuilder):
     }
     BUILDER_CONFIG_CLASS = CogitoProbePropsConfig
     BUILDER_CONFIGS = [CogitoProbePropsConfig(name=name) for name in LISTED_NAMES]
+
+    SENTENCES = {FORM: "{N} dropped the {O} in {P}. The {O}'s color is {C}."}
+    SLOTS = {"N": words.NAMES, "C": words.COLOURS, "O": words.OBJECTS, "P": words.PLACES}
 
     deal = staticmethod(generate.deal_propositions)
     look_up = staticmethod(validate.look_up_objects)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from synthsets._core.registry import corpora as corpora
     from synthsets._core.registry import path as path
+    from synthsets.adapters.results import report as report
     from synthsets.delivery.load import load as load
     from synthsets.delivery.mix import concatenate as concatenate
     from synthsets.delivery.mix import mix as mix
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from synthsets.export.verify import verify as verify
     from synthsets.hub.push import push as push
     from synthsets.kit.flat_scores import metrics as metrics
+    from synthsets.prompting.grading import grade as grade
     from synthsets.prompting.grading import reward as reward
     from synthsets.validation import InvalidRow as InvalidRow
 
@@ -33,12 +35,14 @@ _HOMES = {
     "concatenate": "delivery.mix",
     "corpora": "_core.registry",
     "generate": "delivery.rows",
+    "grade": "prompting.grading",
     "load": "delivery.load",
     "metrics": "kit.flat_scores",
     "mix": "delivery.mix",
     "path": "_core.registry",
     "prompts": "delivery.prompts",
     "push": "hub.push",
+    "report": "adapters.results",
     "reward": "prompting.grading",
     "validate": "delivery.rows",
     "verify": "export.verify",

@@ -15,7 +15,7 @@ from synthsets.builder import CorpusBuilder
 from synthsets.checks import check_integer
 from synthsets.config import CorpusConfig, SplitDefaults
 from synthsets.containers import as_integers
-from synthsets.prompting import Exam, OffersPrompts, Question
+from synthsets.prompting import Exam, Item, OffersPrompts, Question
 from synthsets.zoology_multihop import prompts, scores, validate
 from synthsets.zoology_multihop.collate import DecoderCollator
 from synthsets.zoology_multihop.generate import generate_rows
@@ -89,6 +89,7 @@ class ZoologyMultihop(CorpusBuilder, OffersPrompts):
         for hops in H_VALUES
     ]
     DEFAULT_CONFIG_NAME = "N32-H4-V4096"
+    HAS_CHOICES = True
     config: ZoologyMultihopConfig
 
     score = staticmethod(scores.score)
@@ -125,6 +126,14 @@ class ZoologyMultihop(CorpusBuilder, OffersPrompts):
         table = cls.recipe().table("test", [0])
         DecoderCollator()(table)
         DecoderCollator()(table.to_pylist())  # int64, where the table holds int32
+
+    def make_items(self, split: str, indices: Array, offset: int = 0) -> list[Item]:
+        ids = [f"{split}-{index}" for index in indices.tolist()]
+        return prompts.items(ids, self._generate(split, indices), offset)
+
+    def make_shots(self, split: str, count: int) -> list[Item]:
+        other, offset = "validation" if split == "train" else "train", self.config.shape.vocabulary
+        return self.recipe(EXAMPLE_CONFIG).make_items(other, np.arange(count), offset)
 
     def make_questions(self, split: str, indices: Array) -> list[Question]:
         ids = [f"{split}-{index}" for index in indices.tolist()]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from synthsets.arrays import Array
-from synthsets.prompting import Question
+from synthsets.prompting import Item, Question
 from synthsets.replies import INTEGER, read_items
 from synthsets.zoology_multihop.tokens import FIRST_ENTITY, parse_query_keys, parse_records
 
@@ -17,7 +17,7 @@ INSTRUCTIONS = (
 
 
 def questions(ids: list[str], columns: tuple[Array, ...]) -> list[Question]:
-    """One for each row of `generate_rows`. The queries are shuffled, so every hop is as likely."""
+    """Version 1, for each row of `generate_rows`. Queries are shuffled, so each hop is as likely."""
     contexts, queries, targets, distances = columns
     made = []
     for row, name in enumerate(ids):
@@ -36,6 +36,32 @@ def questions(ids: list[str], columns: tuple[Array, ...]) -> list[Question]:
                 answer=str(targets[row, 0]),
                 floor=int(distances[row].max()) / len(records),
                 meta={"key": key, "end": int(targets[row, 0])},
+            )
+        )
+    return made
+
+
+def items(ids: list[str], columns: tuple[Array, ...], offset: int = 0) -> list[Item]:
+    """Version 2. An `offset` is added to every number, which keeps shots clear of any row."""
+    contexts, queries, targets, distances = columns
+    made = []
+    for row, name in enumerate(ids):
+        records = (parse_records(contexts[row]) + offset).tolist()
+        key, end = int(parse_query_keys(queries[row])[0]) + offset, int(targets[row, 0]) + offset
+        terminals = {value for _, value in records}.difference(dict(records))
+        made.append(
+            Item(
+                id=name,
+                task=f"hop{distances[row, 0]}",
+                instructions=INSTRUCTIONS,
+                facts=[f"{source} -> {value}" for source, value in records],
+                question=f"Follow the chain that starts at {key}. At which number does it end?",
+                answer=str(end),
+                floor=1 / len(terminals),
+                meta={"key": key, "end": end},
+                prefix=f"The chain that starts at {key} ends at",
+                choices=list(map(str, terminals)),
+                reply_tokens=48,
             )
         )
     return made

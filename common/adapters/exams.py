@@ -1,19 +1,31 @@
 """The prompts that a harness runs for one corpus, each with the name that it is reported under."""
 
 import json
+import logging
 from collections.abc import Sequence
 from typing import Any
 
 import datasets
 import numpy as np
+import pyarrow as pa
 
 from synthsets._core.registry import builder_class
 from synthsets.checks import check_integer, listed
 from synthsets.delivery.prompts import prompts
 from synthsets.prompting.protocol import Exam, prompting_class
+from synthsets.prompting.window import EvidenceTooLong
 
 DEFAULT_LENGTHS = (1024, 4096)
 DEFAULT_ROWS = 64
+logger = logging.getLogger("synthsets")
+
+
+def _first_rows(corpus: str, exam: Exam, rows: int, settings: dict[str, Any]) -> pa.Table:
+    view = prompts(corpus, exam.config, exam.split, **{**exam.options, **settings})
+    windows = {json.loads(meta)["window"] for meta in view[:: len(view) // 8 or 1]["meta"]}
+    # The first rows of one length pose the same problems at every length.
+    ladder = len(windows) == 1 and None not in windows
+    return (view if ladder else view.shuffle(0))[:rows].to_table()
 
 
 def exam_dataset(
@@ -21,11 +33,13 @@ def exam_dataset(
     lengths: int | Sequence[int],
     configs: str | Sequence[str] | None = None,
     rows: int = DEFAULT_ROWS,
+    lenient: bool = False,
     **settings: Any,
 ) -> datasets.Dataset:
     """Up to `rows` prompts of each config, taken in turn so that a harness's limit meets them all.
 
     The further column `group` holds the row's length, or else its task. `settings` go to `prompts`.
+    If `lenient`, a config whose evidence cannot fit is left out, unless none would be left.
     """
     rows = check_integer("rows", rows, 1)
     if configs is None:
@@ -36,22 +50,30 @@ def exam_dataset(
         exams = [Exam(each.config.name, each.config.listed_splits[-1]) for each in builders]
     if not exams:
         raise ValueError("name at least one length or config")
-    parts, groups = [], []
+    parts, refusals = [], []
     for exam in exams:
-        view = prompts(corpus, exam.config, exam.split, **{**exam.options, **settings})
-        windows_held = {json.loads(meta)["window"] for meta in view[:: len(view) // 8 or 1]["meta"]}
-        # The first rows of one length pose the same problems at every length.
-        ladder = len(windows_held) == 1 and None not in windows_held
-        part = (view if ladder else view.shuffle(0))[:rows].to_dataset()
-        parts.append(part)
-        windows_and_tasks = zip(map(json.loads, part["meta"]), part["task"], strict=True)
-        groups.append([str(meta["window"] or task) for meta, task in windows_and_tasks])
+        try:
+            parts.append(_first_rows(corpus, exam, rows, settings))
+        except EvidenceTooLong as refusal:
+            refusals.append((exam.config, refusal))
+            if not lenient or len(refusals) == len(exams):
+                raise
+    for config, reason in refusals:
+        logger.warning("%s leaves out %s: %s", corpus, config, reason)
+    groups = [
+        [str(json.loads(row["meta"])["window"] or row["task"]) for row in part.to_pylist()]
+        for part in parts
+    ]
     if len(set().union(*groups)) < sum(len(set(names)) for names in groups):  # never pool configs
         groups = [
-            [f"{exam.config}_{name}" for name in names]
-            for exam, names in zip(exams, groups, strict=True)
+            [f"{part['config'][0].as_py()}_{name}" for name in names]
+            for part, names in zip(parts, groups, strict=True)
         ]
-    whole = datasets.concatenate_datasets(parts)
     turns = np.concatenate([np.arange(len(part)) for part in parts])
-    labelled = whole.add_column("group", [name for names in groups for name in names])
-    return labelled.select(np.argsort(turns, kind="stable"), keep_in_memory=True)
+    whole = pa.concat_tables(parts).append_column("group", pa.chunked_array(groups, pa.string()))
+    return datasets.Dataset(whole.take(np.argsort(turns, kind="stable")))
+
+
+def stops_of(style: str) -> list[str]:
+    """A base model runs on after its answer, to invent further questions."""
+    return ["\n", ". "] if style == "completion" else []

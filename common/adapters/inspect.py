@@ -1,6 +1,10 @@
-"""Inspect: `inspect eval synthsets/<corpus>`. It finds this module by its entry point."""
+"""Inspect: `inspect eval synthsets/<corpus>`. It finds this module by its entry point.
+
+Inspect imports it whatever it runs, so the slow imports wait inside the functions.
+"""
 
 import json
+import re
 from collections import defaultdict
 from statistics import fmean
 from typing import Any
@@ -11,77 +15,87 @@ from synthsets._core.registry import corpora
 with needing("inspect"):
     from inspect_ai import Task, task
     from inspect_ai.dataset import Sample
-    from inspect_ai.model import ModelName, get_model
     from inspect_ai.scorer import Score, metric, scorer, stderr
     from inspect_ai.solver import solver
 
+KNOWN = "synthsets:known"  # in a sample's store: what the solver can tell `grade`
 
-@metric  # type: ignore[untyped-decorator]
+
+def _in_numeric_order(name: str) -> list[Any]:
+    return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", name))]
+
+
+@metric(scores="unreduced")  # type: ignore[untyped-decorator]
 def beside_floors() -> Any:
     def means(scores: list[Any]) -> dict[str, float]:
         values = defaultdict(list)
         for sample in scores:
-            row = sample.sample_metadata
-            for name in ("reward", row["group"]):
+            row, status = sample.sample_metadata, (sample.score.metadata or {}).get("status")
+            for name in ("score", "reward", row["group"]):
                 values[name].append(sample.score.as_float())
                 values[f"{name}_floor"].append(row["floor"])
-        return {name: fmean(values[name]) for name in sorted(values)}
+            for name in ("unreadable", "cut_off"):
+                values[name].append(status == name)
+        return {name: fmean(values[name]) for name in sorted(values, key=_in_numeric_order)}
 
     return means
 
 
 @scorer(metrics=[beside_floors(), stderr()])  # type: ignore[untyped-decorator]
 def reward() -> Any:
-    from synthsets.prompting import grading
+    from synthsets.prompting.grading import grade
 
     async def score(state: Any, target: Any) -> Any:
-        reply, row = state.output.completion, {"prompt": state.input_text, "answer": target.text}
-        return Score(value=grading.reward(reply, state.metadata | row), answer=reply)
+        reply, row = state.output.completion, {"prompt": state.user_prompt.text}
+        known = state.store.get(KNOWN, {"at_limit": _stopped_at_limit(state.output)})
+        earned, status, read = grade(reply, state.metadata | row | {"answer": target.text}, **known)
+        return Score(value=earned, answer=read, explanation=reply, metadata={"status": status})
 
     return score
 
 
+def _stopped_at_limit(output: Any) -> bool:
+    return any(choice.stop_reason in ("max_tokens", "model_length") for choice in output.choices)
+
+
 @solver  # type: ignore[untyped-decorator]
-def reply_within_window() -> Any:
+def reply_within_window(exam: Any = None) -> Any:
+    """`exam` makes the rows again, for a model or a room that was unknown when the task was made."""
+    from synthsets.adapters import inspect_model
+
     async def solve(state: Any, generate: Any) -> Any:
+        model = inspect_model.under_test()
+        if exam and (row := exam.row(state.metadata, model)):
+            state.user_prompt.text, state.metadata["meta"] = row["prompt"], row["meta"]
         meta = json.loads(state.metadata["meta"])
-        limited = meta["window"] and not get_model().config.max_tokens
-        return await generate(state, **{"max_tokens": meta["reply_tokens"]} if limited else {})
+        # With no window, nothing is gained by holding a reply to less than the provider allows.
+        stated = meta["window"] or (exam and exam.settings.get("reply_tokens"))
+        room = model.config.max_tokens or (meta["reply_tokens"] if stated else None)
+        style, asked = meta.get("style", "chat"), list(state.messages)
+        state = await generate(state, **model.settings(room, style))
+        used, most = state.output.usage, room or model.default_room
+        at_limit = _stopped_at_limit(state.output) or bool(
+            model.is_local and used and most and used.output_tokens >= most
+        )
+        opened = model.is_thinking(asked, state.output, at_limit)
+        state.store.set(KNOWN, {"at_limit": at_limit, "opened_thinking": opened})
+        return state
 
     return solve
 
 
-def _local_model() -> str | None:
-    """The name of the model under test, if it is also that of a tokenizer."""
-    try:
-        name = ModelName(get_model())
-    except ValueError:  # none is chosen yet
-        return None
-    return str(name.name) if name.api in ("hf", "vllm") else None
-
-
 def _register(corpus: str) -> Any:
     def make(length: Any = None, config: Any = None, tokenizer: Any = None, **settings: Any) -> Any:
-        # Inspect imports this module whatever it runs, so the slow imports wait.
-        from synthsets.adapters.exams import DEFAULT_LENGTHS, exam_dataset
-        from synthsets.checks import listed
+        from synthsets.adapters.inspect_model import InspectExam
 
-        # `-T length=1024,4096` arrives as a list of strings.
-        given = listed(DEFAULT_LENGTHS if length is None else length)
-        lengths = [int(each) if str(each).isdecimal() else each for each in given]
-        rows = exam_dataset(
-            corpus,
-            lengths,
-            config,
-            tokenizer=tokenizer or _local_model(),
-            **settings,
-        ).to_list()
+        exam = InspectExam(corpus, length, config, tokenizer, settings)
+        rows = [dict(row) for row in exam.first_rows.values()]
         samples = [
             Sample(row.pop("prompt"), target=row.pop("answer"), id=number, metadata=row)
             for number, row in enumerate(rows, start=1)
         ]
         version = json.loads(rows[0]["meta"])["version"]
-        return Task(samples, solver=reply_within_window(), scorer=reward(), version=version)
+        return Task(samples, solver=reply_within_window(exam), scorer=reward(), version=version)
 
     return task(name=corpus)(make)
 

@@ -223,6 +223,25 @@ def lm_eval_path() -> None:
 
 @app.command()
 @clear_errors()
+def report(
+    paths: Annotated[
+        list[Path], typer.Argument(help="Logs of lm-eval or Inspect, their folders, or saved rows.")
+    ],
+    plot: Annotated[Path | None, typer.Option(help="Draw a .png, .svg or .pdf here.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
+    save: Annotated[Path | None, typer.Option(help="Keep the graded rows in this .csv.")] = None,
+) -> None:
+    """Print each score with its interval, floor and control, and say what was not measured."""
+    made = synthsets.report(paths)
+    print(made.to_json() if as_json else made, flush=True)
+    if save:
+        made.save(save)
+    if plot:
+        made.plot(plot)
+
+
+@app.command()
+@clear_errors()
 def card(corpus: flags.Corpus) -> None:
     """Regenerate the top of a corpus's card. For its author; the prose is kept."""
     from synthsets.delivery.card import card_path, recipe_card

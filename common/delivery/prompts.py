@@ -1,11 +1,7 @@
 """`synthsets.prompts`: any corpus's rows as requests in plain English."""
 
-import json
-import math
 import warnings
-from collections.abc import Sequence
-from functools import cache
-from itertools import accumulate, cycle, islice
+from itertools import accumulate
 from typing import Any, cast
 
 import numpy as np
@@ -15,47 +11,30 @@ from synthsets._core import sizes
 from synthsets._core.source import Source
 from synthsets.arrays import Array
 from synthsets.builder import Split
-from synthsets.checks import check_integer
+from synthsets.checks import check_choice, check_integer
 from synthsets.delivery.view import View, view
-from synthsets.prompting.protocol import OffersPrompts, Question, prompting_class
+from synthsets.prompting.first_layout import FirstLayout
+from synthsets.prompting.layout import Layout
+from synthsets.prompting.protocol import OffersPrompts, prompting_class
+from synthsets.prompting.second_layout import CLOSINGS, SecondLayout
+from synthsets.prompting.window import spare_tokens
 from synthsets.seeds import derive
-from synthsets.tokenizers.counting import DefaultCounter, ModelCounter
+from synthsets.tokenizers.counting import counter_of
 from synthsets.tokenizers.loading import DEFAULT_TOKENIZER, load_tokenizer
 
-SCHEMA = pa.schema(
-    {
-        **dict.fromkeys(("corpus", "config", "id", "task", "prompt", "answer"), pa.string()),
-        "floor": pa.float64(),
-        "meta": pa.string(),
-    }
-)
-LAYOUT_VERSION = 1  # raise it whenever this file changes a prompt's text
+LAYOUTS: dict[str, type[FirstLayout | SecondLayout]] = {"1": FirstLayout, "2": SecondLayout}
 MAX_SHOTS = 64
-PROSE_TOKENS = 32  # models restate the question before they answer, even when told not to
 BYTES_PER_TOKEN = 7
 
 
-def _joined(*paragraphs: str) -> str:
-    return "\n\n".join(filter(None, paragraphs))
-
-
-def _filler(words: Sequence[str], count: int) -> str:
-    return "Filler, to be ignored: " + " ".join(islice(cycle(words), count)) if count > 0 else ""
-
-
 class Prompts(Source):
-    schema = SCHEMA
-
-    def __init__(self, rows: Split, tokenizer: Any, shots: int, reply_tokens: int | None) -> None:
-        self.rows, self.shots, self.reply_tokens = rows, shots, reply_tokens
+    def __init__(self, rows: Split, layout: Layout[Any], tokenizer: Any) -> None:
+        self.rows, self.layout, self.schema = rows, layout, layout.SCHEMA
         self.name = f"prompts of {rows.name}"
         runs = [run for run in rows.size_runs if run.rows]
         starts = [0, *accumulate(run.rows for run in runs)][:-1]
-        firsts = self._corpus.make_questions(rows.split, np.array(starts)) if runs else []
-        # The spare stands in for an example that happens to be the question.
-        self.examples = self._corpus.make_examples(rows.split, shots + 1) if shots else []
-        self.counter: DefaultCounter | ModelCounter = DefaultCounter()
-        if any(question.padding for question in firsts):
+        firsts = layout.posed(np.array(starts)) if runs else []
+        if any(map(layout.window, firsts)):
             if tokenizer is None:
                 warnings.warn(
                     f"no tokenizer was given, so lengths are counted in {DEFAULT_TOKENIZER}'s; "
@@ -63,100 +42,42 @@ class Prompts(Source):
                     stacklevel=3,
                 )
             else:
-                self.counter = ModelCounter(load_tokenizer(tokenizer))
+                layout.counter = counter_of(load_tokenizer(tokenizer))
         self.size_runs = [
             sizes.Run(run.rows, self._row_bytes(first))
             for run, first in zip(runs, firsts, strict=True)
         ] or [sizes.Run(0, 1)]
 
     @property
-    def _corpus(self) -> OffersPrompts:
-        return cast(OffersPrompts, self.rows.builder)
-
-    @property
     def fingerprint(self) -> str:
-        settings = (self.shots, repr(self.examples), str(self.reply_tokens))
-        versions = (LAYOUT_VERSION, self._corpus.PROMPT_VERSION)
-        return (
-            f"{derive(self.rows.fingerprint, self.counter.fingerprint, *versions, *settings):032x}"
-        )
+        layout = self.layout
+        settings = (layout.shots, repr(layout.examples), str(layout.reply_tokens), layout.style)
+        made_of = (self.rows.fingerprint, layout.counter.fingerprint, layout.version)
+        return f"{derive(*made_of, *settings):032x}"
 
-    def _row_bytes(self, question: Question) -> int:
-        spare = self._spare_tokens(question) if question.padding else 0  # refuses one too long
-        return len(self._text(question, 0)) + len(str(question.meta)) + BYTES_PER_TOKEN * spare
-
-    def _reply_room(self, question: Question) -> int:
-        return self.reply_tokens or question.reply_tokens + PROSE_TOKENS
-
-    def _text(self, question: Question, filler_words: int) -> str:
-        posed = (question.evidence, question.request)
-        examples = [each for each in self.examples if (each.evidence, each.request) != posed]
-        if len(examples) < self.shots:
-            raise ValueError(f"{self.name} have {len(examples)} examples, not {self.shots} shots")
-        solved = [
-            f"Example {number}:\n{each.evidence}\n{each.request}\nReply: {each.answer}"
-            for number, each in enumerate(examples[: self.shots], start=1)
-        ]
-        return _joined(
-            question.instructions,
-            *solved,
-            "Your task, which shares no facts with the examples:\n" * bool(solved)
-            + question.evidence,
-            _filler(question.padding.words, filler_words) if question.padding else "",
-            question.request,
-        )
-
-    def _spare_tokens(self, question: Question) -> int:
-        assert question.padding
-        window, room = question.padding.window, self._reply_room(question)
-        needed = self.counter.prompt(self._text(question, 0))
-        if needed + room > window:
-            raise ValueError(
-                f"the evidence of {question.id} cannot fit in {window:,} tokens: with no filler "
-                f"its prompt takes {needed:,}, and its reply {room:,}; choose a longer config, "
-                "fewer shots or fewer reply_tokens"
-            )
-        return window - room - needed
-
-    def _fitted(self, question: Question, tokens_per_word: float) -> str:
-        assert question.padding
-        limit = question.padding.window - self._reply_room(question)
-        # Aiming a cycle's unevenness short means that the first try nearly always fits.
-        words = int(self._spare_tokens(question) / tokens_per_word) - 16
-        while (excess := self.counter.prompt(text := self._text(question, words)) - limit) > 0:
-            words -= math.ceil(excess / tokens_per_word) + 16
-        return text
+    def _row_bytes(self, posed: Any) -> int:
+        """Refuses evidence that is too long, before any work starts."""
+        layout, spare = self.layout, 0
+        bare = layout.bare(posed)
+        if window := layout.window(posed):
+            spare = spare_tokens(posed.id, window, layout.counter.prompt(bare), layout.room(posed))
+        return len(bare) + len(str(layout.columns(posed))) + BYTES_PER_TOKEN * spare
 
     def make_batch(self, indices: Array, schema: pa.Schema) -> pa.Table:
-        @cache
-        def tokens_per_word(words: tuple[str, ...]) -> float:
-            return self.counter.text(" ".join(["", *words * 16]).strip()) / (16 * len(words))
-
-        def prompt(question: Question) -> str:
-            if not question.padding or "prompt" not in schema.names:
-                return self._text(question, 0)
-            return self._fitted(question, tokens_per_word(tuple(question.padding.words)))
-
-        rows = [
-            {
-                "corpus": self.rows.builder.NAME,
-                "config": self.rows.builder.config.name,
-                "id": question.id,
-                "task": question.task,
-                "prompt": prompt(question),
-                "answer": question.answer,
-                "floor": question.floor,
-                "meta": json.dumps(
-                    {
-                        "version": f"{LAYOUT_VERSION}.{self._corpus.PROMPT_VERSION}",
-                        "window": question.padding and question.padding.window,
-                        "reply_tokens": self._reply_room(question),
-                        "grading": question.meta,
-                    }
-                ),
+        layout, builder = self.layout, self.rows.builder
+        rows = []
+        for posed in layout.posed(indices):
+            stretched = layout.window(posed) and "prompt" in schema.names
+            row = {
+                "corpus": builder.NAME,
+                "config": builder.config.name,
+                "id": posed.id,
+                "task": posed.task,
+                "prompt": layout.fitted(posed) if stretched else layout.bare(posed),
+                "answer": posed.answer,
+                "floor": posed.floor,
             }
-            for question in self._corpus.make_questions(self.rows.split, indices)
-        ]
+            rows.append(row | layout.columns(posed))
         return pa.Table.from_pylist(rows, schema)
 
 
@@ -168,16 +89,25 @@ def prompts(
     tokenizer: Any = None,
     shots: int = 0,
     reply_tokens: int | None = None,
+    version: str = "2",
+    style: str = "chat",
     **options: Any,
 ) -> View:
-    """A view with the columns corpus, config, id, task, prompt, answer, floor and meta (JSON).
+    """A view of corpus, config, id, task, prompt, answer, floor, meta, prefix, choices and depth.
 
-    `answer` is one right reply, and `floor` the reward that a guess can expect. `shots` adds short
+    `answer` is one right reply, and `floor` what the best blind script earns. `shots` adds short
     solved examples. Where a config has a length, that is the model's whole window: the prompt, in
     `tokenizer`'s chat template, leaves `reply_tokens` of it (by default, a short reply's worth).
+    The `style` "chat" asks for `<answer>` tags, and "completion" ends where `prefix` can follow.
+    `version` "1.1" gives that release's text, with the first eight columns.
     """
-    prompting_class(corpus)
+    own = prompting_class(corpus).PROMPT_VERSION
+    versions = [name for number in LAYOUTS for name in (number, f"{number}.{own}")]
+    kind = LAYOUTS[check_choice("version", str(version), versions).partition(".")[0]]
+    if check_choice("style", style, CLOSINGS) != "chat" and kind is FirstLayout:
+        raise ValueError(f"the style {style!r} needs version 2 of the prompts, not {version!r}")
     shots = check_integer("shots", shots, 0, MAX_SHOTS)
     room = None if reply_tokens is None else check_integer("reply_tokens", reply_tokens, 1)
     rows = cast(Split, view(corpus, config, split, **options).source)
-    return View(Prompts(rows, tokenizer, shots, room), rows.split)
+    layout = kind(cast(OffersPrompts, rows.builder), rows.split, shots, room, style)
+    return View(Prompts(rows, layout, tokenizer), rows.split)

@@ -1,6 +1,7 @@
-"""What every corpus's training kit shares: padding, and scores beside their floors."""
+"""What every corpus's training kit shares: padding, scores beside their floors, and the report."""
 
 from synthsets.kit.flat_scores import metrics
+from synthsets.kit.report import Report
 from synthsets.kit.scores import Score
 
-__all__ = ["Score", "metrics"]
+__all__ = ["Report", "Score", "metrics"]

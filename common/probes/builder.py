@@ -12,14 +12,14 @@ import pyarrow as pa
 from synthsets._core.sizes import Run
 from synthsets.arrays import Array, Row, for_arrow
 from synthsets.builder import CorpusBuilder
-from synthsets.probes import prompts
 from synthsets.probes.config import MIN_LENGTH, SPLITS, ProbeConfig
 from synthsets.probes.generating.render import Problems, Spelling
 from synthsets.probes.generating.rows import SCHEMA, make_columns
 from synthsets.probes.generating.tokens import FILLER_WORDS, abridged
+from synthsets.probes.prompting import lists
 from synthsets.probes.scoring import scores
 from synthsets.probes.validating.frame import Frame, Solution, check_rows
-from synthsets.prompting import Exam, OffersPrompts, Padding, Question
+from synthsets.prompting import Exam, Item, OffersPrompts, Padding, Question
 from synthsets.tokenizers.vocabulary import Vocabulary
 
 # Ids, labels and the mask take 9, and `text` and `context` each spell a word.
@@ -55,11 +55,16 @@ class ProbeBuilder(CorpusBuilder, OffersPrompts, scores.Scored):
         """Raise `InvalidRow` unless the facts are well formed and the answer follows from them."""
 
     @abstractmethod
-    def instructions(self) -> str: ...
+    def items(self, rows: list[Row], shots: bool) -> list[Item]:
+        """For rows that hold their `facts` as text, even in a control."""
 
     @abstractmethod
-    def wording(self, row: Row) -> prompts.Wording:
-        """For a row that holds its `facts` as text."""
+    def instructions(self) -> str:
+        """Of version 1 of the prompts."""
+
+    @abstractmethod
+    def wording(self, row: Row) -> lists.Wording:
+        """Of version 1 of the prompts."""
 
     # The rows.
 
@@ -117,22 +122,40 @@ class ProbeBuilder(CorpusBuilder, OffersPrompts, scores.Scored):
     def _with_evidence(self, name: str, rows: Any) -> "ProbeBuilder":
         return self.recipe(name, rows=rows, seed=self.config.seed, tokenizer=self.config.tokenizer)
 
-    def make_questions(self, split: str, indices: Array) -> list[Question]:
-        if self.config.removed:
-            whole = self._with_evidence(self.config.name, self.config.rows)
-            return [q._replace(evidence="") for q in whole.make_questions(split, indices)]
-        if not len(indices):
-            return []
+    def _with_facts(self, split: str, indices: Array) -> list[Row]:
+        config = self.config
+        whole = self._with_evidence(config.name, config.rows) if config.removed else self
         names = ("id", "task", "seq_len", "variant", "split", "facts", "query", "answer")
+        return (
+            pa.table(whole.make_selected(split, indices, names)).to_pylist() if len(indices) else []
+        )
+
+    def _shortest(self, split: str, count: int) -> tuple["ProbeBuilder", str, Array]:
+        """Where shots come from: a builder, another split, and its first rows."""
+        name = f"{'strict-' * self.config.strict}seq{MIN_LENGTH}-fixed"
+        other = next(each for each in SPLITS if each != split)
+        return self._with_evidence(name, count), other, np.arange(count)
+
+    def make_items(self, split: str, indices: Array) -> list[Item]:
+        items = self.items(self._with_facts(split, indices), shots=False)
+        if self.config.removed:
+            return [item._replace(facts=[""] * len(item.facts)) for item in items]
+        return items
+
+    def make_shots(self, split: str, count: int) -> list[Item]:
+        builder, other, indices = self._shortest(split, count)
+        return builder.items(builder._with_facts(other, indices), shots=True)
+
+    def make_questions(self, split: str, indices: Array) -> list[Question]:
         filler, questions = self.drawn_words(split)[:FILLER_WORDS], []
-        for row in pa.table(self.make_selected(split, indices, names)).to_pylist():
+        for row in self._with_facts(split, indices):
             wording = self.wording(row)
             answer = ", ".join(wording.answers)
             question = Question(
                 row["id"],
                 row["task"],
                 self.instructions(),
-                wording.evidence,
+                "" if self.config.removed else wording.evidence,
                 wording.request,
                 answer,
                 wording.floor,
@@ -144,14 +167,12 @@ class ProbeBuilder(CorpusBuilder, OffersPrompts, scores.Scored):
         return questions
 
     def make_examples(self, split: str, count: int) -> list[Question]:
-        shortest = f"{'strict-' * self.config.strict}seq{MIN_LENGTH}-fixed"
-        other = next(name for name in SPLITS if name != split)
-        examples = self._with_evidence(shortest, count).make_questions(other, np.arange(count))
-        return [example._replace(padding=None) for example in examples]
+        builder, other, indices = self._shortest(split, count)
+        return [each._replace(padding=None) for each in builder.make_questions(other, indices)]
 
     @classmethod
     def grade(cls, reply: str, meta: Mapping[str, Any]) -> float:
-        return prompts.grade(reply, meta)
+        return float(reply == meta["answer"]) if "answer" in meta else lists.grade(reply, meta)
 
     @classmethod
     def exams(cls, lengths: Sequence[int]) -> list[Exam]:

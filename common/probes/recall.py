@@ -14,10 +14,13 @@ from synthsets.probes.generating.deal import Deal, merged
 from synthsets.probes.generating.forms import BLANK, fill
 from synthsets.probes.generating.render import Problems, Spelling
 from synthsets.probes.generating.words import Words, words_of
-from synthsets.probes.prompts import Wording
+from synthsets.probes.prompting.items import Asking, item_of
+from synthsets.probes.prompting.lists import Wording
+from synthsets.probes.prompting.words import Kind
 from synthsets.probes.scoring import readers
 from synthsets.probes.validating.frame import Frame, Solution
 from synthsets.probes.validating.lookup import Reading
+from synthsets.prompting import Item
 from synthsets.rng.pcg64 import Streams
 
 # Within this many tokens any probe's facts repeat a symbol, and filler repeats nothing.
@@ -27,8 +30,9 @@ TELLING_TOKENS = 20
 class Task(NamedTuple):
     opening: str  # the symbols that start its query
     pool: str  # of its answers
-    question: str  # in English, with {} for the asked words
-    noun: str  # what the question calls an answer
+    asking: Asking
+    question: str  # in version 1 of the prompts, with {} for the asked words
+    noun: str  # what that calls an answer
 
 
 @dataclass
@@ -53,9 +57,13 @@ def _largest_pools(shape: Callable[[int, bool], Shape], name: str) -> tuple[tupl
 
 class RecallBuilder(ProbeBuilder):
     BUILDER_CONFIG_CLASS: ClassVar[type[RecallConfig]]
+    HAS_CHOICES = True
     config: RecallConfig
 
     # What a probe must define, besides its instructions.
+
+    SENTENCES: ClassVar[Mapping[str, str]]  # each form of a fact, and its English
+    SLOTS: ClassVar[Mapping[str, Kind]]  # the real words for each slot of those forms
 
     @staticmethod
     @abstractmethod
@@ -113,6 +121,21 @@ class RecallBuilder(ProbeBuilder):
         require_columns(row, ["answer"])
         odds = cls.odds(row["task"], row["answer"].split(), meta, pool)
         return readers.floors(odds, row["prize_bits"], row["strict"], row["evidence"] == "removed")
+
+    def items(self, rows: list[Row], shots: bool) -> list[Item]:
+        items = []
+        for number, row in enumerate(rows):
+            task = self.config.QUERIES[row["task"]]
+            keys, shot = (
+                row["query"].split()[len(task.opening.split()) :],
+                number if shots else None,
+            )
+            item = item_of(row, keys, task.asking, self.SENTENCES, self.SLOTS, shot)
+            # With no facts to count, every choice is as likely.
+            items.append(
+                item._replace(floor=1 / len(item.choices)) if self.config.removed else item
+            )
+        return items
 
     def wording(self, row: Row) -> Wording:
         task, words = self.config.QUERIES[row["task"]], self.words(row["split"])

@@ -1,5 +1,6 @@
-"""What a corpus supplies to get `synthsets.prompts`, `synthsets.reward` and every adapter."""
+"""What a corpus supplies to get `synthsets.prompts`, `synthsets.grade` and every adapter."""
 
-from synthsets.prompting.protocol import Exam, OffersPrompts, Padding, Question
+from synthsets.prompting.grading import Grade
+from synthsets.prompting.protocol import Exam, Item, OffersPrompts, Padding, Question
 
-__all__ = ["Exam", "OffersPrompts", "Padding", "Question"]
+__all__ = ["Exam", "Grade", "Item", "OffersPrompts", "Padding", "Question"]

@@ -1,47 +1,21 @@
-"""Reading a reply as models write it. Every step takes time linear in the reply's length."""
+"""Reading a list out of the text that a corpus is given to grade, in time linear in its length."""
 
 import re
 from collections import deque
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from itertools import islice
-from typing import Any
 
 INTEGER = r"(?<![\w.])-?\d{1,18}(?!\w|\.\d)"
 WORD = r"[a-z]+"
 ECHO_CHARACTERS = 16
 MOST_ITEMS = 10_000  # far more than any answer holds, so only a runaway reply is read in part
 
-_THINKING = re.compile(r"[<\[](/?)(?:think|thinking|reasoning)[>\]]", re.IGNORECASE)
 _MARKER = re.compile(r"\banswers?\b[*_ ]{0,4}(?::|=|is\b|are\b|would be\b)")
 _LATEX = re.compile(r"\\(?!boxed)[a-z]+|\\[,;! ]")
 _BULLET = re.compile(r"^[ \t]{0,8}(?:\d{1,3}[.)]|[-*•])[ \t]{1,4}(?=\S)", re.MULTILINE)
 _SEPARATOR = re.compile(r"(?:[\s,;/|*_`'\"$\\(){}\[\]]|\band\b|\bor\b|\bthen\b){0,40}")
 # What follows a label, as in "3: 17", or a step of a chain, as in "12 -> 45".
 _LEADS_ON = re.compile(r"[ *_`'\"$)]{0,6}(?::|=>?|-{1,2}>|→|is\b)[ *_`'\"$]{0,6}")
-
-
-def reply_text(reply: Any, role: str = "assistant") -> str:
-    """The text of a string, a message, or the role's last message in a list; else empty."""
-    if isinstance(reply, list | tuple):
-        said = [m for m in reply if isinstance(m, Mapping) and m.get("role") == role]
-        reply = said[-1] if said else None
-    if isinstance(reply, Mapping):
-        reply = reply.get("content")
-        if isinstance(reply, list):
-            parts = (part.get("text") for part in reply if isinstance(part, Mapping))
-            reply = "".join(part for part in parts if isinstance(part, str))
-    return reply if isinstance(reply, str) else ""
-
-
-def without_thinking(reply: str) -> str:
-    """Drop thinking blocks, also one that was cut off, or that a chat template had opened."""
-    kept: list[str] = []
-    start, thinking = 0, False
-    for tag in _THINKING.finditer(reply):
-        if not thinking:
-            kept = [] if tag[1] else [*kept[-8:], reply[start : tag.start()]]
-        start, thinking = tag.end(), not tag[1]
-    return "\n".join(kept if thinking else [*kept, reply[start:]])
 
 
 def _plain(text: str) -> str:

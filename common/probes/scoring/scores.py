@@ -42,7 +42,7 @@ class Scored(ABC):
     @classmethod
     @abstractmethod
     def floors(cls, row: Row, meta: Row) -> dict[str, float]:
-        """`floor`, the exact match of the best guess from the query, and any other floors."""
+        """`floor`, the exact match of the best blind script, and any other floors."""
 
 
 def answer_positions(row: Row) -> slice:

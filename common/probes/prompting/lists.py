@@ -1,4 +1,4 @@
-"""What the probes' prompts share: the form of a reply, and how it is read and graded."""
+"""Version 1 of the probes' prompts, which asks for all of a row's answers in one list."""
 
 import re
 from collections.abc import Mapping, Sequence

@@ -1,0 +1,176 @@
+"""Scores by model, corpus, task and length, each with its interval, floor and control."""
+
+import json
+import re
+from collections.abc import Hashable, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from synthsets._core.files import write_atomically
+from synthsets.kit import report_picture
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+LINE = ["model", "corpus", "task", "length", "setup"]
+FAULTS = ["unreadable", "cut_off"]
+# Of a row of results. `setup` holds whatever else two rows must share to be pooled.
+COLUMNS = [*LINE, "evidence", "id", "depth", "floor", "reward", "status"]
+SHOWN = [*LINE[:4], "rows", "score", "low", "high", "floor", "control", *FAULTS]
+MOST_FAULTS, KEPT, ERRORS, Z = 0.2, 0.85, 3, 1.959964
+REMEDIES = {
+    "cut_off": "give the reply more room, as with --gen_kwargs max_gen_toks=2000 and longer lengths",
+    "unreadable": "rank the choices, with the group synthsets_choice, or add shots",
+}
+
+
+def _in_numeric_order(column: pd.Series) -> pd.Series:
+    return column.map(lambda value: re.sub(r"\d+", lambda n: n[0].zfill(12), str(value)))
+
+
+def _lines(rows: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
+    def groups(evidence: str) -> Any:
+        return rows[rows["evidence"] == evidence].groupby(list(keys), dropna=False)
+
+    means = {name: (name, "mean") for name in ("floor", *FAULTS)}
+    lines = groups("present").agg(
+        rows=("reward", "size"), score=("reward", "mean"), error=("reward", "sem"), **means
+    )
+    controls = groups("removed").agg(control=("reward", "mean"), control_rows=("reward", "size"))
+    lines = lines.reset_index().merge(controls.reset_index(), "outer", on=list(keys))
+    counts = ["rows", "control_rows"]
+    lines[counts] = lines[counts].fillna(0).astype(int)
+    # Wilson's interval, which keeps a width at 0 and at 1, and errs wide for partial credit.
+    score, count = lines["score"], lines["rows"].where(lines["rows"] > 0)
+    reach = Z * np.sqrt(score * (1 - score) / count + (Z / count / 2) ** 2)
+    for name, sign in (("low", -1), ("high", 1)):
+        lines[name] = ((score + Z**2 / count / 2 + sign * reach) / (1 + Z**2 / count)).clip(0, 1)
+    lines["low"], lines["high"] = np.minimum(lines["low"], score), np.maximum(lines["high"], score)
+    lines["measured"] = (count > 0) & (lines[FAULTS].sum(axis=1) <= MOST_FAULTS + 1e-9)
+    order = [*(key for key in keys if key != "length"), "length"]
+    return lines.sort_values(order, key=_in_numeric_order, ignore_index=True)
+
+
+def _effective_length(ladder: pd.DataFrame) -> int | None:
+    lines = ladder.dropna(subset=["length", "score"]).to_dict("records")
+    if not lines:
+        return None
+    first, longest = lines[0], None
+    # A few rows that agree have no spread of their own, but a guesser's would have.
+    error = np.nanmax(
+        [first["error"], (first["floor"] * (1 - first["floor"]) / first["rows"]) ** 0.5]
+    )
+    gain = first["score"] - first["floor"]
+    for line in lines if gain > ERRORS * error else []:
+        if not line["measured"] or line["score"] - line["floor"] < KEPT * gain - 1e-9:
+            break
+        longest = int(line["length"])
+    return longest
+
+
+def _as_text(lines: pd.DataFrame, names: Sequence[str]) -> str:
+    def cell(value: Any) -> str:
+        return "-" if pd.isna(value) else f"{value:.3f}" if isinstance(value, float) else str(value)
+
+    columns = [[name, *map(cell, lines[name].astype(object))] for name in names]
+    for name, column in zip(names, columns, strict=True):
+        width = max(map(len, column))
+        justify = str.ljust if name in LINE and name != "length" else str.rjust
+        column[:] = [justify(text, width) for text in column]
+    marks = np.where(lines["measured"] | (lines["rows"] == 0), "", "not measured")
+    return "\n".join("  ".join(line).rstrip() for line in zip(*columns, ["", *marks], strict=True))
+
+
+class Report:
+    """What `synthsets.report` gives. It prints as its table.
+
+    `table` has a line for each model, corpus, task and length, and `by_length` the same with a
+    corpus's tasks pooled. Their `setup` keeps apart runs that differ in method, config, version or
+    shots. `rows` holds the results that they were made from.
+    """
+
+    def __init__(self, rows: pd.DataFrame) -> None:
+        self.rows = rows[COLUMNS].astype({"length": "Int64", "depth": float, "reward": float})
+        scored = self.rows.assign(**{name: self.rows["status"] == name for name in FAULTS})
+        # Epochs and repeated runs are further tries at one row, and not further rows.
+        tries = scored.groupby([*LINE, "evidence", "id"], dropna=False)
+        self._distinct = tries[["depth", "floor", "reward", *FAULTS]].mean().reset_index()
+        self._ladders = _lines(self._distinct, [key for key in LINE if key != "task"])
+        shown = [*SHOWN, "measured", "control_rows", "setup"]
+        self.table = _lines(self._distinct, LINE)[shown]
+        self.by_length = self._ladders[[name for name in shown if name != "task"]]
+
+    @property
+    def effective_length(self) -> dict[Hashable, int | None]:
+        """The longest length up to which a score keeps 85% of its first margin over the floor.
+
+        None unless that margin is three standard errors. A key is a corpus, or for several models
+        a model and a corpus; one that was run in several ways has the setup too.
+        """
+        found: dict[Hashable, int | None] = {}
+        several = self.table["model"].nunique() > 1
+        for (model, corpus), runs in self._ladders.groupby(["model", "corpus"]):
+            for setup, ladder in runs.groupby("setup"):
+                key = (*[model] * several, corpus, *[setup] * (runs["setup"].nunique() > 1))
+                found[key if key[1:] else corpus] = _effective_length(ladder)
+        return found
+
+    def __repr__(self) -> str:
+        setups = self.table["setup"].groupby([self.table["model"], self.table["corpus"]]).nunique()
+        names = [*SHOWN, *["setup"] * (setups.max() > 1)]
+        parts = [_as_text(self.table, names)]
+        if len(self.by_length) < len(self.table):
+            pooled = _as_text(self.by_length, [name for name in names if name != "task"])
+            parts.append(f"With each corpus's tasks pooled:\n{pooled}")
+        unmeasured = self.table[~self.table["measured"] & (self.table["rows"] > 0)]
+        parts += [
+            f"Not measured: over a fifth of the replies were {fault.replace('_', ' ')}, or not "
+            f"answered otherwise. To measure them, {REMEDIES[fault]}."
+            for fault in sorted(set(unmeasured[FAULTS].idxmax(axis=1)))
+        ]
+        ladders = set(self.table.dropna(subset="length")["corpus"])
+        lengths = [
+            f"  {', '.join(map(str, words))}: {length or 'none, as it is not clearly above the floor'}"
+            for key, length in self.effective_length.items()
+            for words in [key if isinstance(key, tuple) else (key,)]
+            if ladders.intersection(words)
+        ]
+        return "\n\n".join([*parts, *["\n".join(["Effective length:", *lengths])] * bool(lengths)])
+
+    def to_json(self) -> str:
+        """An object with the lines of `table` and `by_length`, and `effective_length` as a list."""
+        tables = {
+            name: json.loads(getattr(self, name).to_json(orient="records"))
+            for name in ("table", "by_length")
+        }
+        keys = ["model", "corpus", "setup"]
+        lengths = [
+            dict(zip(keys, key, strict=True)) | {"length": _effective_length(ladder)}
+            for key, ladder in self._ladders.groupby(keys)
+        ]
+        return json.dumps(tables | {"effective_length": lengths}, indent=1)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write `rows` as a small CSV file that `report` reads. It replaces only such a file."""
+        target, header = Path(path).expanduser(), ",".join(COLUMNS).encode()
+        if target.suffix != ".csv":
+            raise ValueError(f"results are saved as a .csv file, not as {target}")
+        if target.exists() and target.stat().st_size and header not in target.read_bytes()[:200]:
+            raise ValueError(f"{target} holds something other than saved results; name another")
+        text = self.rows.round({"depth": 3, "floor": 6}).to_csv(index=False, lineterminator="\n")
+        write_atomically(target, text.encode())
+
+    def plot(self, path: str | PathLike[str] | None = None) -> "Figure":
+        """Score against length with intervals, floor and control, and grids of depth by length.
+
+        It needs the `plot` extra. A `path` (.png, .svg or .pdf) replaces only such a picture.
+        """
+        target = None if path is None else report_picture.checked_target(path)
+        figure = report_picture.draw(self.table, self.by_length, self._distinct)
+        if target:
+            report_picture.save(figure, target)
+        return figure
