@@ -1,73 +1,52 @@
-"""Score an instruct model on every corpus in lm-evaluation-harness, with floors and a control."""
+"""Rank the word probes' choices with two small models in lm-eval, and report them by length."""
 
 import argparse
 import json
+import subprocess
+import sys
+import tempfile
 from pathlib import Path
-
-import lm_eval
-import pandas as pd
-from lm_eval.models.huggingface import HFLM
-from lm_eval.tasks import TaskManager
-from matplotlib import pyplot
 
 import synthsets
 
+MODELS = [f"HuggingFaceTB/SmolLM2-{size}-Instruct" for size in ("360M", "135M")]
+PROBES = [f"synthsets_cogito_probe_{name}" for name in ("bind", "bits", "props")]
+
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
-parser.add_argument("--lengths", type=int, nargs="+", default=[640, 1024, 2048])
-parser.add_argument("--rows", type=int, default=8, help="at each length, or of each config")
-parser.add_argument("--control-rows", type=int, default=4, help="of each probe, with no evidence")
-parser.add_argument("--picture", default="lm_eval_ladder.png")
-parser.add_argument("--replies", type=Path, help="keep the raw replies here, as JSON Lines")
+parser.add_argument("--models", nargs="+", default=MODELS)
+parser.add_argument("--lengths", type=int, nargs="+", default=[512, 1024, 2048])
+parser.add_argument("--rows", type=int, default=64, help="of each probe, at each length")
+parser.add_argument("--replies", type=int, default=6, help="of each probe, generated in full")
+parser.add_argument("--device", default="cpu")
+parser.add_argument("--logs", type=Path, help="keep the harness's logs in this new folder")
 arguments = parser.parse_args()
-model = HFLM(arguments.model, dtype="float32", device="cpu", batch_size=4)
-probes = [f"synthsets_{name}" for name in synthsets.corpora() if name.startswith("cogito_probe")]
+if arguments.logs:
+    arguments.logs.mkdir(parents=True)
 
 
-def evaluate(
-    tasks: list[str], lengths: list[int], rows: int, evidence: str
-) -> list[dict[str, object]]:
-    metadata = {"pretrained": arguments.model, "rows": rows, "evidence": evidence}
-    manager = TaskManager(
-        include_path=synthsets.adapters.lm_eval.path(),
-        include_defaults=False,
-        metadata=metadata | {"max_seq_lengths": lengths},
-    )
-    run = lm_eval.simple_evaluate(
-        model, tasks=tasks, task_manager=manager, apply_chat_template=True
-    )
-    return [
-        {key: sample["doc"][key] for key in ("corpus", "group", "id", "answer", "floor")}
-        | {"evidence": evidence, "reply": sample["resps"][0][0]}
-        | {"reward": sample[sample["doc"]["group"]]}
-        for samples in run["samples"].values()
-        for sample in samples
+def run(model: str, tasks: list[str], output: Path, *flags: str, **metadata: object) -> None:
+    command = [
+        *(sys.executable, "-m", "lm_eval", "run", "--model", "hf", "--device", arguments.device),
+        *("--model_args", f"pretrained={model},dtype=float32", "--tasks", *tasks),
+        *("--include_path", synthsets.adapters.lm_eval.path(), "--metadata", json.dumps(metadata)),
+        *("--log_samples", "--output_path", str(output), *flags),
     ]
+    subprocess.run(command, check=True, stdout=sys.stderr)
 
 
-# With no evidence, only filler differs between the lengths, so the control runs at one.
-replies = evaluate(["synthsets"], arguments.lengths, arguments.rows, "present")
-replies += evaluate(probes, arguments.lengths[:1], arguments.control_rows, "removed")
-if arguments.replies:
-    arguments.replies.write_text("".join(json.dumps(reply) + "\n" for reply in replies))
-means = {"reward": ("reward", "mean"), "error": ("reward", "sem"), "floor": ("floor", "mean")}
-groups = pd.DataFrame(replies).groupby(["corpus", "evidence", "group"], sort=False)
-table = groups.agg(rows=("id", "size"), **means).reset_index()
-print(table.round(3).to_string(index=False))
+with tempfile.TemporaryDirectory() as scratch:
+    ranked, generated = (Path(arguments.logs or scratch, name) for name in ("ranked", "generated"))
+    choices, rows = [f"{probe}_choice" for probe in PROBES], arguments.rows
+    lengths = sorted(arguments.lengths)
+    for model in arguments.models:
+        run(model, choices, ranked, max_seq_lengths=lengths, rows=rows)
+        # With no evidence the lengths differ only in filler, so the control runs at the cheapest.
+        run(model, choices, ranked, max_seq_lengths=lengths[0], rows=rows, evidence="removed")
+        few = {"max_seq_lengths": lengths[len(lengths) // 2], "rows": arguments.replies}
+        run(model, PROBES, generated, "--apply_chat_template", **few)
+    for folder, name in ((ranked, "lm_eval_ladder"), (generated, "lm_eval_replies")):
+        report = synthsets.report(folder)
+        report.save(f"{name}.csv")
+        print(report, end="\n\n")
 
-ladders = table[table["corpus"].str.startswith("cogito_probe")].astype({"group": int})
-figure, panels = pyplot.subplots(
-    ncols=len(probes), figsize=(11, 3), sharey=True, layout="constrained"
-)
-for panel, (corpus, rows) in zip(panels, ladders.groupby("corpus"), strict=True):
-    for (evidence, line), marker in zip(rows.groupby("evidence"), "ox", strict=True):
-        style = {"marker": marker, "capsize": 3, "label": f"evidence {evidence}", "clip_on": False}
-        panel.errorbar(line["group"], line["reward"], line["error"], **style)
-    floors = rows[rows["evidence"] == "present"].set_index("group")["floor"]
-    panel.plot(floors.index, floors, "--", color="grey", label="guessing floor")
-    panel.set(title=corpus.removeprefix("cogito_probe_"), xscale="log", xlabel="window, in tokens")
-    panel.set_xticks(arguments.lengths, arguments.lengths)
-    panel.minorticks_off()
-panels[0].set(ylabel="reward", ylim=(0, None))
-panels[0].legend()
-figure.savefig(arguments.picture, dpi=80)
+synthsets.report("lm_eval_ladder.csv").plot("lm_eval_ladder.png")

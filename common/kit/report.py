@@ -121,7 +121,7 @@ class Report:
 
     def __repr__(self) -> str:
         setups = self.table["setup"].groupby([self.table["model"], self.table["corpus"]]).nunique()
-        names = [*SHOWN, *["setup"] * (setups.max() > 1)]
+        names = [*SHOWN, *["setup"] * int(setups.max() > 1)]
         parts = [_as_text(self.table, names)]
         if len(self.by_length) < len(self.table):
             pooled = _as_text(self.by_length, [name for name in names if name != "task"])
