@@ -137,5 +137,5 @@ def floors(strict: bool, task: str, most_asked: int) -> Floors:
     return Floors(
         {number: _held_out(either[numbers == number]) for number in range(MAX_STRICT_OPERATORS)},
         {number: _held_out(constants[numbers == number]) for number in range(MAX_STRICT_OPERATORS)},
-        {count: _held_out(right[counts == count, :count].all(axis=1)) for count in range(1, 5)},
+        {count: _held_out(right[counts == count, :count].min(axis=1)) for count in range(1, 5)},
     )

@@ -33,15 +33,13 @@ def run(seqs: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
     return output.logits.softmax(-1), hidden
 
 
-def report(name: str, probabilities: np.ndarray | torch.Tensor) -> None:
-    scores = synthsets.metrics(othello.score(truth=truth, model=probabilities))
-    print(f"{name:24}", *(f"{key} {value:.3f}" for key, value in scores.items()), sep="  ")
+def report(name: str, scores: othello.Scores) -> None:
+    means = zip(scores._fields, map(np.nanmean, scores), strict=True)
+    print(f"{name:24}", *(f"{key} {value:.3f}" for key, value in means), sep="  ")
 
 
-def evenly_over(allowed: np.ndarray) -> np.ndarray:
-    """A guesser's probabilities, with ties broken at random so that its top move is a guess too."""
-    weights = allowed * np.random.default_rng(0).uniform(1, 1.0001, allowed.shape)
-    return weights / weights.sum(axis=-1, keepdims=True)
+def examine() -> othello.Scores:
+    return othello.score(truth=truth, model=run(test)[0], seqs=test, variant=GAME)
 
 
 def probe() -> np.ndarray:
@@ -74,16 +72,13 @@ model = GPT2LMHeadModel(
 test, fitting = games("test", 300), games("board_train", arguments.probe_games)
 truth = othello.next_move_distribution(test, GAME)
 boards = othello.mine_theirs(test, GAME, perspective="just_moved")
-fitting_states = othello.mine_theirs(fitting, GAME, perspective="just_moved")[..., None] == [
-    -1,
-    0,
-    1,
-]
+fitting_boards = othello.mine_theirs(fitting, GAME, perspective="just_moved")
+fitting_states = fitting_boards[..., None] == [-1, 0, 1]
 
-unplayed = ~np.logical_or.accumulate(test[..., None] == np.arange(TOKENS), axis=1)
-report("floor: any token", evenly_over(np.ones_like(unplayed)))
-report("floor: any empty square", evenly_over(unplayed & (np.arange(TOKENS) > 0)))
-report("step 0", run(test)[0])
+at_first = examine()
+report("floor: any token", at_first.floor)
+report("floor: any empty square", at_first.empty_square_floor)
+report("step 0", at_first)
 untrained = accuracy(probe()).mean()
 commonest = accuracy(fitting_states.sum(axis=0).argmax(axis=-1) - 1).mean()
 
@@ -97,7 +92,7 @@ for step, batch in enumerate(DataLoader(train.batch(BATCH), batch_size=None), st
     schedule.step()
     optimizer.zero_grad()
     if step % 300 == 0 or step == arguments.steps:
-        report(f"step {step}", run(test)[0])
+        report(f"step {step}", examine())
 
 read = probe()
 print(
@@ -105,11 +100,11 @@ print(
     f"each square's commonest state at that slot {commonest:.3f})"
 )
 figure, axes = pyplot.subplots(ncols=3, figsize=(11.5, 3.8), layout="constrained")
-shown = {"variant": GAME, "last_move": test[0, SHOWN_SLOT]}
 mover = othello.players(test[:1], GAME, perspective="just_moved")[0, SHOWN_SLOT]
-othello.plot_board(mover * boards[0, SHOWN_SLOT], run(test[:1])[0][0, SHOWN_SLOT], axes[0], **shown)
-othello.plot_board(mover * read[0, SHOWN_SLOT], ax=axes[1], **shown)
-othello.plot_board(np.zeros((8, 8)), accuracy(read), axes[2], cmap="viridis")
+shown = {"variant": GAME, "last_move": test[0, SHOWN_SLOT], "player": mover}
+othello.plot_board(boards[0, SHOWN_SLOT], run(test[:1])[0][0, SHOWN_SLOT], axes[0], **shown)
+othello.plot_board(read[0, SHOWN_SLOT], ax=axes[1], **shown)
+othello.plot_board(shading=accuracy(read), ax=axes[2], cmap="viridis")
 titles = "board, and the model's next move", "board as the probe reads it", "probe accuracy"
 for ax, title in zip(axes, titles, strict=True):
     ax.set_title(title)

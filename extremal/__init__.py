@@ -2,13 +2,14 @@
 
 from synthsets.extremal.builder import Extremal
 from synthsets.extremal.config import ExtremalConfig
+from synthsets.extremal.environment import GameEnvironment
 from synthsets.extremal.game import Game, Step
 from synthsets.extremal.prompts import Action, IllegalAction, parse_reply
 from synthsets.extremal.sampling import sample_moves, sample_roots, sample_witnesses, split_by_n
 from synthsets.extremal.scores import Scores, score
 from synthsets.extremal.sets import canonical, check_set, find_progression, orbit
 from synthsets.extremal.solver import optimal_sets, r3, solve
-from synthsets.extremal.training import GameEnvironment, repair_dataset, root_dataset
+from synthsets.extremal.training import repair_dataset, root_dataset
 
 __all__ = [
     "Action",

@@ -26,7 +26,7 @@ from synthsets.extremal.prompts import parse_reply
 from synthsets.extremal.search import search_jobs
 from synthsets.extremal.supplied import RECORDED, SuppliedFile, recorded_digest
 from synthsets.extremal.validate import CHECKS
-from synthsets.prompting import Exam, OffersPrompts, Question
+from synthsets.prompting import Exam, Item, OffersPrompts, Question
 
 # Rough sizes: of a row, and of a whole config at its defaults, to list it without solving.
 ROW_BYTES = {WITNESSES: 25_000, ROOTS: 140, RULES: 530, EXCLUSIONS: 110, REPAIRS: 11_000}
@@ -90,6 +90,12 @@ class Extremal(CorpusBuilder, OffersPrompts):
             questions.ask(str(index), row["n"], row.get("state"), witnesses[row["n"] - 1])
             for index, row in zip(indices.tolist(), rows, strict=True)
         ]
+
+    def make_items(self, split: str, indices: Array) -> list[Item]:
+        return list(map(questions.item_of, self.make_questions(split, indices)))
+
+    def make_shots(self, split: str, count: int) -> list[Item]:
+        return list(map(questions.item_of, self.make_examples(split, count)))
 
     def make_examples(self, split: str, count: int) -> list[Question]:
         return questions.examples(questions.starts_from_roots(self.config.name))[:count]

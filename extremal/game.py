@@ -35,8 +35,9 @@ class Step(NamedTuple):
 class Game:
     """One game from a root: a row with `n` and `state`. If it has no `optimal_size`, r3 gives it.
 
-    `reward` names what the last step pays: `size_ratio`, of which doing nothing earns about 0.9
-    (see `floor`), or `gain`, of which it earns 0.
+    A root with `turns` of its own gets those. `reward` names what the last step pays:
+    `size_ratio`, of which doing nothing earns about 0.9 (see `floor`), or `gain`, of which it
+    earns 0.
     """
 
     def __init__(self, root: Row, turns: int = HORIZON, reward: str = "size_ratio") -> None:
@@ -52,9 +53,11 @@ class Game:
         n = check_integer("n", root["n"], 1)
         members = check_set(root["state"], n)
         optimum = root["optimal_size"] if "optimal_size" in root else r3(n)
+        own_turns = root.get("turns")
+        turns = self.turns if own_turns is None else check_integer("turns", own_turns, 1)
         self.n, self.optimal_size = n, check_integer("optimal_size", optimum, 1)
         self._members, self._start_size = set(members), len(members)
-        self.remaining, self.done = self.turns, False
+        self.remaining, self.done = turns, False
         self.last_error: str | None = None
         return self.messages()
 

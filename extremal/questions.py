@@ -10,21 +10,22 @@ import numpy as np
 from synthsets.arrays import Array
 from synthsets.extremal.config import FIRST_GAME_N, ROOTS, WITNESSES
 from synthsets.extremal.roots import nearest_sets
-from synthsets.extremal.sets import additions, size_if_valid
+from synthsets.extremal.sets import additions, greedy_set, orbit, size_if_valid
 from synthsets.extremal.solver import solve
-from synthsets.prompting import Question
+from synthsets.prompting import Item, Question
 from synthsets.replies import INTEGER, read_items
 
 INSTRUCTIONS = (
     "A set of whole numbers is progression-free if no three different numbers in it are evenly "
     "spaced: it holds no a < b < c with b - a = c - b. The three need not be neighbours in the set."
 )
-FORM = "Reply with only the set: its numbers in square brackets, separated by commas."
-LARGEST = f"Give a progression-free set of allowed numbers that is as large as possible. {FORM}"
+LARGEST = "Give a progression-free set of allowed numbers that is as large as possible."
 LARGER = (
     "Give a progression-free set of allowed numbers that has more numbers than the starting set. "
-    f"One exists, but you may have to drop some of the starting set's numbers. {FORM}"
+    "One exists, but you may have to drop some of the starting set's numbers."
 )
+FIRST_FORM = "Reply with only the set: its numbers in square brackets, separated by commas."
+FORM = "Write its numbers in square brackets, separated by commas."
 LAST_EXAMPLE_N = 41
 # What replies say of the range, as in "n = 9", "1 to 9" and "{1, 2, ..., 9}".
 _RANGE = re.compile(
@@ -55,10 +56,8 @@ def _credit(size: int, meta: Mapping[str, Any]) -> float:
 def _floor(meta: Mapping[str, Any]) -> float:
     """What the greedy set earns, or else a root with one more number taken at random."""
     n, root = meta["n"], meta["root"]
-    # Taking each number that fits gives those whose predecessor has no 2 in base 3.
-    greedy_size = sum(int(f"{count:b}", 3) < n for count in range(n))
     lucky = 0.0 if root is None else len(additions(root, n)) / (n - len(root))
-    return max(_credit(greedy_size, meta), lucky)
+    return max(_credit(len(greedy_set(n)), meta), lucky)
 
 
 def ask(name: str, n: int, root: list[int] | None, optimal: Array) -> Question:
@@ -73,7 +72,19 @@ def ask(name: str, n: int, root: list[int] | None, optimal: Array) -> Question:
         task, request, answer = "larger_set", LARGER, optimal[nearest]
     reply = str(answer.tolist())
     room = len(reply) + 32  # some tokenizers spend a token on every character
+    request = f"{request} {FIRST_FORM}"
     return Question(name, task, INSTRUCTIONS, evidence, request, reply, _floor(meta), meta, room)
+
+
+def item_of(question: Question) -> Item:
+    """Version 2, whose floor is 1 where sliding the root and trying each number would solve it."""
+    n, root = question.meta["n"], question.meta["root"]
+    is_open = root and any(additions(list(slid), n) for slid in orbit(root, n))
+    return Item.of(question)._replace(
+        question=question.request.replace(FIRST_FORM, FORM),
+        prefix="One such set is",
+        floor=1.0 if is_open else question.floor,
+    )
 
 
 def examples(from_roots: bool) -> list[Question]:

@@ -1,7 +1,7 @@
 """Expert trajectories from a root to its nearest optimal set, and the roots kept out of them."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,10 +32,15 @@ def draw_exclusions(roots: Roots, seed: int) -> list[dict[str, Any]]:
     ]
 
 
-def choose_roots(roots: Roots, exclusions: Sequence[Row], seed: int) -> Iterator[tuple[int, int]]:
+def choose_roots(
+    roots: Roots,
+    exclusions: Sequence[Row],
+    seed: int,
+    among: Container[tuple[int, int]] | None = None,
+) -> Iterator[tuple[int, int]]:
     """The n and root index of each trajectory: one root per orbit, in a shuffled order."""
     for n, count in roots.counts.items():
-        order = list(range(count))
+        order = [index for index in range(count) if among is None or (n, index) in among]
         random.Random(seed + n).shuffle(order)
         seen = {canonical(row["state"]) for row in exclusions if row["n"] == n}
         enough = len(seen) + REPAIRS_PER_N
@@ -48,7 +53,7 @@ def choose_roots(roots: Roots, exclusions: Sequence[Row], seed: int) -> Iterator
                 break
 
 
-def repair_row(roots: Roots, n: int, root_index: int) -> dict[str, Any]:
+def repair_row(roots: Roots, n: int, root_index: int, horizon: int = HORIZON) -> dict[str, Any]:
     states = roots.states(n, [root_index])
     # Every optimal set has the same size, so the fewest removals is the least difference.
     target = roots.optimal[n][nearest_sets(states, roots.optimal[n])[0][0]].tolist()
@@ -59,11 +64,11 @@ def repair_row(roots: Roots, n: int, root_index: int) -> dict[str, Any]:
     for turn, action in enumerate(actions):
         moves.append(
             {
-                "messages": answered(prompt(n, state, HORIZON - turn), action),
+                "messages": answered(prompt(n, state, horizon - turn), action),
                 "action": action.to_json(),
                 "value": action.value,
                 "state": state,
-                "remaining": HORIZON - turn,
+                "remaining": horizon - turn,
             }
         )
         state = sorted({*state} ^ {action.value})
@@ -72,6 +77,6 @@ def repair_row(roots: Roots, n: int, root_index: int) -> dict[str, Any]:
         "root_index": root_index,
         "initial": initial,
         "target": target,
-        "horizon": HORIZON,
+        "horizon": horizon,
         "moves": moves,
     }

@@ -46,7 +46,9 @@ def sample_moves(rows: Rows, count: int, seed: int = 0) -> list[dict[str, Any]]:
 
 def sample_roots(rows: Rows, count: int, seed: int = 0) -> list[dict[str, Any]]:
     """From `gemma4_ssset_roots`: `count` dicts that a `Game` starts from: n, then a root."""
-    drawn = _balanced(rows, ["state", "optimal_size"], count, seed)
+    rows = rereadable(rows)
+    turns = ["turns"] * ("turns" in column_names(rows))
+    drawn = _balanced(rows, ["state", "optimal_size", *turns], count, seed)
     return [{name: cell.as_py() for name, cell in row.items()} for row, _ in drawn]
 
 

@@ -1,6 +1,7 @@
 """Facts about one set of integers, which may come in any container."""
 
 from collections.abc import Iterable, Mapping, Set, ValuesView
+from functools import cache
 from itertools import combinations
 from typing import Any
 
@@ -62,6 +63,12 @@ def additions(members: list[int], n: int) -> list[int]:
     for a, b in combinations(members, 2):
         taken.update((2 * a - b, (a + b) / 2, 2 * b - a))
     return [number for number in range(1, n + 1) if number not in taken]
+
+
+@cache
+def greedy_set(n: int) -> tuple[int, ...]:
+    """Taking each number that fits gives those whose predecessor has no 2 in base 3."""
+    return tuple(number for rank in range(n) if (number := int(f"{rank:b}", 3) + 1) <= n)
 
 
 def canonical(numbers: Iterable[int]) -> tuple[int, ...]:

@@ -1,124 +1,127 @@
-"""The game in the forms that TRL's trainers take. Nothing here imports TRL."""
+"""The game's datasets, in the forms that TRL's trainers take. Nothing here imports TRL."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Iterator
 from typing import Any
 
+import datasets
 import numpy as np
 import pyarrow as pa
 from datasets import Dataset
 
-from synthsets.checks import check_integer
+from synthsets.arrays import Row
+from synthsets.checks import check_choice, check_integer
+from synthsets.extremal import hard
 from synthsets.extremal.builder import Extremal
 from synthsets.extremal.config import REPAIRS, ROOTS
-from synthsets.extremal.game import HORIZON, Game
-from synthsets.extremal.generate import exclusions_of
-from synthsets.extremal.prompts import Action, answered, prompt, situation
+from synthsets.extremal.environment import conversation, opening, tool_schemas
+from synthsets.extremal.generate import exclusions_of, witnesses_of
+from synthsets.extremal.prompts import Action, answered, parse_reply, prompt
+from synthsets.extremal.repairs import choose_roots, repair_row
+from synthsets.extremal.roots import Roots
 from synthsets.extremal.sampling import sample_roots
 from synthsets.extremal.sets import canonical
 
-TOOL_RULES = (
-    "You edit a set of integers from 1 to n. Make it larger than it starts, with no three elements "
-    "a < b < c such that a + c = 2b. You may have to remove elements first. Each call of the tools "
-    "add and remove takes one turn, even if it fails. Call done when you have finished."
-)
+StateTest = Callable[[list[int]], bool]
 
 
-class GameEnvironment:
-    """The game for `GRPOTrainer(environment_factory=GameEnvironment)`, on rows of `root_dataset`.
-
-    `add`, `remove` and `done` are the model's tools, and the reward is the gain over the root.
-    """
-
-    def __init__(self, turns: int = HORIZON) -> None:
-        self.game = Game({"n": 1, "state": [], "optimal_size": 1}, turns, reward="gain")
-
-    def reset(self, **row: Any) -> str:
-        """Start from a row's root. The trainer appends the text to the row's prompt, if any."""
-        self.game.reset(row)
-        return self._seen() if "prompt" in row else f"{TOOL_RULES}\n\n{self._seen()}"
-
-    def get_reward(self) -> float:
-        """The gain so far: a model that stops calling tools has ended its game."""
-        return self.game.gain
-
-    def add(self, value: int) -> str:
-        """Add a number to the set.
-
-        Args:
-            value: A number from 1 to n that is absent and makes no progression.
-        """
-        return self._play("ADD", value)
-
-    def remove(self, value: int) -> str:
-        """Remove a number from the set.
-
-        Args:
-            value: An element of the set.
-        """
-        return self._play("REMOVE", value)
-
-    def done(self) -> str:
-        """End the game with the set as it is."""
-        return self._play("DONE", None)
-
-    def _play(self, kind: str, value: Any) -> str:
-        if not self.game.done:
-            self.game.step({"action": kind, "value": value})
-        return self._seen()
-
-    def _seen(self) -> str:
-        game = self.game
-        text = situation(game.n, game.state, game.remaining, game.last_error)
-        return f"{text}\nThe game is over." if game.done else text
+def _builder(config: str, split: str | None, options: dict[str, Any]) -> Extremal:
+    if split is not None:
+        check_choice("split", split, hard.SPLITS)
+        if options.get("rows") is not None:
+            raise ValueError("rows would keep only the smallest n; with a split, leave it out")
+    return Extremal.recipe(config, **options)
 
 
 def _all_rows(builder: Extremal) -> pa.Table:
     return builder.table("train", range(builder.num_rows("train")))
 
 
-def _exclusion_test(builder: Extremal) -> Callable[[list[int]], bool]:
+def _exclusion_test(builder: Extremal) -> StateTest:
     # At any n: a root of one n is a root, or a state on the way, of its neighbours too.
     excluded = exclusions_of(builder.config.seed_of("train"), builder.sources)
     orbits = {canonical(row["state"]) for row in excluded}
     return lambda state: canonical(state) in orbits
 
 
-def _as_dataset(rows: list[dict[str, Any]]) -> Dataset:
+def _as_dataset(rows: list[dict[str, Any]], **keywords: Any) -> Dataset:
     if not rows:
         raise ValueError("no rows are left once the excluded states are out; raise max_n or rows")
-    return Dataset.from_list(rows)
+    return Dataset.from_list(rows, **keywords)
 
 
-def root_dataset(count: int = 1000, **options: Any) -> Dataset:
-    """`count` roots for `GameEnvironment`, as `prompt`, `n`, `state` and `optimal_size`.
+def _roots(builder: Extremal, split: str | None) -> pa.Table:
+    roots = (
+        hard.hard_roots(Roots(witnesses_of(builder.sources)), split)
+        if split
+        else _all_rows(builder)
+    )
+    is_excluded = _exclusion_test(builder)
+    return roots.filter(~np.fromiter(map(is_excluded, roots["state"].to_pylist()), bool))
 
+
+def root_dataset(count: int = 1000, *, split: str | None = None, **options: Any) -> Dataset:
+    """`count` roots for `GameEnvironment`, as `prompt`, `n`, `state`, `optimal_size` and `floor`.
+
+    The `split` "train" or "test" deals the hard game, whose rows have `turns` too. With none, any
+    root is dealt, and the floor is 1: there is time to clear the set and recite another.
     Each n is equally likely. No root is a translation or reflection of one in the exclusions
     under the same `options`, which are the corpus's; `seed` decides the draw too.
     """
-    count, builder = check_integer("count", count, 1), Extremal.recipe(ROOTS, **options)
-    is_excluded, roots = _exclusion_test(builder), _all_rows(builder)
-    kept = roots.filter(~np.fromiter(map(is_excluded, roots["state"].to_pylist()), bool))
+    count, builder = check_integer("count", count, 1), _builder(ROOTS, split, options)
+    kept, optimal = _roots(builder, split), witnesses_of(builder.sources)
     drawn = sample_roots(kept, count, builder.config.seed_of("train")) if len(kept) else []
-    opening = [{"role": "system", "content": TOOL_RULES}, {"role": "user", "content": ""}]
-    return _as_dataset([{"prompt": opening, **root} for root in drawn])
+    for root in drawn:
+        root["floor"] = hard.floor_of(root["state"], optimal[root["n"] - 1]) if split else 1.0
+    return _as_dataset([{"prompt": opening(), **root} for root in drawn])
 
 
-def repair_dataset(done: bool = True, **options: Any) -> Dataset:
+def _repairs(builder: Extremal, split: str | None) -> list[Row]:
+    if split is None:
+        return list(_all_rows(builder).to_pylist())
+    roots, dealt = Roots(witnesses_of(builder.sources)), _roots(builder, split).to_pylist()
+    turns = {(root["n"], root["root_index"]): root["turns"] for root in dealt}
+    chosen = choose_roots(roots, [], builder.config.seed_of("train"), turns)
+    return [repair_row(roots, *place, turns[place]) for place in chosen]
+
+
+def _as_replies(repair: Row, done: bool, is_excluded: StateTest) -> Iterator[dict[str, Any]]:
+    n, target, moves = repair["n"], repair["target"], repair["moves"]
+    last = prompt(n, target, repair["horizon"] - len(moves))
+    for move in [*moves, *[{"messages": answered(last, Action("DONE")), "state": target}] * done]:
+        if not is_excluded(move["state"]):
+            yield {"messages": move["messages"], "n": n, "state": move["state"]}
+
+
+def _as_tool_calls(repair: Row, done: bool, is_excluded: StateTest) -> Iterator[dict[str, Any]]:
+    target, moves = repair["target"], repair["moves"]
+    if not any(map(is_excluded, [*(move["state"] for move in moves), target])):
+        root = {"n": repair["n"], "state": repair["initial"], "optimal_size": len(target)}
+        root["turns"] = repair["horizon"]
+        actions = [*(parse_reply(move["action"]) for move in moves), *[Action("DONE")] * done]
+        yield {"messages": conversation(root, actions), **root}
+
+
+def repair_dataset(
+    done: bool = True, *, split: str | None = None, tools: bool = False, **options: Any
+) -> Dataset:
     """The repairs for `SFTTrainer`, a move to a row: `messages`, `n`, `state` and `trajectory`.
 
-    `done` ends each trajectory with a DONE. No state is a translation or reflection of one in the
+    With `tools` a row is a whole game of `GameEnvironment`, as tool calls, and also has `tools`,
+    `optimal_size` and `turns`. `split` takes the repairs from that split of the hard game. `done`
+    ends each trajectory with a DONE. No state is a translation or reflection of one in the
     exclusions under the same `options`, which are the corpus's.
     """
-    builder = Extremal.recipe(REPAIRS, **options)
-    is_excluded, rows = _exclusion_test(builder), []
-    for trajectory, repair in enumerate(_all_rows(builder).to_pylist()):
-        n, target, moves = repair["n"], repair["target"], repair["moves"]
-        if done:
-            last = prompt(n, target, repair["horizon"] - len(moves))
-            moves.append({"messages": answered(last, Action("DONE")), "state": target})
-        rows += [
-            {"messages": move["messages"], "n": n, "state": move["state"], "trajectory": trajectory}
-            for move in moves
-            if not is_excluded(move["state"])
-        ]
-    return _as_dataset(rows)
+    if tools and not hasattr(datasets, "Json"):  # Arrow would give every message every key
+        raise ValueError(f"tool calls need datasets 4.7 or newer, not {datasets.__version__}")
+    builder = _builder(REPAIRS, split, options)
+    is_excluded, rows_of = _exclusion_test(builder), _as_tool_calls if tools else _as_replies
+    rows = [
+        row | {"trajectory": trajectory}
+        for trajectory, repair in enumerate(_repairs(builder, split))
+        for row in rows_of(repair, bool(done), is_excluded)
+    ]
+    if not tools:
+        return _as_dataset(rows)
+    schemas = {"tools": json.dumps(tool_schemas())}
+    return _as_dataset([row | schemas for row in rows], on_mixed_types="use_json")

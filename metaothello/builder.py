@@ -1,7 +1,7 @@
 """Random games of Othello and its variants."""
 
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,8 @@ from synthsets.metaothello.stores import GameStore, parse_store_name, store_name
 from synthsets.metaothello.tokens import to_squares
 from synthsets.metaothello.validate import check_games
 from synthsets.metaothello.variants import BLACK, BUILT_IN, SLOTS, VARIANTS, Variant
-from synthsets.prompting import Exam, OffersPrompts, Question
+from synthsets.prompting import Exam, Item, OffersPrompts, Question
+from synthsets.prompting.layout import Posed
 from synthsets.validation import require
 
 BOARD_TYPE = Array3D((SLOTS, 8, 8), "int8")()
@@ -172,17 +173,32 @@ class MetaOthello(CorpusBuilder, OffersPrompts):
         check_choice("variant", variant, BUILT_IN | own_variants(options.get("variants")))
         return cls.recipe(variant, **options | {"rows": games}).zarr_store(split)
 
-    def make_questions(self, split: str, indices: Array, longest: int = SLOTS) -> list[Question]:
-        made: dict[int, Question] = {}
+    def _posed(
+        self, pose: Callable[..., list[Posed]], split: str, indices: Array, longest: int
+    ) -> list[Posed]:
+        made: dict[int, Posed] = {}
         for name, rows, seqs in self._games(split, indices):
             ids = [f"{name}-{split}-{game}" for game in indices[rows] // len(self._lineup)]
-            asked = prompts.questions(self._lineup, name, ids, seqs, longest)
-            made.update(zip(rows.tolist(), asked, strict=True))
+            made.update(
+                zip(rows.tolist(), pose(self._lineup, name, ids, seqs, longest), strict=True)
+            )
         return [made[row] for row in range(len(indices))]
 
-    def make_examples(self, split: str, count: int) -> list[Question]:
+    def _solved(self, pose: Callable[..., list[Posed]], split: str, count: int) -> list[Posed]:
         other = "validation" if split == "train" else "train"
-        return self.make_questions(other, np.arange(count), EXAMPLE_SLOTS)
+        return self._posed(pose, other, np.arange(count), EXAMPLE_SLOTS)
+
+    def make_items(self, split: str, indices: Array) -> list[Item]:
+        return self._posed(prompts.items, split, indices, SLOTS)
+
+    def make_shots(self, split: str, count: int) -> list[Item]:
+        return self._solved(prompts.items, split, count)
+
+    def make_questions(self, split: str, indices: Array, longest: int = SLOTS) -> list[Question]:
+        return self._posed(prompts.questions, split, indices, longest)
+
+    def make_examples(self, split: str, count: int) -> list[Question]:
+        return self._solved(prompts.questions, split, count)
 
     @classmethod
     def grade(cls, reply: str, meta: Mapping[str, Any]) -> float:

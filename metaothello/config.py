@@ -15,6 +15,7 @@ from synthsets.metaothello.variants import (
     VARIANTS,
     Variant,
     checked_variant,
+    remember,
 )
 
 
@@ -60,6 +61,8 @@ class _VariantsOption:
     """
 
     def __get__(self, config: Any, _: type) -> Any:
+        for name, variant in config.own if config else ():
+            remember(name, variant)
         return config and _lineup(config.name, config.own)
 
     def __set__(self, config: Any, option: Any) -> None:

@@ -20,11 +20,14 @@ DISCS = {BLACK: "X", 0: "·", WHITE: "O"}
 SHADES, NEGATIVE_SHADES = " ░▒▓█", " .-=≡"
 
 
-def _one_board(board: ArrayLike) -> Array:
-    squares = checked_boards(board)
+def _one_board(board: ArrayLike | None, player: Any) -> Array:
+    squares = checked_boards(np.zeros((8, 8)) if board is None else board)
     if squares.ndim != 2:
         raise ValueError(f"draw one board of the shape (8, 8), not {squares.shape}")
-    return squares
+    side = as_array("player", player).ravel().tolist()
+    if side not in ([BLACK], [WHITE]):
+        raise ValueError(f"player must be -1 (Black) or +1 (White), not {player!r:.80}")
+    return np.asarray(squares * side[0])
 
 
 def _per_square(shading: ArrayLike, variant: OneVariant | None) -> Array:
@@ -55,19 +58,21 @@ def _marked(last_move: Any, variant: OneVariant | None) -> tuple[int, int] | Non
 
 
 def draw_board(
-    board: ArrayLike,
+    board: ArrayLike | None = None,
     shading: ArrayLike | None = None,
     *,
     variant: OneVariant | None = None,
     last_move: Any = None,
+    player: Any = WHITE,
 ) -> str:
     """One board (8, 8) as text. Black is X and White is O, in lower case for `last_move`.
 
     `shading` is a value for each square, (8, 8) or (64,), or for each token of `variant`. It
     follows each square, as ░▒▓█ above zero and .-=≡ below. `last_move` is a square's name, or a
-    token of `variant`.
+    token of `variant`. `player` is the one whose discs are +1: for a board of `mine_theirs`, give
+    that slot's entry of `players`. With no `board`, only the shading is drawn.
     """
-    squares, marked = _one_board(board).tolist(), _marked(last_move, variant)
+    squares, marked = _one_board(board, player).tolist(), _marked(last_move, variant)
     values = np.zeros((8, 8)) if shading is None else np.nan_to_num(_per_square(shading, variant))
     levels = np.ceil(abs(values) / (abs(values).max() or 1) * (len(SHADES) - 1)).astype(int)
 
@@ -81,12 +86,13 @@ def draw_board(
 
 
 def plot_board(
-    board: ArrayLike,
+    board: ArrayLike | None = None,
     shading: ArrayLike | None = None,
     ax: "Axes | None" = None,
     *,
     variant: OneVariant | None = None,
     last_move: Any = None,
+    player: Any = WHITE,
     **style: Any,
 ) -> "Axes":
     """As `draw_board`, with matplotlib (the `plot` extra). A dot marks `last_move`.
@@ -97,11 +103,11 @@ def plot_board(
         from matplotlib import pyplot
         from matplotlib.patches import Circle
 
-    squares, marked = _one_board(board), _marked(last_move, variant)
+    squares, marked = _one_board(board, player), _marked(last_move, variant)
     values = None if shading is None else _per_square(shading, variant)
     if ax is None:
         _, ax = pyplot.subplots(figsize=(4.5, 4), layout="constrained")
-    ax.set_facecolor("#3c8d5a")
+    ax.set_facecolor("white" if board is None else "#3c8d5a")
     if values is not None:
         signed = (values < 0).any() and (values >= 0).any()
         style.setdefault("cmap", "RdBu_r" if signed else "YlOrRd")

@@ -1,6 +1,7 @@
 """The variants, each a declaration that the engine reads."""
 
 import re
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, fields
 from enum import IntEnum
@@ -204,17 +205,37 @@ class IllegalMove(ValueError):
         return f"game {self.game}, slot {self.slot}: {self.reason}"
 
 
+# A row's `variant` column holds only a name, so the rules of users' own variants are kept here.
+_PLAYED: dict[str, Variant] = {}
+_REDEFINED: set[str] = set()
+
+
+def remember(name: str, variant: Variant) -> None:
+    if _PLAYED.get(name, variant) != variant:
+        _REDEFINED.add(name)
+    _PLAYED[name] = variant
+
+
 def variant_named(name: str | Variant) -> Variant:
     if isinstance(name, Variant):
         return name
     if not isinstance(name, str):
         raise ValueError(f"a variant must be a name or a Variant, not {name!r:.80}")
     known = BUILT_IN | VARIANTS  # a program may have added to VARIANTS
-    if name not in known:
+    if name in known:
+        return known[name]
+    if name not in _PLAYED:
         raise ValueError(
-            f"unknown variant {str(name)!r}; choose from {', '.join(known)}, or give a Variant"
+            f"unknown variant {str(name)!r}; choose from {', '.join(known | _PLAYED)}, or give a "
+            "Variant. One of your own is known by name once a view or `load` has been given it"
         )
-    return known[name]
+    if name in _REDEFINED:
+        warnings.warn(
+            f"the variant {str(name)!r} has had different rules in this process, and those of the "
+            "rows made last are taken; give the Variant itself to be sure",
+            stacklevel=2,
+        )
+    return _PLAYED[name]
 
 
 def label_of(variant: str | Variant) -> str:

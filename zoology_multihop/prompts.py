@@ -17,7 +17,7 @@ INSTRUCTIONS = (
 
 
 def questions(ids: list[str], columns: tuple[Array, ...]) -> list[Question]:
-    """Version 1, for each row of `generate_rows`. Queries are shuffled, so each hop is as likely."""
+    """Version 1, for rows of `generate_rows`. Queries are shuffled, so each hop is as likely."""
     contexts, queries, targets, distances = columns
     made = []
     for row, name in enumerate(ids):

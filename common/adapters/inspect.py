@@ -60,7 +60,7 @@ def _stopped_at_limit(output: Any) -> bool:
 
 @solver  # type: ignore[untyped-decorator]
 def reply_within_window(exam: Any = None) -> Any:
-    """`exam` makes the rows again, for a model or a room that was unknown when the task was made."""
+    """`exam` makes the rows again, for a model or room that was unknown when the task was made."""
     from synthsets.adapters import inspect_model
 
     async def solve(state: Any, generate: Any) -> Any:

@@ -86,7 +86,10 @@ class InspectExam:
         tokenizer = self.tokenizer or (model and model.tokenizer)
         room = (model and model.config.max_tokens) or self.settings.get("reply_tokens")
         if (tokenizer, room) not in self.fitted:
-            settings = self.settings | {"tokenizer": tokenizer, "reply_tokens": room}
+            settings: dict[str, Any] = self.settings | {
+                "tokenizer": tokenizer,
+                "reply_tokens": room,
+            }
             rows = exam_dataset(self.corpus, self.lengths, self.config, lenient=lenient, **settings)
             self.fitted[tokenizer, room] = {(row["config"], row["id"]): row for row in rows}
         return self.fitted[tokenizer, room]

@@ -47,7 +47,7 @@ def _tokenizer(given: Mapping[str, Any], lm: Any) -> Any:
     if isinstance(own := getattr(lm, "tokenizer", None), PreTrainedTokenizerBase):
         return own
     for key in ("tokenizer", "tokenizer_path", "pretrained"):
-        source = given.get(key)
+        source: Any = given.get(key)
         source = source.name_or_path if hasattr(source, "config") else source
         if source:
             return load_tokenizer(source, **_loading(given))

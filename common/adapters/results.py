@@ -1,4 +1,4 @@
-"""`synthsets.report`: from harnesses' logs, saved results or a table of one's own, to a `Report`."""
+"""`synthsets.report`: from harnesses' logs, saved results or one's own table, to a `Report`."""
 
 import json
 import re
@@ -40,7 +40,8 @@ READERS = {
 
 
 def _number(row: Row, name: str, most: float = 1) -> float | None:
-    if pd.isna(value := row.get(name)) or value == "":
+    value: Any = row.get(name)
+    if pd.isna(value) or value == "":
         return None
     if not 0 <= pd.to_numeric(value, errors="coerce") <= most:
         raise ValueError(f"{name} must be a number from 0 to {most:,}, not {value!r:.40}")
@@ -48,13 +49,13 @@ def _number(row: Row, name: str, most: float = 1) -> float | None:
 
 
 def _setup(row: Row, meta: Row) -> str:
-    """All that must be the same for two rows to be pooled. One ladder's configs differ by length."""
+    """All that two rows must share to be pooled. One ladder's configs differ by length."""
     shots = len(re.findall(r"^Example \d+:$", str(row.get("prompt")), re.MULTILINE))
     config = (row.get("config") or "").replace(str(meta.get("window")), "", 1)
     method = row.get("method")
-    style = meta.get("style") == "completion" and method != "ranked" and "completion"
-    version = meta and f"v{meta['version']}"
-    return " ".join(filter(None, (method, style, config, version, shots and f"{shots}-shot")))
+    style = "completion" * (meta.get("style") == "completion" and method != "ranked")
+    version = f"v{meta['version']}" if meta else ""
+    return " ".join(filter(None, (method, style, config, version, f"{shots}-shot" * bool(shots))))
 
 
 def _evidence(row: Row, meta: Row) -> str:

@@ -22,8 +22,9 @@ FAULTS = ["unreadable", "cut_off"]
 COLUMNS = [*LINE, "evidence", "id", "depth", "floor", "reward", "status"]
 SHOWN = [*LINE[:4], "rows", "score", "low", "high", "floor", "control", *FAULTS]
 MOST_FAULTS, KEPT, ERRORS, Z = 0.2, 0.85, 3, 1.959964
+NO_LENGTH = "none (the shortest is not measured, or not clearly above its floor)"
 REMEDIES = {
-    "cut_off": "give the reply more room, as with --gen_kwargs max_gen_toks=2000 and longer lengths",
+    "cut_off": "give the reply more room, with max_gen_toks or max_tokens, and longer lengths",
     "unreadable": "rank the choices, with the group synthsets_choice, or add shots",
 }
 
@@ -128,13 +129,13 @@ class Report:
             parts.append(f"With each corpus's tasks pooled:\n{pooled}")
         unmeasured = self.table[~self.table["measured"] & (self.table["rows"] > 0)]
         parts += [
-            f"Not measured: over a fifth of the replies were {fault.replace('_', ' ')}, or not "
-            f"answered otherwise. To measure them, {REMEDIES[fault]}."
+            f"Not measured: over a fifth of the replies gave no answer, most of them being "
+            f"{fault.replace('_', ' ')}. To measure them, {REMEDIES[fault]}."
             for fault in sorted(set(unmeasured[FAULTS].idxmax(axis=1)))
         ]
         ladders = set(self.table.dropna(subset="length")["corpus"])
         lengths = [
-            f"  {', '.join(map(str, words))}: {length or 'none, as it is not clearly above the floor'}"
+            f"  {', '.join(map(str, words))}: {length or NO_LENGTH}"
             for key, length in self.effective_length.items()
             for words in [key if isinstance(key, tuple) else (key,)]
             if ladders.intersection(words)

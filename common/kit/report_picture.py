@@ -112,7 +112,7 @@ def draw(table: pd.DataFrame, by_length: pd.DataFrame, rows: pd.DataFrame) -> "F
             if len(its):
                 _draw_depths(ax, its, lines[lines["model"] == model])
                 ax.set_title(_short(model, models), fontsize=10)
-    legend = {}
+    legend: dict[str, Any] = {}
     for ax in axes.flat:
         handles, labels = ax.get_legend_handles_labels()
         legend |= dict(zip(labels, handles, strict=True))

@@ -32,7 +32,7 @@ _NUMBER = re.compile(
 
 
 class Grade(NamedTuple):
-    """`status` is "answered", "unreadable" or "cut_off", and `read` the text taken as the answer."""
+    """`status` is "answered", "unreadable" or "cut_off", and `read` the answer that was read."""
 
     reward: float
     status: str
@@ -85,7 +85,7 @@ def _committed(read: str, expected: Expected) -> str | None:
 def grade(
     reply: Any, row: Row | str, *, opened_thinking: bool = False, at_limit: bool = False
 ) -> Grade:
-    """The reward from 0 to 1 for a reply to one row of `prompts`, with its status and what was read.
+    """The reward from 0 to 1 for a reply to a row of `prompts`, its status, and what was read.
 
     `reply` is text as a model wrote it, a message, or a list of messages; no reply raises. `row`
     may be JSON text: the whole row, or in version 2 its `meta` alone. A caller who knows can say

@@ -48,10 +48,12 @@ def tokens_of(text: str) -> list[str]:
 
 
 def after_echo(reply: str, prompt: str, expected: Expected) -> str:
-    """Nothing of a reply that is a long piece of the prompt, and else what follows its last line."""
+    """Nothing of a reply that is a long piece of the prompt; else what follows its last line."""
     own = len(expected.prefix) + len(expected.answer) + ECHO_CHARACTERS
     if own < len(reply) <= 2 * len(prompt) and own < len(text := plain(reply)):
         reply = "" if text in plain(prompt) else reply
+    if len(expected.answer) + ECHO_CHARACTERS < len(reply) and prompt.startswith(reply):
+        return ""
     closing = prompt.rstrip().rpartition("\n")[2].split()[-24:]
     if len(closing) < 4:  # such as "Answer:", which an honest reply may say too
         return reply

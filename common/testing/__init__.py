@@ -10,5 +10,6 @@ pytest.register_assert_rewrite("synthsets.testing.contract", "synthsets.testing.
 from synthsets.testing.cases import Case, PromptCase, rows_digest  # noqa: E402
 from synthsets.testing.contract import Contract  # noqa: E402
 from synthsets.testing.prompt_contract import PromptContract  # noqa: E402
+from synthsets.testing.scripts import audit  # noqa: E402
 
-__all__ = ["Case", "Contract", "PromptCase", "PromptContract", "rows_digest"]
+__all__ = ["Case", "Contract", "PromptCase", "PromptContract", "audit", "rows_digest"]

@@ -2,13 +2,14 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import pyarrow as pa
 
 from synthsets._core.registry import builder_class
+from synthsets.arrays import Row
 from synthsets.builder import CorpusBuilder
 
 
@@ -50,7 +51,11 @@ class Case:
 
 @dataclass
 class PromptCase:
-    """One split for `PromptContract`. `digest` pins its prompts at `version`."""
+    """One split for `PromptContract`. `digest` pins its prompts at `version`, such as "2.1".
+
+    In version 2, no blind script may earn over 0.1 more than the floor. `scripts` adds your own, by
+    name: each is given a row's `task`, `prompt`, `prefix` and `choices`, and returns an answer.
+    """
 
     corpus: str
     config: str
@@ -58,6 +63,28 @@ class PromptCase:
     digest: str
     options: Mapping[str, Any] = field(default_factory=dict)
     version: str = "1.1"
+    scripts: Mapping[str, Callable[[Row], str]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.scripts and self.is_first_layout:
+            raise ValueError('scripts audit version 2 of the prompts; give version="2.1" too')
+
+    @property
+    def is_first_layout(self) -> bool:
+        return self.version.partition(".")[0] == "1"
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """For `prompts`. Only the layout is chosen, so that a wrong pin shows as one."""
+        return {"version": self.version.partition(".")[0], **self.options}
+
+    @property
+    def splits(self) -> Sequence[str]:
+        builder = builder_class(self.corpus)
+        own = self.options.keys() & builder.BUILDER_CONFIG_CLASS.option_names()
+        return builder.recipe(
+            self.config, **{key: self.options[key] for key in own}
+        ).config.listed_splits
 
 
 class OverCases:

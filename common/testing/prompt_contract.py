@@ -2,23 +2,28 @@
 
 import json
 import pickle
-import warnings
 from typing import Any
 
 import numpy as np
+import pytest
 
 import synthsets
 from synthsets.delivery.view import View
 from synthsets.testing.cases import OverCases, PromptCase, rows_digest
+from synthsets.testing.scripts import audit
 
 SAMPLE = 24
+FIRST_COLUMNS = ["corpus", "config", "id", "task", "prompt", "answer", "floor", "meta"]
+MOST_OVER_FLOOR = 0.1
 RIGHT = (
     "{}",
     "  {}.\n",
     "Let me work through it step by step.\n\nThe answer is {}.",
     "Answer: **{}**",
     "```\n{}\n```",
-    "Here you go:\n```text\n{}\n```\nHope that helps!",
+    "Here you go:\n```text\n{}\n```",
+    "<answer>{}</answer>",
+    "It may be 3. No: <answer>7</answer>. Wait.\n<ANSWER> {} </ANSWER>\nHope that helps!",
     "So we get $\\boxed{{{}}}$.",
     "<think>Perhaps 7, 8 or a1? No: the answer is 3.</think>\n{}",
     "Perhaps the answer is 3.</think>{}",
@@ -54,18 +59,18 @@ HUGE = (
 
 
 def _prompts(case: PromptCase, **settings: Any) -> View:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "no tokenizer was given")
-        view = synthsets.prompts(case.corpus, case.config, case.split, **settings, **case.options)
+    view = synthsets.prompts(case.corpus, case.config, case.split, **settings, **case.settings)
     return view[:: max(1, len(view) // SAMPLE)][:SAMPLE]
 
 
+@pytest.mark.filterwarnings("ignore:no tokenizer was given")
 class PromptContract(OverCases):
     """Inherit it in a class named `Test…`, and set `CASES` to a list of `PromptCase`."""
 
     def test_prompts_are_pinned(self, case: PromptCase) -> None:
         view = _prompts(case)
-        assert view.column_names == "corpus config id task prompt answer floor meta".split()  # noqa: SIM905
+        added = [] if case.is_first_layout else ["prefix", "choices", "depth"]
+        assert view.column_names == [*FIRST_COLUMNS, *added]
         found = json.loads(view[0]["meta"])["version"], rows_digest(view.to_table())
         assert found == (case.version, case.digest)
 
@@ -76,6 +81,11 @@ class PromptContract(OverCases):
         assert view.to_dataset().to_list() == rows
         assert len({row["id"] for row in rows}) == len(rows)
         assert all(0 <= row["floor"] <= 1 for row in rows)
+        for row in rows:
+            choices, prefix = row.get("choices", []), row.get("prefix", "")
+            assert choices == sorted(set(choices)) and prefix == prefix.strip()
+            right = [choice for choice in choices if synthsets.reward(choice, row)]
+            assert right == [row["answer"]] * bool(choices)
 
     def test_shots_add_solved_examples(self, case: PromptCase) -> None:
         for plain, shown in zip(_prompts(case), _prompts(case, shots=2), strict=True):
@@ -88,8 +98,11 @@ class PromptContract(OverCases):
             replies: list[Any] = [form.format(gold) for form in RIGHT]
             replies += [gold.upper(), f"{row['prompt']}\n{gold}"]
             replies += [[{"role": "assistant", "content": gold}]]
+            replies += [f"{row.get('prefix', '')} {gold}."]
             for reply in replies:
                 assert synthsets.reward(reply, row) == 1, reply
+            assert synthsets.reward(gold, json.dumps(row)) == 1
+            assert case.is_first_layout or synthsets.reward(gold, row["meta"]) == 1
 
     def test_no_answer_earns_0(self, case: PromptCase) -> None:
         for row in _prompts(case):
@@ -106,6 +119,15 @@ class PromptContract(OverCases):
                 cuts = [prompt[:stop] for stop in np.linspace(60, len(prompt), 9, dtype=int)]
                 for reply in (*cuts, prompt.upper(), " ".join(prompt.split()), every_answer):
                     assert synthsets.reward(reply, row) <= row["floor"], reply[-300:]
+
+    def test_no_blind_script_beats_the_floor(self, case: PromptCase) -> None:
+        if case.is_first_layout:
+            pytest.skip("version 1 states the floor of a guess, and is not audited")
+        table = audit(case)
+        floor, rows = table.loc["floor"], table.loc["rows"]
+        luck = 3 * np.sqrt(floor * (1 - floor) / rows)  # for a task with few rows
+        over = table.drop(["rows", "floor"]) > floor + np.maximum(MOST_OVER_FLOOR, luck)
+        assert not over.any(axis=None), f"a script beats the floor:\n{table.round(2).to_string()}"
 
     def test_a_long_reply_of_anything_is_graded(self, corpus: str) -> None:
         row = _prompts(next(case for case in self.CASES if case.corpus == corpus))[-1]

@@ -329,7 +329,7 @@ def test_scores_from_ids():
     assert scored.rows.sum() == 60
     assert (scored[["token_accuracy", "exact_match"]] == 1).all(axis=None)
     assert scored.control.tolist() == (scored.task == "eval").tolist() == [True] * 2 + [False] * 4
-    assert scored[scored.task == "match"].floor.tolist() == pytest.approx([0.25] * 2, abs=0.01)
+    assert scored[scored.task == "match"].floor.tolist() == [1, 1]  # the length less one
     half = cogito.score(made[:1], predicted_ids=[[gold(made[0])[0], 0]]).iloc[0]
     assert (half.token_accuracy, half.exact_match) == (0.5, 0)
     with pytest.raises(ValueError, match=r"00000: predicted_ids must cover the answer's 2 tokens"):

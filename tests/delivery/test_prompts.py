@@ -2,6 +2,7 @@ import json
 import re
 from contextlib import nullcontext
 
+import audits
 import pytest
 from support import python
 from tiny_models import TOKENIZER
@@ -27,10 +28,13 @@ class TestPrompts(PromptContract):
         PromptCase("metaothello", "classic_delflank", "test", "8cd63ae8e0ebcf43"),
         PromptCase("metaothello", "othello_gpt", "test", "c6fd98c4d765468a"),
         PromptCase("zoology_multihop", "N32-H4-V4096", "test", "7831e31609ede6bc"),
+        *audits.CASES,
     ]
 
     def test_every_registered_corpus_has_cases(self):
-        assert {case.corpus for case in self.CASES} == set(synthsets.corpora())
+        for version in ("1.1", "2.1"):
+            pinned = {case.corpus for case in self.CASES if case.version == version}
+            assert pinned == set(synthsets.corpora())
 
 
 @pytest.fixture(scope="module")
@@ -71,12 +75,12 @@ def test_a_prompt_and_its_reply_fill_the_window(name):
 
 @pytest.mark.network
 @pytest.mark.parametrize("corpus", PROBES)
-def test_only_filler_gives_way(corpus, tokenizer):
+def test_only_filler_gives_way_in_version_1(corpus, tokenizer):
     def prompt(length, **settings):
         config = f"strict-seq{length}-fixed"
-        return synthsets.prompts(corpus, config, "test", tokenizer=tokenizer, **settings)[3][
-            "prompt"
-        ]
+        return synthsets.prompts(
+            corpus, config, "test", tokenizer=tokenizer, version="1", **settings
+        )[3]["prompt"]
 
     short, long, roomy = prompt(1024), prompt(4096), prompt(4096, reply_tokens=2000)
     assert len(short) < len(roomy) < len(long)
@@ -86,11 +90,13 @@ def test_only_filler_gives_way(corpus, tokenizer):
 
 
 @pytest.mark.network
-def test_a_long_prompt_is_encoded_once(tokenizer, monkeypatch):
-    view = synthsets.prompts(PROBES[0], "strict-seq131072-fixed", "test", tokenizer=tokenizer)
-    lengths, count = [], view.source.counter.text
+@pytest.mark.parametrize("version", ["1", "2"])
+def test_a_long_prompt_is_encoded_once(version, tokenizer, monkeypatch):
+    config = "strict-seq131072-fixed"
+    view = synthsets.prompts(PROBES[0], config, "test", tokenizer=tokenizer, version=version)
+    lengths, count = [], view.source.layout.counter.text
     monkeypatch.setattr(
-        view.source.counter, "text", lambda text: lengths.append(len(text)) or count(text)
+        view.source.layout.counter, "text", lambda text: lengths.append(len(text)) or count(text)
     )
     prompt = view[0]["prompt"]
     assert len(prompt) < sum(lengths) < 1.1 * len(prompt)
@@ -101,6 +107,7 @@ def test_a_cache_tells_tokenizers_and_settings_apart(tokenizer):
     other = AutoTokenizer.from_pretrained(TOKENIZER)
     other.chat_template = "Think well. " + other.chat_template
     settings = [{"tokenizer": other}, {}, {"shots": 1}, {"reply_tokens": 99}, {"seed": 1}]
+    settings += [{"version": "1"}, {"style": "completion"}]
     settings += [{"evidence": "removed"}, {"tokenizer": TOKENIZER}]
     keys = [
         synthsets.prompts(
@@ -110,6 +117,22 @@ def test_a_cache_tells_tokenizers_and_settings_apart(tokenizer):
     ]
     assert len(set(keys)) == len(keys) - 1
     assert keys[1] == keys[-1]
+
+
+@pytest.mark.network
+def test_neither_a_template_nor_a_later_change_is_served_anothers_rows():
+    tokenizer = AutoTokenizer.from_pretrained(TOKENIZER)
+
+    def view():
+        return synthsets.prompts(PROBES[0], "seq2048-fixed", "test", tokenizer=tokenizer, rows=2)
+
+    before = view()
+    expected = list(before)
+    # The same text as before for an empty turn, and three times as long for any other.
+    tokenizer.chat_template = tokenizer.chat_template.replace("['content']", "['content'] * 3")
+    assert before.to_dataset().to_list() == expected
+    for row in view().to_dataset():
+        assert 1800 < tokens_taken(tokenizer, row) < 2048
 
 
 @pytest.mark.slow
@@ -126,6 +149,9 @@ print(synthsets.reward(row["answer"], row), "transformers" in sys.modules)
     ("settings", "message"),
     [
         ({"shots": -1}, "shots must be an integer from 0 to 64"),
+        ({"version": "3"}, "unknown version '3'"),
+        ({"style": "verse"}, "unknown style 'verse'"),
+        ({"style": "completion", "version": "1.1"}, "needs version 2"),
         ({"reply_tokens": 0}, "reply_tokens must be an integer of at least 1"),
         ({"tokenizer": 7}, "tokenizer must be a tokenizer, a Hub name or a local folder, not 7"),
         ({"tokenizer": "./no/such"}, "cannot load the tokenizer './no/such'"),

@@ -9,7 +9,7 @@ from test_extremal import EXCLUSIONS, REPAIRS, load
 from transformers import AutoTokenizer
 
 from synthsets import extremal
-from synthsets.extremal import Action, Game, GameEnvironment, repair_dataset, root_dataset, training
+from synthsets.extremal import Action, Game, GameEnvironment, repair_dataset, root_dataset
 
 
 def excluded_orbits(**options):
@@ -78,7 +78,9 @@ def tiny(tmp_path, monkeypatch):
     template = (Path(trl.__file__).parent / "chat_templates/qwen3.jinja").read_text()
     tokenizer = AutoTokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct")
     # Logits over a whole vocabulary would be nearly all of the work.
-    tokenizer = tokenizer.train_new_from_iterator([template, inspect.getsource(training)], 900)
+    tokenizer = tokenizer.train_new_from_iterator(
+        [template, inspect.getsource(extremal.environment)], 900
+    )
     tokenizer.chat_template = template
     set_seed(0)
     widths = {"hidden_size": 8, "intermediate_size": 8, "head_dim": 8}
@@ -130,7 +132,7 @@ def test_grpo_pays_the_repair_and_neither_garbage_nor_a_failed_try(tiny, monkeyp
         environment_factory=GameEnvironment,
     )
     assert trained(trainer)["rewards/GameEnvironment/mean"] == pytest.approx(1 / 3)
-    assert [environment.get_reward() for environment in trainer.environments] == [1, 0, 0]
+    assert [each.get_reward() for each in trainer.environments] == [1, 0, 0]
     assert sorted(tool.__name__ for tool in trainer.tools) == ["add", "done", "remove"]
     assert f"user\nn = {root['n']}\nSet: {root['state']}\n" in seen[0][0]
     assert "Your last move failed: 99 is outside" in seen[1][1]
@@ -151,3 +153,37 @@ def test_sft_learns_from_the_replies_alone(tiny):
     taught = tokenizer.decode(labels[labels >= 0])
     assert dataset[0]["messages"][2]["content"] in taught and "Set:" not in taught
     assert trained(trainer)["loss"] > 0
+
+
+@pytest.mark.network
+@pytest.mark.slow
+def test_what_sft_teaches_with_tools_earns_1_in_grpo(tiny, monkeypatch):
+    import torch
+
+    trl, model, tokenizer, arguments = tiny
+    repairs = repair_dataset(split="train", tools=True, max_n=30).select([0])
+    settings = trl.SFTConfig(assistant_only_loss=True, max_length=None, **arguments)
+    teacher = trl.SFTTrainer(model, settings, train_dataset=repairs, processing_class=tokenizer)
+    batch = teacher.data_collator([teacher.train_dataset[0]])
+    ids, labels = batch["input_ids"][0], batch["labels"][0]
+    taught = tokenizer.decode(labels[labels >= 0]).split(tokenizer.eos_token)[:-1]
+    turns, seen = iter(taught), []
+    assert len(taught) == repairs[0]["turns"] and "Set:" not in "".join(taught)
+
+    def replaying(input_ids, **ignored):
+        seen.append(tokenizer.decode(input_ids[0]))
+        reply = tokenizer(next(turns).strip() + tokenizer.eos_token, return_tensors="pt").input_ids
+        return torch.cat([input_ids, reply.expand(len(input_ids), -1)], dim=1)
+
+    monkeypatch.setattr(model, "generate", replaying)
+    root = {name: repairs[0][name] for name in ("n", "state", "optimal_size", "turns")}
+    trainer = trl.GRPOTrainer(
+        model,
+        args=trl.GRPOConfig(num_generations=3, max_completion_length=2048, **arguments),
+        train_dataset=root_dataset(1, split="train", max_n=30).map(lambda _: root),
+        processing_class=tokenizer,
+        environment_factory=GameEnvironment,
+    )
+    trainer.train()
+    assert trainer.state.log_history[0]["rewards/GameEnvironment/mean"] == 1
+    assert tokenizer.decode(ids).startswith(seen[0])

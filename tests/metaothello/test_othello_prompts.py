@@ -6,8 +6,10 @@ import pytest
 from support import short_digest
 from twins import othello as twin
 
+import synthsets
 from synthsets.metaothello import MetaOthello
 from synthsets.metaothello.variants import SQUARES
+from synthsets.prompting import Question
 
 OWN = {
     "mine": {"effect": "flip_ends", "directions": ["n", "e", "s", "w", "ne"], "token_map": [2, 7]},
@@ -96,3 +98,22 @@ def test_prompts_are_pinned():
     asked = [questions(config, 20) for config in ("classic", "classic_delflank", "othello_gpt")]
     digest = short_digest(json.dumps(asked).encode())
     assert (MetaOthello.PROMPT_VERSION, digest) == (1, "d9dbbc530fc3e43e")
+
+
+@pytest.mark.parametrize("config", ["iago", "delflank_nomidflip_mine", "othello_gpt"])
+def test_version_2_pays_the_exact_set_alone(config):
+    rows = synthsets.prompts("metaothello", config, "test", variants=OWN)[:30]
+    items = MetaOthello.recipe(config, variants=OWN).make_items("test", np.arange(30))
+    for row, item in zip(rows, items, strict=True):
+        legal = solve(Question("", "", item.instructions, *item.facts, item.question, "", 0, {}))
+        spare = next(square for square in SQUARES if square not in legal)
+        replies = [legal[::-1], legal[1:], [*legal, spare], SQUARES]
+        earned = [synthsets.reward(f"<answer>{' '.join(each)}</answer>", row) for each in replies]
+        assert earned == [1, 0, 0, 0]
+        assert row["floor"] < 0.01 and 10 <= item.meta["slots"] <= 50
+
+
+def test_where_no_disc_can_change_the_floor_is_1():
+    still = {"black": ["a1"], "white": ["h8"], "legality": "touches_own_disc", "directions": ["n"]}
+    rows = synthsets.prompts("metaothello", "still", "test", variants={"still": still})[:60]
+    assert {round(floor) for floor in rows["floor"]} == {0, 1}

@@ -15,8 +15,8 @@ from tiny_models import save_tiny_model
         ("othello_gpt.py", "--steps 3 --probe-games 20", "probe accuracy 0.", "othello_probe.png"),
         (
             "lm_eval_ladder.py",
-            "--rows 1 --control-rows 1 --lengths 640 --model ../tiny",
-            "removed",
+            "--rows 1 --replies 1 --lengths 640 --models ../tiny",
+            "Effective length",
             "lm_eval_ladder.png",
         ),
         ("extremal_policies.py", "--games 5 --max-n 20", "doing nothing", None),
@@ -33,4 +33,4 @@ def test_a_few_steps_run(script, arguments, printed, picture, tmp_path, monkeypa
     monkeypatch.setattr(sys, "argv", [script, *arguments.split()])
     runpy.run_path(str(ROOT / "examples" / script))
     assert printed in capsys.readouterr().out
-    assert [path.name for path in folder.iterdir()] == ([picture] if picture else [])
+    assert [path.name for path in folder.glob("*.png")] == ([picture] if picture else [])

@@ -14,6 +14,7 @@ def released(version):
 
 def still_serves(old, new):
     """Old parameters keep their names, places and defaults, and a new one has a default."""
+    new = [name if (name := each.partition("=")[0]) in old else each for each in new]
     by_place = [each for each in old if not each.startswith("*")]
     added = [each for each in new if each not in old]
     optional = all("=" in each or (each[0] == "*" and each[1] != ":") for each in added)
@@ -24,6 +25,7 @@ def still_serves(old, new):
     ("new", "serves"),
     [
         ("a b=1 c=2 *:k=0 *:j=1 **options", True),
+        ("a=None b=1 *:k=0", True),
         ("a c=2 b=1 *:k=0", False),
         ("a b=2 *:k=0", False),
         ("a b=1", False),

@@ -148,14 +148,14 @@ def test_a_reader_of_the_prompt_alone_earns_1_and_a_guesser_the_floor():
             path.append(links[path[-1]])
         assert row["task"] == f"hop{len(path) - 1}"
         for reply, expected in (
-            (" -> ".join(path), 1),
-            (f"The chain from {path[0]} ends at {path[-1]} after {len(path) - 1} links.", 1),
-            (f"{path[-1]} is where the chain from {path[0]} ends.", 1),
+            (f"{' -> '.join(path)}\n{path[-1]}", 1),
+            (f"The chain that starts at {path[0]} ends at {path[-1]}.", 1),
             (" -> ".join(path[:-1]), 0),
             (f"{path[-1]} or 4000", 0),
         ):
             assert synthsets.reward(reply, row) == expected, reply
         guesses = [synthsets.reward(end, row) for end in set(links.values()) - set(links)]
+        assert len(guesses) == len(row["choices"])
         assert np.mean(guesses) == row["floor"] == 1 / 16
         tasks.add(row["task"])
     assert tasks == {"hop1", "hop2", "hop3", "hop4"}

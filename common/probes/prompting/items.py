@@ -59,7 +59,7 @@ def _parsed(text: str, forms: Sequence[str], slots: Mapping[str, Kind]) -> list[
 
 def _follow(facts: Sequence[Fact], word: str, path: str) -> list[int]:
     places = []
-    for known, wanted in path.split():
+    for known, wanted in map(tuple, path.split()):
         places.append(
             next(at for at, (_, f) in enumerate(facts) if f.get(known) == word and wanted in f)
         )
