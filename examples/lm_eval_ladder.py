@@ -18,6 +18,7 @@ parser.add_argument("--lengths", type=int, nargs="+", default=[512, 1024, 2048])
 parser.add_argument("--rows", type=int, default=64, help="of each probe, at each length")
 parser.add_argument("--replies", type=int, default=6, help="of each probe, generated in full")
 parser.add_argument("--device", default="cpu")
+parser.add_argument("--dtype", default="auto", help="float32 suits a CPU that lacks bfloat16")
 parser.add_argument("--logs", type=Path, help="keep the harness's logs in this new folder")
 arguments = parser.parse_args()
 if arguments.logs:
@@ -27,7 +28,7 @@ if arguments.logs:
 def run(model: str, tasks: list[str], output: Path, *flags: str, **metadata: object) -> None:
     command = [
         *(sys.executable, "-m", "lm_eval", "run", "--model", "hf", "--device", arguments.device),
-        *("--model_args", f"pretrained={model},dtype=float32", "--tasks", *tasks),
+        *("--model_args", f"pretrained={model},dtype={arguments.dtype}", "--tasks", *tasks),
         *("--include_path", synthsets.adapters.lm_eval.path(), "--metadata", json.dumps(metadata)),
         *("--log_samples", "--output_path", str(output), *flags),
     ]
