@@ -16,7 +16,7 @@ def run() -> Iterator[Line]:
             lambda row=row: seconds(lambda: tokenizer(row["prompt"], verbose=False), 1),
             repeats=7,
         )
-        yield slowdown(f"one prompt of {length:,} tokens", ours, "encoding it once", once, "a few")
+        yield slowdown(f"one prompt of {length:,} tokens", ours, "encoding it once", once, "< 2")
     small, large = (
         seconds(lambda n=n: synthsets.reward("red, " * n, row)) for n in (20_000, 200_000)
     )

@@ -25,23 +25,31 @@ def _in_numeric_order(name: str) -> list[Any]:
     return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", name))]
 
 
-@metric(scores="unreduced")  # type: ignore[untyped-decorator]
+@metric  # type: ignore[untyped-decorator]
 def beside_floors() -> Any:
     def means(scores: list[Any]) -> dict[str, float]:
         values = defaultdict(list)
         for sample in scores:
-            row, status = sample.sample_metadata, (sample.score.metadata or {}).get("status")
+            row = sample.sample_metadata
             for name in ("score", "reward", row["group"]):
                 values[name].append(sample.score.as_float())
                 values[f"{name}_floor"].append(row["floor"])
-            for name in ("unreadable", "cut_off"):
-                values[name].append(status == name)
         return {name: fmean(values[name]) for name in sorted(values, key=_in_numeric_order)}
 
     return means
 
 
-@scorer(metrics=[beside_floors(), stderr()])  # type: ignore[untyped-decorator]
+# A reducer of epochs keeps the status of the first alone.
+@metric(scores="unreduced")  # type: ignore[untyped-decorator]
+def unanswered() -> Any:
+    def shares(scores: list[Any]) -> dict[str, float]:
+        statuses = [(sample.score.metadata or {}).get("status") for sample in scores]
+        return {name: statuses.count(name) / len(statuses) for name in ("unreadable", "cut_off")}
+
+    return shares
+
+
+@scorer(metrics=[beside_floors(), stderr(), unanswered()])  # type: ignore[untyped-decorator]
 def reward() -> Any:
     from synthsets.prompting.grading import grade
 

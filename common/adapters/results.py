@@ -117,6 +117,9 @@ def report(results: Any) -> Report:
     results = [results] if isinstance(results, str | PathLike) else rereadable(results)
     if isinstance(results, list | tuple) and all(isinstance(r, str | PathLike) for r in results):
         rows = list(_read(results))
+    elif isinstance(results, list | tuple) and all(isinstance(r, Mapping) for r in results):
+        # Not through a table, which would drop an optional column that the first row lacks.
+        rows = [_result(number, row) for number, row in enumerate(results, start=1)]
     else:
         table = as_table(results, [name for name in column_names(results) if name in USED])
         rows = [_result(number, row) for number, row in enumerate(table.to_pylist(), start=1)]

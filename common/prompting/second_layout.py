@@ -93,7 +93,9 @@ class SecondLayout(Layout[Item]):
                 spare_tokens(posed.id, posed.window, taken, room)
             if taken + room <= posed.window:
                 return text
-            filler = filler.within(filler.ends[-1] - (taken + room - posed.window))
+            # The estimate was too low by this ratio, so the excess is brought to its scale.
+            excess = (taken + room - posed.window) * (posed.window - room) / taken
+            filler = filler.within(filler.ends[-1] - max(1, excess))
 
     def columns(self, posed: Item) -> dict[str, Any]:
         reading = {"prefix": posed.prefix, "choices": sorted(posed.choices)}

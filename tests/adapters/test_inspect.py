@@ -38,7 +38,9 @@ def mock(reply, stop_reason="stop", **keywords):
 
 
 def figures(log):
-    return {name: metric.value for name, metric in log.results.scores[0].metrics.items()}
+    rewards, statuses = log.results.scores
+    assert list(statuses.metrics) == ["unreadable", "cut_off"]
+    return {name: metric.value for name, metric in (rewards.metrics | statuses.metrics).items()}
 
 
 def test_every_corpus_is_found_and_reported_with_floors(evaluate, model_folder, tmp_path):

@@ -90,7 +90,8 @@ def test_every_corpus_runs_and_nothing_is_cut_at_a_full_window(version, model_fo
             assert figures[f"{doc['group']}_floor,none"] == pytest.approx(sum(floors) / len(floors))
             assert figures[f"{doc['group']},none"] == 0
     group = results["results"]["synthsets"]
-    assert (group["score,none"], group["unreadable,none"]) == (0, 1)
+    tasks = [results["results"][task]["unreadable,none"] for task in results["samples"]]
+    assert group["score,none"] == 0 < group["unreadable,none"] == pytest.approx(sum(tasks) / 7)
 
 
 def test_each_length_is_scored_and_options_pass(model_folder):
@@ -165,7 +166,7 @@ def test_the_users_room_holds_in_any_spelling(key, model_folder):
 
 
 def test_a_group_leaves_out_what_cannot_fit(model_folder, caplog):
-    settings = {"tokenizer": model_folder, "rows": 1, "max_n": 20, "max_seq_lengths": [256, 512]}
+    settings = {"tokenizer": model_folder, "rows": 1, "max_n": 20, "max_seq_lengths": [256, 448]}
     results = evaluate(Scripted(lambda doc: doc["answer"]), "synthsets", settings)
     assert TASK not in results["samples"] and f"{TASK} is skipped" in caplog.text
     assert "cogito_probe_props leaves out strict-seq256-fixed" in caplog.text

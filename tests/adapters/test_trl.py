@@ -58,7 +58,8 @@ def test_grpo_takes_a_step_on_a_mixture(model_folder, tmp_path):
 
 def test_thinking_that_the_template_opened_must_close(model_folder):
     adapter, tokenizer = synthsets.adapters.trl, AutoTokenizer.from_pretrained(model_folder)
-    rows = adapter.dataset(synthsets.prompts("zoology_multihop", "N8-H2-V4096", "test")[[0, 0]])[:]
+    view = synthsets.prompts("zoology_multihop", "N8-H2-V4096", "test")
+    rows = adapter.dataset(view[:1])[[0, 0]]
     replies = ["Answer: 2653", "Hmm.</think>Answer: 2653"]
     rows["completion_ids"] = tokenizer(replies)["input_ids"]
     assert adapter.reward_for(tokenizer)(replies, **rows) == [1, 1]

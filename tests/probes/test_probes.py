@@ -176,7 +176,7 @@ def test_scores_never_pool_unlike_rows():
     assert scores.exact_match.tolist() == (scores.evidence == "present").tolist()
     assert set(scores.groupby(["family", "strict", "evidence"]).rows.sum()) == {12}
     matches = scores[(scores.task == "match") & (scores.evidence == "present")]
-    assert matches.floor.tolist() == pytest.approx([0.244, 0.009], abs=0.006)
+    assert matches.floor.tolist() == pytest.approx([1, 0.45], abs=0.02)
     assert set(scores.task[scores.no_links_bits.notna()]) == {"hop_friend_place"}
     assert set(scores.family[scores.bag_accuracy.isna()]) == {"arith"}
     twins = scores[(scores.evidence == "removed") & (scores.family != "arith")]

@@ -107,3 +107,15 @@ synthsets.build("sums", out="sums")
 print(len(stock), stock == list(synthsets.load("sums")["test"]), synthsets.verify("sums").ok)
 """
     assert environment.run("python", "-c", code).split() == ["100", "True", "True"]
+
+    prompts, tests = code_blocks(ROOT / "tests" / "reference" / "corpus_0.2.0.md", "py")
+    installed = environment.packages / "tiny_sums" / "__init__.py"
+    installed.write_text(code_blocks(page, "python")[0] + prompts)
+    (environment.folder / "test_released.py").write_text(f"""{tests}
+def test_the_new_closing_line():
+    import synthsets
+    assert synthsets.prompts("sums", "pairs", "test")[0]["prompt"].endswith("</answer>")
+""")
+    environment.run(
+        "python", "-m", "pytest", "-q", "test_released.py", "-k", "Prompts or closing", offline=0
+    )
