@@ -14,14 +14,14 @@ def case(corpus, config, split, digest, **options):
 
 
 CASES = [
-    case("cogito_probe_arith", "seq1024-fixed", "test", "5afa5c9f7b3a572a", rows=600),
-    case("cogito_probe_arith", "strict-seq1024-fixed", "test", "abfa82046aafd7ed", rows=600),
-    case("cogito_probe_bind", "seq1024-fixed", "test", "2fd77a052d250a37", rows=600),
-    case("cogito_probe_bind", "strict-seq1024-fixed", "test", "eea6ff73487ec9ae", rows=600),
-    case("cogito_probe_bits", "seq1024-fixed", "test", "9bab56bc1e7c0109", rows=600),
-    case("cogito_probe_bits", "strict-seq1024-fixed", "test", "f7d2a4a8a8bd4e66", rows=600),
-    case("cogito_probe_props", "seq1024-fixed", "test", "f21fde99be1ec2c0", rows=600),
-    case("cogito_probe_props", "strict-seq1024-fixed", "test", "412beb82892179e3", rows=600),
+    case("cogito_probe_arith", "seq1024-fixed", "test", "cef6d7864b13ae79", rows=600),
+    case("cogito_probe_arith", "strict-seq1024-fixed", "test", "6ee10365e8627a13", rows=600),
+    case("cogito_probe_bind", "seq1024-fixed", "test", "3fd6fafff0b007ad", rows=600),
+    case("cogito_probe_bind", "strict-seq1024-fixed", "test", "f4249598086b2c15", rows=600),
+    case("cogito_probe_bits", "seq1024-fixed", "test", "78981c460be53fda", rows=600),
+    case("cogito_probe_bits", "strict-seq1024-fixed", "test", "88fa2c8c31ab9f3f", rows=600),
+    case("cogito_probe_props", "seq1024-fixed", "test", "eb1cd585a802b4c4", rows=600),
+    case("cogito_probe_props", "strict-seq1024-fixed", "test", "5ad4097c43fc0bfb", rows=600),
     case("extremal", "salem_spencer", "train", "5459660dc885c8b6", max_n=100),
     case("extremal", "gemma4_ssset_roots", "train", "9ee89fa60e35a865", max_n=24),
     case("metaothello", "classic_nomidflip_delflank", "test", "f13e06e5cad6d8e7"),

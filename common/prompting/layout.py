@@ -29,7 +29,7 @@ class Layout(ABC, Generic[Posed]):
     ) -> None:
         self.corpus, self.split, self.shots = corpus, split, shots
         self.reply_tokens, self.style = reply_tokens, style
-        self.counter: Counter = DefaultCounter()
+        self.counter: Counter = DefaultCounter(own_words=self.VERSION > 1)
         # The spare stands in for an example that happens to be the question.
         self.examples: list[Posed] = self.solved(shots + 1) if shots else []
 

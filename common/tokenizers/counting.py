@@ -26,14 +26,14 @@ PIECE = re.compile(
 
 
 @cache
-def _shipped() -> tuple[dict[str, int], int]:
+def _shipped() -> dict[str, Any]:
     table = json.loads(files("synthsets.tokenizers").joinpath("default_tokens.json").read_bytes())
-    return {token: rank for rank, token in enumerate(table["tokens"])}, table["chat_template"]
+    return {**table, "ranks": {token: rank for rank, token in enumerate(table["tokens"])}}
 
 
 @lru_cache(maxsize=65_536)
 def _piece_tokens(piece: str) -> int:
-    ranks, _ = _shipped()
+    ranks = _shipped()["ranks"]
     parts = [piece] if piece in ranks else list(piece.encode().decode("latin-1"))
     while merges := [
         (ranks[left + right], at)
@@ -87,16 +87,21 @@ _memory = lru_cache(maxsize=8)(_Memory)
 
 
 class DefaultCounter(Counter):
-    """Only the commonest tokens ship. Merging then stops early, so a count can only err high."""
+    """Only the commonest tokens ship. Merging then stops early, so a count can only err high.
 
-    fingerprint = "default"
+    With `own_words` it has the true counts of the rarer words that our prompts are made of.
+    """
+
+    def __init__(self, own_words: bool = True) -> None:
+        self.own_words, self.fingerprint = own_words, "default" + " with words" * own_words
 
     def text(self, text: str) -> int:
-        pieces = collections.Counter(PIECE.findall(text))
-        return sum(_piece_tokens(piece) * count for piece, count in pieces.items())
+        pieces = collections.Counter(PIECE.findall(text)).items()
+        words: dict[str, int] = _shipped()["words"] if self.own_words else {}
+        return sum((words.get(piece) or _piece_tokens(piece)) * count for piece, count in pieces)
 
     def prompt(self, text: str) -> int:
-        return self.text(text) + _shipped()[1] + MARGIN
+        return self.text(text) + int(_shipped()["chat_template"]) + MARGIN
 
 
 class ModelCounter(Counter):

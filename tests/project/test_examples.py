@@ -22,7 +22,7 @@ from tiny_models import save_tiny_model
         ("extremal_policies.py", "--games 5 --max-n 20", "doing nothing", None),
     ],
 )
-def test_a_few_steps_run(script, arguments, printed, picture, tmp_path, monkeypatch, capsys):
+def test_a_few_steps_run(script, arguments, printed, picture, tmp_path, monkeypatch, capfd):
     if script != "extremal_policies.py":
         pytest.importorskip("accelerate", reason="needs the train extra")
     if "lm_eval" in script:
@@ -32,5 +32,5 @@ def test_a_few_steps_run(script, arguments, printed, picture, tmp_path, monkeypa
     monkeypatch.chdir(folder)
     monkeypatch.setattr(sys, "argv", [script, *arguments.split()])
     runpy.run_path(str(ROOT / "examples" / script))
-    assert printed in capsys.readouterr().out
+    assert printed in capfd.readouterr().out
     assert [path.name for path in folder.glob("*.png")] == ([picture] if picture else [])

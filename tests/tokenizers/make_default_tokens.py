@@ -2,7 +2,9 @@
 
 import json
 
-from synthsets.tokenizers.counting import MARGIN, ModelCounter
+from synthsets.probes.prompting import words
+from synthsets.prompting.filler import PHRASES
+from synthsets.tokenizers.counting import MARGIN, PIECE, DefaultCounter, ModelCounter
 from synthsets.tokenizers.loading import DEFAULT_TOKENIZER, load_tokenizer
 
 COMMONEST = 25_000
@@ -13,10 +15,18 @@ def table():
     spelled = map(
         tokenizer.convert_tokens_to_string, zip(tokenizer.convert_ids_to_tokens(range(COMMONEST)))
     )
+    real, rough = ModelCounter(tokenizer).text, DefaultCounter(own_words=False).text
+    kinds = [kind for kind in vars(words).values() if isinstance(kind, words.Kind)]
+    texts = [
+        *PHRASES,
+        *(f" {word}" for kind in kinds for word in f"{kind.listed} {kind.spare}".split()),
+    ]
+    pieces = sorted({piece for text in texts for piece in PIECE.findall(text)})
     content = {
         "source": f"{DEFAULT_TOKENIZER} (Apache-2.0): its first ASCII tokens, in order of merging",
         "chat_template": ModelCounter(tokenizer).prompt("a") - 1 - MARGIN,
         "tokens": [token for token in spelled if token.isascii()],
+        "words": {piece: real(piece) for piece in pieces if real(piece) != rough(piece)},
     }
     return json.dumps(content, separators=(",", ":"))
 
