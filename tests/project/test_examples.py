@@ -15,7 +15,7 @@ from tiny_models import save_tiny_model
         ("othello_gpt.py", "--steps 3 --probe-games 20", "probe accuracy 0.", "othello_probe.png"),
         (
             "lm_eval_ladder.py",
-            "--rows 1 --replies 1 --lengths 640 --models ../tiny",
+            "--rows 1 --replies 1 --lengths 640 --probes bind --models ../tiny",
             "Effective length",
             "lm_eval_ladder.png",
         ),
