@@ -108,7 +108,7 @@ def draw(table: pd.DataFrame, by_length: pd.DataFrame, rows: pd.DataFrame) -> "F
         top.set_ylabel("score")
         top.set_title(f"{corpus}\n{setup}".strip(), fontsize=10)
         for ax, model in zip(below, with_grids, strict=True):
-            its = deep[(deep[["model", "corpus", "setup"]] == (model, corpus, setup)).all(axis=1)]
+            its = deep[(deep[["model", "corpus", "setup"]] == [model, corpus, setup]).all(axis=1)]
             if len(its):
                 _draw_depths(ax, its, lines[lines["model"] == model])
                 ax.set_title(_short(model, models), fontsize=10)

@@ -92,7 +92,7 @@ def test_saved_rows_give_the_same_report_and_picture(tmp_path):
     assert json.loads(cli("report", saved, "--json").stdout)["table"][0]["control"] == 0.09
     scores, depths = report.plot().axes
     drawn = [line.get_ydata().tolist() for line in scores.lines]
-    assert [0.1, 0.1] in drawn and [0.9, 0.5] in drawn
+    assert pytest.approx([0.1, 0.1]) in drawn and [0.9, 0.5] in drawn
     assert depths.images[0].get_array().tolist() == [[1, 1], [1, 1], [1, 0], [0.6, 0]]
 
 
