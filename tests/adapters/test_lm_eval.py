@@ -212,6 +212,7 @@ def test_a_server_is_sent_the_whole_prompt_or_nothing(model_folder):
     assert "".join(sent) == prompt and received[0]["max_tokens"] == 64
 
 
+@pytest.mark.usefixtures("harness_without_its_own_tasks")
 def test_the_manuals_two_commands_on_three_ranks_and_a_subfolder(model_folder, tmp_path):
     shutil.copytree(model_folder, tmp_path / "repo" / "step1")
     run(

@@ -37,6 +37,10 @@ class TestPrompts(PromptContract):
             assert pinned == set(synthsets.corpora())
 
 
+pytest.mark.slow(PromptContract.test_no_blind_script_beats_the_floor)
+pytest.mark.slow(PromptContract.test_a_long_reply_of_anything_is_graded)
+
+
 @pytest.fixture(scope="module")
 def tokenizer():
     return AutoTokenizer.from_pretrained(TOKENIZER)

@@ -87,6 +87,7 @@ def earned(script, rows):
     return np.mean(rewards)
 
 
+@pytest.mark.slow
 @both_splits
 def test_scripts_stay_at_a_floor_near_0_and_an_expert_earns_1(split):
     rows = dealt(split)

@@ -10,6 +10,7 @@ from blind import innermost, same_shape
 import synthsets
 from synthsets.probes import answer_positions, score
 
+pytestmark = pytest.mark.slow
 both_designs = pytest.mark.parametrize("config", ["seq1024-fixed", "strict-seq1024-fixed"])
 
 

@@ -38,6 +38,7 @@ def gold(table):
 
 
 @pytest.mark.network
+@pytest.mark.slow
 def test_the_shipped_table_is_what_the_real_tokenizer_gives():
     shipped = json.loads(files("synthsets.probes.generating").joinpath("smollm3.json").read_text())
     symbols = tuple(shipped["symbols"].split()[::2])

@@ -61,7 +61,7 @@ def test_links_lead_somewhere():
     ] == []
 
 
-@pytest.mark.parametrize("page", ["gallery", "reference"])
+@pytest.mark.parametrize("page", [pytest.param("gallery", marks=pytest.mark.slow), "reference"])
 def test_a_generated_page_is_fresh(page, capsys):
     runpy.run_path(str(ROOT / "docs" / f"make_{page}.py"), run_name="__main__")
     assert capsys.readouterr().out == (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8")

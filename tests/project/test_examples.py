@@ -22,11 +22,13 @@ from tiny_models import save_tiny_model
         ("extremal_policies.py", "--games 5 --max-n 20", "doing nothing", None),
     ],
 )
-def test_a_few_steps_run(script, arguments, printed, picture, tmp_path, monkeypatch, capfd):
+def test_a_few_steps_run(
+    script, arguments, printed, picture, tmp_path, monkeypatch, capfd, request
+):
     if script != "extremal_policies.py":
         pytest.importorskip("accelerate", reason="needs the train extra")
     if "lm_eval" in script:
-        pytest.importorskip("lm_eval")
+        request.getfixturevalue("harness_without_its_own_tasks")
         save_tiny_model(tmp_path / "tiny", 1024)
     (folder := tmp_path / "run").mkdir()
     monkeypatch.chdir(folder)
