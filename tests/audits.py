@@ -14,18 +14,18 @@ def case(corpus, config, split, digest, **options):
 
 
 CASES = [
-    case("cogito_probe_arith", "seq1024-fixed", "test", "cef6d7864b13ae79", rows=600),
-    case("cogito_probe_arith", "strict-seq1024-fixed", "test", "6ee10365e8627a13", rows=600),
-    case("cogito_probe_bind", "seq1024-fixed", "test", "3fd6fafff0b007ad", rows=600),
-    case("cogito_probe_bind", "strict-seq1024-fixed", "test", "f4249598086b2c15", rows=600),
-    case("cogito_probe_bits", "seq1024-fixed", "test", "78981c460be53fda", rows=600),
-    case("cogito_probe_bits", "strict-seq1024-fixed", "test", "88fa2c8c31ab9f3f", rows=600),
-    case("cogito_probe_props", "seq1024-fixed", "test", "eb1cd585a802b4c4", rows=600),
-    case("cogito_probe_props", "strict-seq1024-fixed", "test", "5ad4097c43fc0bfb", rows=600),
-    case("extremal", "salem_spencer", "train", "5459660dc885c8b6", max_n=100),
-    case("extremal", "gemma4_ssset_roots", "train", "9ee89fa60e35a865", max_n=24),
-    case("metaothello", "classic_nomidflip_delflank", "test", "f13e06e5cad6d8e7"),
-    case("zoology_multihop", "N32-H4-V4096", "test", "6991d88b4859bc37"),
+    case("cogito_probe_arith", "seq1024-fixed", "test", "97f64d138abc64f2", rows=600),
+    case("cogito_probe_arith", "strict-seq1024-fixed", "test", "3c2bb5b8cf627ae2", rows=600),
+    case("cogito_probe_bind", "seq1024-fixed", "test", "aa9cc3649afef4c3", rows=600),
+    case("cogito_probe_bind", "strict-seq1024-fixed", "test", "a3dda98f2c9168f0", rows=600),
+    case("cogito_probe_bits", "seq1024-fixed", "test", "0d0b0494c603cc5a", rows=600),
+    case("cogito_probe_bits", "strict-seq1024-fixed", "test", "71eb0de6b5e4ac9f", rows=600),
+    case("cogito_probe_props", "seq1024-fixed", "test", "a79194468c96d9d2", rows=600),
+    case("cogito_probe_props", "strict-seq1024-fixed", "test", "8c214c84f758563f", rows=600),
+    case("extremal", "salem_spencer", "train", "81355c277fd232af", max_n=100),
+    case("extremal", "gemma4_ssset_roots", "train", "32ac0df01674f98e", max_n=24),
+    case("metaothello", "classic_nomidflip_delflank", "test", "5aa08851891abbf6"),
+    case("zoology_multihop", "N32-H4-V4096", "test", "13e61ea0cff157e9"),
 ]
 TABLE = re.compile(r"^\| script \|.*\n(?:\|.*\n)*", re.MULTILINE)
 

@@ -16,7 +16,8 @@ from synthsets.seeds import derive
 from synthsets.tokenizers.counting import Counter
 
 CLOSINGS = {
-    "chat": "End your reply with the answer in tags, like this: <answer>...</answer>",
+    # No placeholder stands between the tags, since small models copy it as their answer.
+    "chat": "Answer the question, and put the answer inside <answer></answer> tags.",
     "completion": "Answer:",
 }
 SLACK = 4  # tokens by which a count of single words may be short of the whole text's

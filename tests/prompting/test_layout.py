@@ -118,7 +118,7 @@ def test_each_style_closes_its_own_way():
     chat, completion = (
         rows_of(PROBES[0], rows=1, style=each)[0] for each in ("chat", "completion")
     )
-    assert chat["prompt"].endswith("<answer>...</answer>")
+    assert chat["prompt"].endswith(" inside <answer></answer> tags.")
     assert completion["prompt"].endswith("?\nAnswer:")
     assert synthsets.reward(f" {completion['answer']}", completion) == 1
 
