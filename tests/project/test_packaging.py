@@ -114,7 +114,7 @@ print(len(stock), stock == list(synthsets.load("sums")["test"]), synthsets.verif
     (environment.folder / "test_released.py").write_text(f"""{tests}
 def test_the_new_closing_line():
     import synthsets
-    assert synthsets.prompts("sums", "pairs", "test")[0]["prompt"].endswith("</answer>")
+    assert synthsets.prompts("sums", "pairs", "test")[0]["prompt"].endswith("</answer> tags.")
 """)
     environment.run(
         "python", "-m", "pytest", "-q", "test_released.py", "-k", "Prompts or closing", offline=0
