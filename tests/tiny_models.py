@@ -3,11 +3,14 @@
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
-def save_tiny_model(folder, window):
+def save_tiny_model(folder, window, words_from=None):
+    """With `words_from`, a text, the vocabulary is small too, which makes training steps quick."""
     from transformers import AutoModelForCausalLM, AutoTokenizer, LlamaConfig, set_seed
 
     set_seed(0)
     tokenizer = AutoTokenizer.from_pretrained(TOKENIZER)
+    if words_from:
+        tokenizer = tokenizer.train_new_from_iterator([words_from], 1000)
     config = LlamaConfig(
         vocab_size=len(tokenizer),
         hidden_size=8,

@@ -81,7 +81,7 @@ def arrived(batches):
 def test_workers_and_ranks_get_each_row_of_a_view_once_and_resume_exactly(start_method):
     shuffled = view(4001).shuffle(seed=3, epoch=2)
     shuffled[0]  # the parent has run a kernel before it forks
-    first = arrived(loader(shuffled.shard(2, 0), start_method))
+    first = arrived(loader(shuffled.shard(2, 0), "fork"))
     interrupted = arrived(islice(loader(shuffled.shard(2, 1), "fork"), 2))
     restarted = view(4001).shuffle(seed=3, epoch=2).shard(2, 1)[len(interrupted) :]
     second = interrupted + arrived(loader(restarted, start_method))
@@ -107,6 +107,7 @@ def test_workers_and_ranks_get_each_streamed_row_once(route, start_method, ranks
     )
     stream = load(source, "N128-H8-V4096", split="test", streaming=True).select_columns("sample_id")
     assert stream.num_shards == 96
-    shares = (split_dataset_by_node(stream, rank, ranks) for rank in range(ranks))
-    rows = [row for share in shares for row in arrived(loader(share, start_method))]
+    shares = [split_dataset_by_node(stream, rank, ranks) for rank in range(ranks)]
+    loaders = [loader(shares[0], start_method), *(loader(share, "fork") for share in shares[1:])]
+    rows = [row for batches in loaders for row in arrived(batches)]
     assert sorted(rows) == list(range(10_000))
