@@ -1,5 +1,6 @@
 """`synthsets.report`: from harnesses' logs, saved results or one's own table, to a `Report`."""
 
+import csv
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -23,11 +24,16 @@ USED = {*COLUMNS, "config", "prompt", "answer", "meta", "method"}
 
 
 def _saved_rows(path: Path) -> Iterator[Row]:
+    if not path.stat().st_size:
+        raise ValueError("the file is empty")
     # Read as text, so that a model named NA or 1e3 keeps its name.
-    frame = pd.read_csv(path, dtype=str, keep_default_na=False, encoding="utf-8-sig")
+    frame = pd.read_csv(
+        path, sep=None, engine="python", dtype=str, keep_default_na=False, encoding="utf-8-sig"
+    )
     if not isinstance(frame.index, pd.RangeIndex):
         raise ValueError("its rows have more fields than its header")
-    frame = frame.rename(columns=lambda name: name.strip().lower()).map(str.strip)
+    frame = frame.rename(columns=lambda name: name.strip().lower())
+    frame = frame.fillna("").map(lambda cell: " ".join(cell.split()))
     yield from frame[(frame != "").any(axis=1)].to_dict("records")
 
 
@@ -95,10 +101,10 @@ def _read(paths: Iterable[Any]) -> Iterator[dict[str, Any]]:
             raise ValueError(f"there is no file or folder {given}")
         found = []
         for path in log_files(given):
-            read = READERS[check_choice(f"kind of file, in {path},", path.suffix, READERS)]
+            read = READERS[check_choice(f"kind of file, in {path},", path.suffix.lower(), READERS)]
             try:
                 found += [_result(number, row) for number, row in enumerate(read(path), start=1)]
-            except (ValueError, KeyError, AttributeError, BadZipFile) as error:
+            except (ValueError, KeyError, AttributeError, BadZipFile, csv.Error) as error:
                 raise ValueError(f"cannot read the results in {path}: {error}") from error
         if not found:
             raise ValueError(

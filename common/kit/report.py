@@ -129,7 +129,7 @@ class Report:
             parts.append(f"With each corpus's tasks pooled:\n{pooled}")
         unmeasured = self.table[~self.table["measured"] & (self.table["rows"] > 0)]
         parts += [
-            f"Not measured: over a fifth of the replies gave no answer, most of them being "
+            f"Not measured: over a fifth of the replies gave no answer, at least half being "
             f"{fault.replace('_', ' ')}. To measure them, {REMEDIES[fault]}."
             for fault in sorted(set(unmeasured[FAULTS].idxmax(axis=1)))
         ]

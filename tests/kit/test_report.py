@@ -96,6 +96,16 @@ def test_saved_rows_give_the_same_report_and_picture(tmp_path):
     assert depths.images[0].get_array().tolist() == [[1, 1], [1, 1], [1, 0], [0.6, 0]]
 
 
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+def test_saved_rows_as_a_spreadsheet_saves_them_again(separator, tmp_path):
+    report = synthsets.report(results({512: 90}, model="a, b; c", setup="ranked v2"))
+    report.save(tmp_path / "rows.csv")
+    frame = pd.read_csv(tmp_path / "rows.csv")
+    frame.loc[0, "setup"] = "ranked\N{NO-BREAK SPACE}v2 "
+    frame.to_csv(tmp_path / "AGAIN.CSV", sep=separator, index=False, encoding="utf-8-sig")
+    assert str(synthsets.report(tmp_path / "AGAIN.CSV")) == str(report)
+
+
 @pytest.mark.parametrize(("flag", "name"), [("--plot", "mine.png"), ("--save", "mine.csv")])
 def test_another_file_is_never_replaced(flag, name, tmp_path):
     synthsets.report(results({1: 1})).save(tmp_path / "rows.csv")
@@ -118,6 +128,12 @@ def test_another_file_is_never_replaced(flag, name, tmp_path):
 def test_bad_input(given, message):
     with pytest.raises(ValueError, match=message):
         synthsets.report(given)
+
+
+def test_an_empty_file(tmp_path):
+    (tmp_path / "rows.csv").touch()
+    with pytest.raises(ValueError, match="the file is empty"):
+        synthsets.report(tmp_path / "rows.csv")
 
 
 def test_samples_that_hold_no_status_are_graded_again(tmp_path):
