@@ -222,6 +222,14 @@ def _columns_of_batch(batch: Mapping[str, Any], names: Sequence[str]) -> dict[st
     return columns
 
 
+def _polars_column(frame: Any, field: pa.Field) -> pa.Array:
+    series = frame.get_column(field.name)
+    # Polars widens the offsets under `datasets`' array types, which then misread them.
+    if isinstance(field.type, pa.ExtensionType):
+        series = series.ext.storage()
+    return series.to_arrow()  # its stream holds string views, which an old PyArrow cannot measure
+
+
 def rereadable(rows: Rows) -> Rows:
     """The rows in a container that can be read twice. Another library's frame becomes a table."""
     ours = pa.Table | pa.RecordBatch | pd.DataFrame
@@ -229,13 +237,9 @@ def rereadable(rows: Rows) -> Rows:
         column = pa.chunked_array(rows)
         if not pa.types.is_struct(column.type):
             return rows
-        table = pa.Table.from_struct_array(column)
-        for at, field in enumerate(table.schema):
-            # Polars widens the offsets under `datasets`' array types, which then misread them.
-            if isinstance(field.type, pa.ExtensionType) and hasattr(rows, "get_column"):
-                lists = pa.chunked_array(rows.get_column(field.name).ext.storage())
-                table = table.set_column(at, field.name, lists)
-        return table
+        if hasattr(rows, "get_column"):
+            return pa.table({field.name: _polars_column(rows, field) for field in column.type})
+        return pa.Table.from_struct_array(column)
     return _items("rows", rows) if isinstance(rows, Iterator) else rows
 
 
