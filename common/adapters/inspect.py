@@ -44,7 +44,8 @@ def beside_floors() -> Any:
 def unanswered() -> Any:
     def shares(scores: list[Any]) -> dict[str, float]:
         statuses = [(sample.score.metadata or {}).get("status") for sample in scores]
-        return {name: statuses.count(name) / len(statuses) for name in ("unreadable", "cut_off")}
+        names = ("unreadable", "cut_off") if statuses else ()
+        return {name: statuses.count(name) / len(statuses) for name in names}
 
     return shares
 

@@ -67,6 +67,12 @@ def test_every_corpus_is_found_and_reported_with_floors(evaluate, model_folder, 
     assert list(synthsets.adapters.inspect.TASKS) == synthsets.corpora()
 
 
+def test_metrics_of_no_samples_are_empty():
+    # Inspect's display asks for them before the first sample, and warns if one raises.
+    adapter = synthsets.adapters.inspect
+    assert adapter.unanswered()([]) == adapter.beside_floors()([]) == {}
+
+
 @pytest.mark.parametrize("place", ["model", "task", "eval"])
 def test_the_users_settings_hold_wherever_they_stand(place, evaluate, model_folder):
     tokenizer, seen = AutoTokenizer.from_pretrained(model_folder), []
