@@ -149,8 +149,13 @@ def test_batches_are_sized_by_bytes():
             "cannot load the tokenizer './no/such/folder'",
         ),
         ("default", {"tokenizer": 7}, "tokenizer must be a Hub name or a local folder, not 7"),
-        ("default", {"tokenizer": "google-bert/bert-base-uncased"}, "for the symbol 'eval'"),
-        ("default", {"tokenizer": "google-t5/t5-small"}, r"for the symbol '\{'"),
+        *(
+            pytest.param("default", {"tokenizer": name}, message, marks=pytest.mark.network)
+            for name, message in (
+                ("google-bert/bert-base-uncased", "for the symbol 'eval'"),
+                ("google-t5/t5-small", r"for the symbol '\{'"),
+            )
+        ),
     ],
 )
 def test_bad_input(config, options, message, tmp_path):
