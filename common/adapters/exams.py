@@ -21,10 +21,15 @@ logger = logging.getLogger("synthsets")
 
 
 def _first_rows(corpus: str, exam: Exam, rows: int, settings: dict[str, Any]) -> pa.Table:
-    view = prompts(corpus, exam.config, exam.split, **{**exam.options, **settings})
+    options = {**exam.options, **settings}
+    view = prompts(corpus, exam.config, exam.split, **options)
     windows = {json.loads(meta)["window"] for meta in view[:: len(view) // 8 or 1]["meta"]}
     # The first rows of one length pose the same problems at every length.
     ladder = len(windows) == 1 and None not in windows
+    if len(view) < rows and ladder:
+        view = prompts(corpus, exam.config, exam.split, **options | {"rows": rows})
+    elif len(view) < rows:
+        logger.warning("%s has only %d rows of %s, not %d", corpus, len(view), exam.config, rows)
     return (view if ladder else view.shuffle(0))[:rows].to_table()
 
 
