@@ -27,7 +27,8 @@ def _first_rows(corpus: str, exam: Exam, rows: int, settings: dict[str, Any]) ->
     # The first rows of one length pose the same problems at every length.
     ladder = len(windows) == 1 and None not in windows
     if len(view) < rows and ladder:
-        view = prompts(corpus, exam.config, exam.split, rows=rows, **options)
+        options["rows"] = rows
+        view = prompts(corpus, exam.config, exam.split, **options)
     elif len(view) < rows:
         logger.warning("%s has only %d rows of %s, not %d", corpus, len(view), exam.config, rows)
     return (view if ladder else view.shuffle(0))[:rows].to_table()
