@@ -11,6 +11,7 @@ NAMES = [
     "first_row",
     "prompts",
     "zoology",
+    "sequences",
     "othello",
     "cogito",
     "salem_spencer",

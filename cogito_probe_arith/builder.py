@@ -8,7 +8,7 @@ from synthsets.cogito_probe_arith.config import CogitoProbeArithConfig
 from synthsets.cogito_probe_arith.render import Spelling, filler_of, spelling_of
 from synthsets.probes import show
 from synthsets.probes.builder import ProbeBuilder
-from synthsets.probes.config import LISTED_NAMES
+from synthsets.probes.config import LISTED_NAMES, Cell
 from synthsets.probes.generating.render import Problems
 from synthsets.probes.prompting.lists import Wording
 from synthsets.prompting import Item
@@ -31,10 +31,10 @@ class CogitoProbeArith(ProbeBuilder):
     solve = staticmethod(validate.solve)
 
     def spelling(self, split: str) -> Spelling:
-        return spelling_of(self.vocabulary, self.config.seed_of(split))
+        return spelling_of(self.vocabulary, self.config.word_seed(split))
 
     def drawn_words(self, split: str) -> list[str]:
-        return list(filler_of(self.vocabulary, self.config.seed_of(split)))
+        return list(filler_of(self.vocabulary, self.config.word_seed(split)))
 
     def draw(self, split: str, entropies: Array, multipliers: Array, lengths: Array) -> Problems:
         return generate.draw(self.config, split, entropies, multipliers, lengths)
@@ -54,6 +54,13 @@ class CogitoProbeArith(ProbeBuilder):
             whole = scripts.floors(query.strict, query.task, query.most_asked).whole
             floor = max(floor, whole[len(query.asked) or 1])
         return {"floor": floor}
+
+    def exact_floor(self, cell: Cell, task: int, questions: int) -> float:
+        config, most = self.config, guessing.most_asked(self.config.strict, cell)
+        name = config.TASKS[task]
+        floor = scripts.guessed(config.strict, name, most, questions)
+        whole = scripts.floors(config.strict, name, most).whole[questions]
+        return floor if config.removed else max(floor, whole)
 
     def items(self, rows: list[Row], shots: bool) -> list[Item]:
         return prompts.items(rows, shots, self.config.removed)

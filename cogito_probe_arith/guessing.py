@@ -20,11 +20,15 @@ class Query(NamedTuple):
     most_asked: int
 
 
+def most_asked(strict: bool, cell: Cell) -> int:
+    return 4 if strict or cell.multiplier >= 4 else 2
+
+
 def query_of(row: Row) -> Query:
     strict, numbers = "strict" in row["id"], "".join(row["query"].split()[2:]).split(".")
-    many = Cell(row["seq_len"], row["variant"]).multiplier >= 4
+    most = most_asked(strict, Cell(row["seq_len"], row["variant"]))
     asked = tuple(int(number) for number in numbers if number)
-    return Query(strict, row["task"], asked, 4 if strict or many else 2)
+    return Query(strict, row["task"], asked, most)
 
 
 _simulated = cache(sample_first_expressions)

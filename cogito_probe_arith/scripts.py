@@ -4,17 +4,19 @@ An expression is a row of ASCII codes, padded with zeros.
 """
 
 from functools import cache
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
 from synthsets.arrays import Array
 from synthsets.cogito_probe_arith.config import FEWEST_EXPRESSIONS, TASKS
+from synthsets.cogito_probe_arith.guessing import Query, floor
 from synthsets.cogito_probe_arith.problems import ANY_SPLIT, MAX_STRICT_OPERATORS, draw_problems
 from synthsets.cogito_probe_arith.tokens import SYMBOLS
 
 WIDTH = 4 * MAX_STRICT_OPERATORS + 1
-SAMPLES = 40_000
+SAMPLES, QUERIES = 40_000, 64
 NO_GUESS = 999
 # For each ASCII code: 1, 2 or 3 for an opening bracket of that shape, and minus that for a closing.
 SHAPES = np.zeros(128, np.int8)
@@ -139,3 +141,12 @@ def floors(strict: bool, task: str, most_asked: int) -> Floors:
         {number: _held_out(constants[numbers == number]) for number in range(MAX_STRICT_OPERATORS)},
         {count: _held_out(right[counts == count, :count].min(axis=1)) for count in range(1, 5)},
     )
+
+
+@cache
+def guessed(strict: bool, task: str, most_asked: int, questions: int) -> float:
+    """The exact match of the best guess, on average over the first simulated queries of a size."""
+    _, facts = _simulated(strict, most_asked)
+    alike = facts[(facts["task"] == TASKS.index(task)) & (facts["questions"] == questions)]
+    named = alike["asked"][:QUERIES, : questions * (task != "eval")].tolist()
+    return fmean(floor(Query(strict, task, tuple(asked), most_asked)) for asked in named)

@@ -83,6 +83,7 @@ class CogitoProbeBind(RecallBuilder):
         "C": words.COLOURS,
         "J": words.JOBS,
     }
+    REPEATS = False
 
     deal = staticmethod(generate.deal_people)
     look_up = staticmethod(validate.look_up_people)
@@ -94,7 +95,7 @@ class CogitoProbeBind(RecallBuilder):
             words = [person.split("|")[-2] for person in meta["content_fingerprint"]]
         else:  # by number, since a published row can spell two words alike
             words, answer = list(map(str, range(people))), list(map(str, asked))
-        odds = Odds(answer, words, pool, repeats=False)
+        odds = Odds(answer, words, pool)
         if task != "hop_friend_place":
             return odds
         # A friend is neither taken, nor one who would close the ring too soon.

@@ -59,7 +59,7 @@ class CogitoProbeBits(RecallBuilder):
     @staticmethod
     def odds(task: str, answer: list[str], meta: Row, pool: int) -> Odds:
         values = [pair.partition("=")[2] for pair in meta["content_fingerprint"]]
-        return Odds(answer, values, pool, repeats=True)
+        return Odds(answer, values, pool)
 
     def instructions(self) -> str:
         return (

@@ -92,7 +92,7 @@ class CogitoProbeProps(RecallBuilder):
     @staticmethod
     def odds(task: str, answer: list[str], meta: Row, pool: int) -> Odds:
         key, facts = task.removeprefix("prop_"), meta["propositions"]
-        return Odds(answer, [fact[key] for fact in facts], pool, repeats=True)
+        return Odds(answer, [fact[key] for fact in facts], pool)
 
     def instructions(self) -> str:
         return (

@@ -7,12 +7,15 @@ if TYPE_CHECKING:
     from synthsets._core.registry import corpora as corpora
     from synthsets._core.registry import path as path
     from synthsets.adapters.results import report as report
+    from synthsets.delivery.evaluate import evaluate as evaluate
     from synthsets.delivery.load import load as load
     from synthsets.delivery.mix import concatenate as concatenate
+    from synthsets.delivery.mix import curriculum as curriculum
     from synthsets.delivery.mix import mix as mix
     from synthsets.delivery.prompts import prompts as prompts
     from synthsets.delivery.rows import generate as generate
     from synthsets.delivery.rows import validate as validate
+    from synthsets.delivery.sequences import sequences as sequences
     from synthsets.delivery.view import Batches as Batches
     from synthsets.delivery.view import View as View
     from synthsets.delivery.view import view as view
@@ -34,6 +37,8 @@ _HOMES = {
     "build": "export.build",
     "concatenate": "delivery.mix",
     "corpora": "_core.registry",
+    "curriculum": "delivery.mix",
+    "evaluate": "delivery.evaluate",
     "generate": "delivery.rows",
     "grade": "prompting.grading",
     "load": "delivery.load",
@@ -44,6 +49,7 @@ _HOMES = {
     "push": "hub.push",
     "report": "adapters.results",
     "reward": "prompting.grading",
+    "sequences": "delivery.sequences",
     "validate": "delivery.rows",
     "verify": "export.verify",
     "view": "delivery.view",

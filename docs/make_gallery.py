@@ -4,6 +4,7 @@ from synthsets.cli.main import app
 
 COMMANDS = [
     "zoology_multihop N8-H4-V4096",
+    "zoology_mqar L64-N8-V8192",
     "metaothello delflank",
     "cogito_probe_arith strict-seq4096-fixed --index 1",
     "cogito_probe_bits seq1024",

@@ -10,16 +10,24 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from synthsets._core.buffers import allocate
 from synthsets.arrays import Array, Row, for_arrow
 from synthsets.builder import CorpusBuilder
 from synthsets.checks import check_integer
 from synthsets.config import CorpusConfig, SplitDefaults
 from synthsets.containers import as_integers
+from synthsets.kit import OffersSequences, Sequences
+from synthsets.kit.padding import IGNORED_LABEL
 from synthsets.prompting import Exam, Item, OffersPrompts, Question
 from synthsets.zoology_multihop import prompts, scores, validate
-from synthsets.zoology_multihop.collate import DecoderCollator
+from synthsets.zoology_multihop.collate import FIRST_LABEL, DecoderCollator
 from synthsets.zoology_multihop.generate import generate_rows
-from synthsets.zoology_multihop.tokens import FIRST_ENTITY, parse_query_keys, parse_records
+from synthsets.zoology_multihop.tokens import (
+    FIRST_ENTITY,
+    QUERY_WIDTH,
+    parse_query_keys,
+    parse_records,
+)
 
 N_VALUES = (8, 16, 32, 64, 128)
 H_VALUES = (1, 2, 4, 8)
@@ -73,7 +81,7 @@ class ZoologyMultihopConfig(CorpusConfig):
         super().__post_init__()
 
 
-class ZoologyMultihop(CorpusBuilder, OffersPrompts):
+class ZoologyMultihop(CorpusBuilder, OffersPrompts, OffersSequences):
     """The builder. A row has a context (5N + 4), queries (3N + 2), targets and distances (N)."""
 
     NAME = "zoology_multihop"
@@ -126,6 +134,18 @@ class ZoologyMultihop(CorpusBuilder, OffersPrompts):
         table = cls.recipe().table("test", [0])
         DecoderCollator()(table)
         DecoderCollator()(table.to_pylist())  # int64, where the table holds int32
+
+    @property
+    def vocab_size(self) -> int:
+        return self.config.shape.vocabulary
+
+    def make_sequences(self, split: str, indices: Array) -> Sequences:
+        (contexts, queries, targets, _), shape = self._generate(split, indices), self.config.shape
+        middle = contexts.shape[1]
+        ids, labels = allocate(np.int32, 2, len(indices), middle + queries.shape[1])
+        ids[:, :middle], ids[:, middle:], labels[:] = contexts, queries, IGNORED_LABEL
+        labels[:, middle + FIRST_LABEL :: QUERY_WIDTH] = targets
+        return Sequences("follow", ids, labels, shape.hops / shape.edges)
 
     def make_items(self, split: str, indices: Array, offset: int = 0) -> list[Item]:
         ids = [f"{split}-{index}" for index in indices.tolist()]

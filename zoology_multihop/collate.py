@@ -9,9 +9,10 @@ from numpy import uint64 as u64
 from synthsets._core.buffers import allocate
 from synthsets.arrays import Array, Rows
 from synthsets.checks import check_integer
-from synthsets.containers import as_array, as_columns, as_integers, as_sequences
+from synthsets.containers import as_columns
 from synthsets.jit import kernel
-from synthsets.kit.padding import IGNORED_LABEL, lengths_of, pad, spread, to_tensors
+from synthsets.kit.answers import labelled_in
+from synthsets.kit.padding import IGNORED_LABEL, flat_rows, lengths_of, pad, to_tensors
 from synthsets.zoology_multihop.tokens import PAD, QUERY_WIDTH, RECORD_WIDTH
 
 FIRST_LABEL = 4
@@ -21,10 +22,7 @@ Column = Array | list[Array]  # stacked, unless the rows differ in N
 def _read(rows: Rows, *extra: str) -> tuple[list[Column], Array]:
     """The contexts, queries, targets and any further columns; and their lengths, by row."""
     names = ["context_input_ids", "query_input_ids", "targets", *extra]
-    columns = [as_sequences(name, column) for name, column in as_columns(rows, names).items()]
-    for name, column in zip(names, columns, strict=True):
-        if not len(column) or column[0].ndim != 1:
-            raise ValueError(f"{name} must hold a flat sequence for each of one or more rows")
+    columns = [flat_rows(name, column) for name, column in as_columns(rows, names).items()]
     lengths = np.array([lengths_of(column) for column in columns])
     wrong = lengths[1] != QUERY_WIDTH * lengths[2] + 2
     if wrong.any():
@@ -127,48 +125,15 @@ class DecoderCollator:
         return to_tensors(batch, self.return_tensors)
 
 
-def _labelled(labels: Any) -> Array:
-    labelled: Array = as_array("labels", labels) != IGNORED_LABEL
-    if labelled.ndim != 2 or not labelled.size or labelled[:, 0].any():
-        raise ValueError(
-            f"labels must be a collator's: (rows, tokens), starting with {IGNORED_LABEL}; "
-            f"these have the shape {labelled.shape}"
-        )
-    return labelled
-
-
 def answer_positions(labels: Any) -> list[int]:
     """The N positions of a causal model's outputs that predict the targets, in a batch of one N.
 
     `labels` (rows, tokens) is either collator's. `pick_answers` also serves a batch of mixed N.
     """
-    labelled = _labelled(labels)
+    labelled = labelled_in(labels)
     if (labelled != labelled[0]).any():
         raise ValueError(
             "the rows of this batch differ in N, so they share no answer positions; "
             "use pick_answers(outputs, labels)"
         )
     return [position - 1 for position in np.flatnonzero(labelled[0]).tolist()]
-
-
-def pick_answers(outputs: Any, labels: Any) -> Any:
-    """Each row's predictions for `score`: (rows, largest N), padded with -100 where N differs.
-
-    `outputs` are a causal model's, unshifted, over either collator's batch: logits (rows, tokens,
-    vocabulary) or their argmax (rows, tokens). A tensor gives a tensor on its device, so this
-    serves as `Trainer`'s `preprocess_logits_for_metrics`.
-    """
-    outputs = getattr(outputs, "logits", outputs)
-    if isinstance(outputs, tuple) and outputs and getattr(outputs[0], "ndim", 0) == 3:
-        outputs = outputs[0]  # `Trainer` passes the logits along with a model's other outputs
-    labelled, tensor = _labelled(labels), outputs if hasattr(outputs, "detach") else None
-    outputs = as_array("outputs", outputs) if tensor is None else tensor
-    if outputs.ndim > 3 or tuple(outputs.shape[:2]) != labelled.shape:
-        raise ValueError(
-            f"outputs must be ids of the labels' shape {labelled.shape}, or logits with one more "
-            f"axis, not {tuple(outputs.shape)}"
-        )
-    picked = outputs[np.nonzero(labelled[:, 1:])]  # on its device, as logits are large
-    ids = as_integers("outputs", picked.argmax(-1) if picked.ndim == 2 else picked)
-    answers = spread(ids, labelled.sum(axis=1), IGNORED_LABEL)
-    return answers if tensor is None else to_tensors({"": answers}, "pt")[""].to(tensor.device)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from synthsets.arrays import Array, Rows
 from synthsets.containers import as_columns, as_sequences
+from synthsets.kit.answers import aligned
 from synthsets.kit.padding import IGNORED_LABEL, lengths_of, pad
 from synthsets.kit.scores import Score, pooled, weighted_mean
 
@@ -39,27 +40,6 @@ class Scores:
         if mixed:
             text.append(self.table.to_string(index=False, float_format="{:.3f}".format))
         return "\n".join(text)
-
-
-def _aligned(predictions: Any, counts: Array) -> Array:
-    """As wide as the widest row, once each row is known to have a prediction for each query."""
-    given, shape = as_sequences("predictions", predictions), (len(counts), int(counts.max()))
-    if len(given) != len(counts) or given[0].ndim != 1:
-        found = f"{len(given)} rows" if isinstance(given, list) else given.shape
-        raise ValueError(f"predictions must have the shape {shape}, not {found}")
-    padded, lengths = pad(given, IGNORED_LABEL), lengths_of(given)
-    beyond = (padded != IGNORED_LABEL) & (np.arange(padded.shape[1]) >= counts[:, None])
-    wrong = np.flatnonzero((lengths < counts) | beyond.any(axis=1))
-    if wrong.size:
-        row = wrong[0]
-        found = f"{lengths[row]} predictions" if isinstance(given, list) else given.shape
-        raise ValueError(
-            f"predictions must have the shape {shape}, not {found}"
-            if counts.min() == shape[1]
-            else f"row {row} has {counts[row]} queries, so its predictions must be that many, "
-            f"with nothing after them but {IGNORED_LABEL}; are they in the rows' order?"
-        )
-    return padded[:, : shape[1]]
 
 
 def _lines(correct: Array, hop_of: Array) -> tuple[dict[str, Any], list[dict[str, Any]]]:
@@ -101,7 +81,7 @@ def score(rows: Rows, predictions: Any) -> Scores:
         raise ValueError(
             "each row needs one or more targets, each with a hop distance of 1 or more"
         )
-    correct = (_aligned(predictions, counts) == answers) & asked
+    correct = (aligned(predictions, counts) == answers) & asked
 
     shapes, wholes, hop_lines = counts << 32 | hop_of.max(axis=1), [], []
     for shape in np.unique(shapes):

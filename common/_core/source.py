@@ -19,6 +19,9 @@ class Source(ABC):
     name: str  # for a person
     schema: pa.Schema
     size_runs: Sequence[sizes.Run]  # they cover every row
+    vocab_size: int | None = None  # of sequences
+    # The batch sizes that divide this keep every mixture's blocks whole; 0 if there are no blocks.
+    grain: int = 0
 
     @property
     @abstractmethod

@@ -17,7 +17,7 @@ from synthsets.adapters.lm_eval_settings import check_keys, docs_of, style_of
 from synthsets.arrays import Row
 from synthsets.prompting.grading import grade
 from synthsets.prompting.thinking import opens_thinking, skips_closing_mark
-from synthsets.prompting.window import EvidenceTooLong
+from synthsets.prompting.window import CannotPose
 
 OWN_KEYS = ("class", "corpus", "ranks", "in_group")
 AT_LIMIT = 0.97  # of its room: a reply's text may encode to fewer tokens than were generated
@@ -57,7 +57,7 @@ class SynthsetsTask(ConfigurableTask):  # type: ignore[misc]
         check_keys(task.given)
         try:
             task.fit(config.get("generation_kwargs", {}) | (running("gen_kwargs") or {}))
-        except EvidenceTooLong as reason:
+        except CannotPose as reason:
             if not task.in_group:
                 raise
             logger.warning("%s is skipped: %s", config["task"], reason)

@@ -1,4 +1,4 @@
-"""`synthsets.report`: from harnesses' logs, saved results or one's own table, to a `Report`."""
+"""`synthsets.report`: from logs, saved results, reports or one's own table, to a `Report`."""
 
 import csv
 import json
@@ -16,11 +16,12 @@ from synthsets.adapters.logs import inspect_rows, lm_eval_rows, log_files
 from synthsets.arrays import Row, require_columns
 from synthsets.checks import check_choice
 from synthsets.containers import as_table, column_names, rereadable
+from synthsets.kit.ladders import ladder_of
 from synthsets.kit.report import COLUMNS, Report
 from synthsets.prompting.grading import STATUSES
 from synthsets.seeds import derive
 
-USED = {*COLUMNS, "config", "prompt", "answer", "meta", "method"}
+USED = {*COLUMNS, "prompt", "answer", "meta", "method"}
 
 
 def _saved_rows(path: Path) -> Iterator[Row]:
@@ -57,7 +58,7 @@ def _number(row: Row, name: str, most: float = 1) -> float | None:
 def _setup(row: Row, meta: Row) -> str:
     """All that two rows must share to be pooled. One ladder's configs differ by length."""
     shots = len(re.findall(r"^Example \d+:$", str(row.get("prompt")), re.MULTILINE))
-    config = (row.get("config") or "").replace(str(meta.get("window")), "", 1)
+    config = ladder_of(row.get("config") or "", meta.get("window"))
     method = row.get("method")
     style = "completion" * (meta.get("style") == "completion" and method != "ranked")
     version = f"v{meta['version']}" if meta else ""
@@ -86,6 +87,7 @@ def _result(number: int, row: Row) -> dict[str, Any]:
     return numbers | {
         "model": str(row.get("model") or "model"),
         "corpus": row["corpus"],
+        "config": row.get("config") or "",
         "task": row["task"],
         "length": meta.get("window") or _number(row, "length", 2**31),
         "setup": row.get("setup") or _setup(row, meta),
@@ -115,12 +117,15 @@ def _read(paths: Iterable[Any]) -> Iterator[dict[str, Any]]:
 
 
 def report(results: Any) -> Report:
-    """A `kit.Report` of one or several paths, or of a table of prompts with a `reward` column.
+    """A `kit.Report` of paths, of other reports, or of a table of prompts with a `reward` column.
 
     A path is a log of lm-eval or Inspect, a folder of them, or a file from `Report.save`. A table,
-    in any container, may also have the columns `status` and `model`.
+    in any container, may also have the columns `status` and `model`. Reports are joined: those of
+    several models, of seeds (which are averaged), or of ranks.
     """
-    results = [results] if isinstance(results, str | PathLike) else rereadable(results)
+    results = [results] if isinstance(results, str | PathLike | Report) else rereadable(results)
+    if isinstance(results, list | tuple) and {type(each) for each in results} == {Report}:
+        return Report(pd.concat([each.rows for each in results], ignore_index=True))
     if isinstance(results, list | tuple) and all(isinstance(r, str | PathLike) for r in results):
         rows = list(_read(results))
     elif isinstance(results, list | tuple) and all(isinstance(r, Mapping) for r in results):

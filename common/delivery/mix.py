@@ -1,6 +1,7 @@
-"""Several views as one: interleaved by weight, or one after another."""
+"""Several views as one: interleaved by weight, one after another, or both, in stages."""
 
 import math
+import warnings
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
@@ -39,10 +40,13 @@ def _gathered(parts: list[Any], places: Array) -> Any:
 
 
 class _Union(Source):
-    views: list[View]
     labels_rows = False
     # Worked out once: a union can hold one view many times over, through others.
     fingerprint: str = ""
+
+    def __init__(self, views: list[View]) -> None:
+        self.views, known = views, [view.vocab_size or 0 for view in views]
+        self.vocab_size = max(known) if all(known) else None
 
     @abstractmethod
     def locate(self, indices: Array) -> tuple[Array, Array]:
@@ -84,7 +88,9 @@ class _Mixture(_Union):
     labels_rows = True
 
     def __init__(self, views: list[View], blocks: list[int], block: int, seed: int) -> None:
-        self.views, self.blocks, self.block = views, blocks, block
+        super().__init__(views)
+        self.blocks, self.block, inner = blocks, block, math.gcd(*(view.grain for view in views))
+        self.grain = math.gcd(block, inner) if block > 1 or inner else 0
         self.name, self.tree = f"a mixture of {len(views)}", interleave.plan_tree(blocks, seed)
         self.schema = pa.schema([*_shared_fields(views), SOURCE])
         self.size_runs = [sizes.Run(sum(blocks) * block, max(view.row_bytes for view in views))]
@@ -101,11 +107,16 @@ class _Mixture(_Union):
 
 class _Concatenation(_Union):
     def __init__(self, views: list[View]) -> None:
-        self.views, self.name = views, f"{len(views)} views in turn"
+        super().__init__(views)
+        self.name = f"{len(views)} views in turn"
         labelled = all(any(map(_is_label, view.schema)) for view in views)
         self.schema = pa.schema([*_shared_fields(views), *[SOURCE] * labelled])
         self.size_runs = [sizes.Run(len(view), view.row_bytes) for view in views]
         self.starts = np.cumsum([0, *map(len, views)])
+        edges = self.starts % max(1, self.starts[-1])  # the last batch may be short
+        self.grain = math.gcd(
+            *(math.gcd(v.grain, *edges[at : at + 2]) for at, v in enumerate(views) if v.grain)
+        )
         self.fingerprint = f"{derive('concatenate', *(view.fingerprint for view in views)):032x}"
 
     def locate(self, indices: Array) -> tuple[Array, Array]:
@@ -153,6 +164,13 @@ def _shares(weights: Any, count: int) -> list[Fraction]:
     return [share / total for share in exact]
 
 
+def _mixable(views: Iterable[View]) -> list[View]:
+    listed = _checked_views(views)
+    if any(SOURCE.name == field.name for field in _shared_fields(listed)):
+        raise ValueError("the views have a column source of their own; drop it with select_columns")
+    return listed
+
+
 def _apportioned(total: int, shares: list[Fraction]) -> list[int]:
     counts = [math.floor(total * share) for share in shares]
     by_remainder = sorted(range(len(shares)), key=lambda at: counts[at] - total * shares[at])
@@ -175,11 +193,9 @@ def mix(
     runs out, or after `rows`. The further column `source` holds each row's view's position in the
     list. Each run of `block` rows comes from one view.
     """
-    listed = _checked_views(views)
+    listed = _mixable(views)
     shares = _shares(weights, len(listed))
     seed, block = check_integer("seed", seed, 0), check_integer("block", block, 1)
-    if any(SOURCE.name == field.name for field in _shared_fields(listed)):
-        raise ValueError("the views have a column source of their own; drop it with select_columns")
     total, shortest = min(
         (len(view) // block / share, number)
         for number, (view, share) in enumerate(zip(listed, shares, strict=True))
@@ -196,8 +212,57 @@ def mix(
 
 
 def concatenate(views: Iterable[View]) -> View:
-    """Views of the same columns, one after another, as one view: a curriculum.
+    """Views of the same columns, one after another, as one view.
 
-    The column `source` of mixtures stays if every view has it.
+    The column `source` of mixtures stays if every view has it. Each mixture starts its views
+    afresh, so for stages over the same views use `curriculum`.
     """
-    return View(_Concatenation(_checked_views(views)))
+    joined = _Concatenation(_checked_views(views))
+    if joined.grain < (block := math.gcd(*(view.grain for view in joined.views))):
+        warnings.warn(
+            f"a mixture with blocks of {block:,} does not start or end on a multiple of that here, "
+            "so batches will cut across its blocks; cut the views to multiples, or use curriculum",
+            stacklevel=2,
+        )
+    return View(joined)
+
+
+def _stage(number: int, stage: Any, views: int, block: int) -> list[int]:
+    """How many blocks each view gives."""
+    if not isinstance(stage, Sequence) or len(stage) != 2:
+        raise ValueError(f"stage {number} must be a pair (rows, weights), not {stage!r:.80}")
+    blocks, spare = divmod(check_integer(f"stage {number}'s rows", stage[0], 1), block)
+    if spare:
+        raise ValueError(
+            f"stage {number} has {blocks * block + spare:,} rows, which would split a block; make "
+            f"them a multiple of block, {block:,}"
+        )
+    return _apportioned(blocks, _shares(stage[1], views))
+
+
+def curriculum(
+    views: Iterable[View], stages: Iterable[tuple[int, Any]], *, seed: int = 0, block: int = 1
+) -> View:
+    """Mixtures of the same views, one after another. `stages` is a list of (rows, weights).
+
+    Each view carries on where the last stage left it, so no row repeats. `source` and `block` are
+    as in `mix`. A stage's rows must be a multiple of `block`.
+    """
+    listed = _mixable(views)
+    seed, block = check_integer("seed", seed, 0), check_integer("block", block, 1)
+    given = at_most("stages", stages, MAX_VIEWS) if isinstance(stages, Iterable) else []
+    if not given:
+        raise ValueError(f"stages must list one or more (rows, weights), not {stages!r:.80}")
+    mixtures, left = [], listed
+    for number, stage in enumerate(given):
+        blocks = _stage(number, stage, len(listed), block)
+        for at, (view, count) in enumerate(zip(left, blocks, strict=True)):
+            if count * block > len(view):
+                raise ValueError(
+                    f"view {at}, {listed[at]!r}, runs out in stage {number}, which needs "
+                    f"{count * block:,} of its rows and finds {len(view):,} left; ask for fewer "
+                    "rows, lower its weight, or make it longer"
+                )
+        mixtures.append(View(_Mixture(left, blocks, block, derive("stage", seed, number))))
+        left = [view[count * block :] for view, count in zip(left, blocks, strict=True)]
+    return View(_Concatenation(mixtures))

@@ -1,7 +1,9 @@
 """Map-style datasets with no storage: of rows, and of ready batches."""
 
 import copy
+import math
 import os
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from numbers import Integral
 from typing import Any, Self, cast, overload
@@ -27,7 +29,7 @@ MEMORY_LIMIT = 16 * 10**9
 
 
 class View(Ordered, Source):
-    """Rows made when they are read, from `view`, `mix`, `concatenate` or `prompts`.
+    """Rows made when they are read, from `view`, `sequences`, `prompts` or a mixture.
 
     `view[3]` is a row, as a dict of NumPy values. `view[[1, 5, 7]]` is a dict of columns, and
     `view["name"]` one whole column: an array (rows, ...) where the rows are numbers of one shape,
@@ -63,6 +65,18 @@ class View(Ordered, Source):
     def fingerprint(self) -> str:
         """Changes whenever the rows, their order or the columns could."""
         return f"{derive(self.source.fingerprint, repr(self.order), *self.schema.names):032x}"
+
+    @property
+    def vocab_size(self) -> int | None:  # type: ignore[override]
+        """Of `sequences`, a number above every id; of a mixture of them, the largest; else None."""
+        return self.source.vocab_size
+
+    @property
+    def grain(self) -> int:  # type: ignore[override]
+        grain = self.source.grain
+        for step in self.order if grain else ():
+            grain = math.gcd(grain, step.start if isinstance(step, range) and step.step == 1 else 1)
+        return grain
 
     @property
     def size_runs(self) -> list[sizes.Run]:  # type: ignore[override]
@@ -126,7 +140,15 @@ class View(Ordered, Source):
         drop_last_batch: bool = False,
     ) -> "Batches":
         """Consecutive rows as ready batches, for `DataLoader(batches, batch_size=None)`."""
-        return Batches(self, batch_size, collate, drop_last_batch)
+        batches = Batches(self, batch_size, collate, drop_last_batch)
+        if self.grain % batches.batch_size and len(batches) > 1:
+            warnings.warn(
+                f"batches of {batches.batch_size:,} cut across this mixture's blocks, so one may "
+                "hold rows of several views; make block, and any rows before it, a multiple of the "
+                "batch size, and shuffle or shard the batches rather than the rows",
+                stacklevel=2,
+            )
+        return batches
 
     def to_table(self) -> pa.Table:
         """All the rows, as an Arrow table in memory, of 16 GB at most."""

@@ -11,9 +11,9 @@ from synthsets.containers import as_array
 
 
 def _table_items(table: pd.DataFrame) -> Iterator[tuple[str, Any]]:
-    """Its float columns are scores, and the others, but for the count of rows, name a line."""
+    """Its float columns are scores, and the others, but for the counts, name a line."""
     scores = list(table.select_dtypes("floating"))
-    keys = [name for name in table if name not in (*scores, "rows")]
+    keys = [name for name in table if name not in (*scores, "rows", "queries")]
     for line in table.to_dict("records"):
         words = (
             value

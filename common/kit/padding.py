@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from synthsets._core.buffers import allocate
 from synthsets._core.extras import needing
 from synthsets.arrays import Array
 from synthsets.checks import check_choice
@@ -20,21 +21,36 @@ def lengths_of(sequences: Array | list[Array]) -> Array:
     return np.full(len(sequences), sequences.shape[-1])
 
 
-def pad(sequences: Any, value: int, name: str = "a column") -> NDArray[np.int64]:
-    """Stack as int64, which embeddings and losses expect, padding on the right."""
+def flat_rows(name: str, sequences: Any) -> Array | list[Array]:
     rows = as_sequences(name, sequences)
     if not len(rows) or rows[0].ndim != 1:
         raise ValueError(f"{name} must hold a flat sequence for each of one or more rows")
-    if not isinstance(rows, list):
-        return rows.astype(np.int64)
-    return spread(np.concatenate(rows), lengths_of(rows), value)
+    return rows
+
+
+def padded(rows: Array | list[Array], value: int, width: int) -> NDArray[np.int64]:
+    """Stacked as int64, which embeddings and losses expect, and padded on the right."""
+    stacked = allocate(np.int64, len(rows), width)
+    if isinstance(rows, list):
+        stacked[:] = value
+        for line, row in zip(stacked, rows, strict=True):
+            line[: len(row)] = row
+    else:
+        stacked[:, : rows.shape[1]], stacked[:, rows.shape[1] :] = rows, value
+    return stacked
+
+
+def pad(sequences: Any, value: int, name: str = "a column") -> NDArray[np.int64]:
+    """`padded`, to the longest of rows in any container."""
+    rows = flat_rows(name, sequences)
+    return padded(rows, value, int(lengths_of(rows).max()))
 
 
 def spread(items: Array, lengths: Array, value: int) -> NDArray[np.int64]:
     """Rows that lie end to end, each on a line of its own, padded on the right."""
-    padded = np.full((len(lengths), lengths.max()), value, np.int64)
-    padded[np.arange(padded.shape[1]) < lengths[:, None]] = items
-    return padded
+    lines = np.full((len(lengths), lengths.max()), value, np.int64)
+    lines[np.arange(lines.shape[1]) < lengths[:, None]] = items
+    return lines
 
 
 def to_tensors(batch: dict[str, Any], return_tensors: str) -> dict[str, Any]:

@@ -1,8 +1,8 @@
-"""Scores by model, corpus, task and length, each with its interval, floor and control."""
+"""Scores by model, corpus, config, task and length, each with its interval, floor and control."""
 
 import json
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,21 +12,24 @@ import pandas as pd
 
 from synthsets._core.files import write_atomically
 from synthsets.kit import report_picture
+from synthsets.kit.ladders import effective_length_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-LINE = ["model", "corpus", "task", "length", "setup"]
+LINE = ["model", "corpus", "config", "task", "length", "setup"]
 FAULTS = ["unreadable", "cut_off"]
 # Of a row of results. `setup` holds whatever else two rows must share to be pooled.
 COLUMNS = [*LINE, "evidence", "id", "depth", "floor", "reward", "status"]
-SHOWN = [*LINE[:4], "rows", "score", "low", "high", "floor", "control", *FAULTS]
-MOST_FAULTS, KEPT, ERRORS, Z = 0.2, 0.85, 3, 1.959964
+SHOWN = [*LINE[:5], "rows", "score", "low", "high", "floor", "control", *FAULTS]
+MOST_FAULTS, Z = 0.2, 1.959964
 NO_LENGTH = "none (the shortest is not measured, or not clearly above its floor)"
 REMEDIES = {
     "cut_off": "give the reply more room, with max_gen_toks or max_tokens, and longer lengths",
     "unreadable": "rank the choices, with the group synthsets_choice, or add shots",
 }
+TEACHER_FORCED = "teacher-forced"  # opens the setup of what `evaluate` measured
+DIVERGED = "Not measured: for over a fifth of the rows, the model's logits held NaN."
 
 
 def _in_numeric_order(column: pd.Series) -> pd.Series:
@@ -52,25 +55,10 @@ def _lines(rows: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
         lines[name] = ((score + Z**2 / count / 2 + sign * reach) / (1 + Z**2 / count)).clip(0, 1)
     lines["low"], lines["high"] = np.minimum(lines["low"], score), np.maximum(lines["high"], score)
     lines["measured"] = (count > 0) & (lines[FAULTS].sum(axis=1) <= MOST_FAULTS + 1e-9)
-    order = [*(key for key in keys if key != "length"), "length"]
-    return lines.sort_values(order, key=_in_numeric_order, ignore_index=True)
-
-
-def _effective_length(ladder: pd.DataFrame) -> int | None:
-    lines = ladder.dropna(subset=["length", "score"]).to_dict("records")
-    if not lines:
-        return None
-    first, longest = lines[0], None
-    # A few rows that agree have no spread of their own, but a guesser's would have.
-    error = np.nanmax(
-        [first["error"], (first["floor"] * (1 - first["floor"]) / first["rows"]) ** 0.5]
-    )
-    gain = first["score"] - first["floor"]
-    for line in lines if gain > ERRORS * error else []:
-        if not line["measured"] or line["score"] - line["floor"] < KEPT * gain - 1e-9:
-            break
-        longest = int(line["length"])
-    return longest
+    order = [*(key for key in keys if key not in ("config", "length")), "length"]
+    if lines["setup"].str.startswith(TEACHER_FORCED).all():  # configs in order of size
+        order = [key for key in ("model", "corpus", "task", "config", *order) if key in keys]
+    return lines.sort_values([*dict.fromkeys(order)], key=_in_numeric_order, ignore_index=True)
 
 
 def _as_text(lines: pd.DataFrame, names: Sequence[str]) -> str:
@@ -87,11 +75,11 @@ def _as_text(lines: pd.DataFrame, names: Sequence[str]) -> str:
 
 
 class Report:
-    """What `synthsets.report` gives. It prints as its table.
+    """What `synthsets.report` and `synthsets.evaluate` give. It prints as its table.
 
-    `table` has a line for each model, corpus, task and length, and `by_length` the same with a
-    corpus's tasks pooled. Their `setup` keeps apart runs that differ in method, config, version or
-    shots. `rows` holds the results that they were made from.
+    `table` has a line for each model, corpus, config, task and length, and `by_length` the same
+    with the tasks pooled. Their `setup` keeps apart runs that differ in more than length: in
+    method, config, options, version or shots. `rows` holds the results that they were made from.
     """
 
     def __init__(self, rows: pd.DataFrame) -> None:
@@ -105,6 +93,13 @@ class Report:
         self.table = _lines(self._distinct, LINE)[shown]
         self.by_length = self._ladders[[name for name in shown if name != "task"]]
 
+    def _named_ladders(self) -> Iterator[tuple[tuple[str, ...], pd.DataFrame]]:
+        several = self.table["model"].nunique() > 1
+        for (model, corpus), runs in self._ladders.groupby(["model", "corpus"]):
+            for setup, ladder in runs.groupby("setup"):
+                key = (*[model] * several, corpus, *[setup] * (runs["setup"].nunique() > 1))
+                yield key, ladder
+
     @property
     def effective_length(self) -> dict[Hashable, int | None]:
         """The longest length up to which a score keeps 85% of its first margin over the floor.
@@ -112,33 +107,37 @@ class Report:
         None unless that margin is three standard errors. A key is a corpus, or for several models
         a model and a corpus; one that was run in several ways has the setup too.
         """
-        found: dict[Hashable, int | None] = {}
-        several = self.table["model"].nunique() > 1
-        for (model, corpus), runs in self._ladders.groupby(["model", "corpus"]):
-            for setup, ladder in runs.groupby("setup"):
-                key = (*[model] * several, corpus, *[setup] * (runs["setup"].nunique() > 1))
-                found[key if key[1:] else corpus] = _effective_length(ladder)
-        return found
+        return {
+            key if key[1:] else key[0]: effective_length_of(ladder)
+            for key, ladder in self._named_ladders()
+        }
+
+    def _telling_columns(self) -> list[str]:
+        table = self.table
+        setups = table.groupby(["model", "corpus", "config"])["setup"].nunique()
+        if table["setup"].str.startswith(TEACHER_FORCED).all():  # there is no reply to misread
+            silent = [*FAULTS, *["control"] * int(table["control"].isna().all())]
+        else:
+            silent = ["config"] * int(table.groupby("corpus")["setup"].nunique().max() == 1)
+        return [name for name in SHOWN if name not in silent] + ["setup"] * int(setups.max() > 1)
 
     def __repr__(self) -> str:
-        setups = self.table["setup"].groupby([self.table["model"], self.table["corpus"]]).nunique()
-        names = [*SHOWN, *["setup"] * int(setups.max() > 1)]
+        names = self._telling_columns()
         parts = [_as_text(self.table, names)]
         if len(self.by_length) < len(self.table):
             pooled = _as_text(self.by_length, [name for name in names if name != "task"])
             parts.append(f"With each corpus's tasks pooled:\n{pooled}")
         unmeasured = self.table[~self.table["measured"] & (self.table["rows"] > 0)]
-        parts += [
+        forced = unmeasured["setup"].str.startswith(TEACHER_FORCED)
+        parts += [DIVERGED] * int(forced.any()) + [
             f"Not measured: over a fifth of the replies gave no answer, at least half being "
             f"{fault.replace('_', ' ')}. To measure them, {REMEDIES[fault]}."
-            for fault in sorted(set(unmeasured[FAULTS].idxmax(axis=1)))
+            for fault in sorted(set(unmeasured[~forced][FAULTS].idxmax(axis=1)))
         ]
-        ladders = set(self.table.dropna(subset="length")["corpus"])
         lengths = [
-            f"  {', '.join(map(str, words))}: {length or NO_LENGTH}"
-            for key, length in self.effective_length.items()
-            for words in [key if isinstance(key, tuple) else (key,)]
-            if ladders.intersection(words)
+            f"  {', '.join(key)}: {effective_length_of(ladder) or NO_LENGTH}"
+            for key, ladder in self._named_ladders()
+            if ladder["length"].nunique() > 1
         ]
         return "\n\n".join([*parts, *["\n".join(["Effective length:", *lengths])] * bool(lengths)])
 
@@ -150,7 +149,7 @@ class Report:
         }
         keys = ["model", "corpus", "setup"]
         lengths = [
-            dict(zip(keys, key, strict=True)) | {"length": _effective_length(ladder)}
+            dict(zip(keys, key, strict=True)) | {"length": effective_length_of(ladder)}
             for key, ladder in self._ladders.groupby(keys)
         ]
         return json.dumps(tables | {"effective_length": lengths}, indent=1)
@@ -166,7 +165,7 @@ class Report:
         write_atomically(target, text.encode())
 
     def plot(self, path: str | PathLike[str] | None = None) -> "Figure":
-        """Score against length with intervals, floor and control, and grids of depth by length.
+        """Scores with intervals, floor and control: against length, or else config and task.
 
         It needs the `plot` extra. A `path` (.png, .svg or .pdf) replaces only such a picture.
         """

@@ -12,7 +12,9 @@ import pyarrow as pa
 from synthsets._core.sizes import Run
 from synthsets.arrays import Array, Row, for_arrow
 from synthsets.builder import CorpusBuilder
-from synthsets.probes.config import MIN_LENGTH, SPLITS, ProbeConfig
+from synthsets.kit import OffersSequences, Sequences
+from synthsets.probes.config import DEFAULT_SEED, MIN_LENGTH, SPLITS, Cell, ProbeConfig
+from synthsets.probes.generating.compact import compacted
 from synthsets.probes.generating.render import Problems, Spelling
 from synthsets.probes.generating.rows import SCHEMA, make_columns
 from synthsets.probes.generating.tokens import FILLER_WORDS, abridged
@@ -29,7 +31,7 @@ SPARE_REPLY_TOKENS = 24
 _COLUMNS = dict.fromkeys(SCHEMA.names)
 
 
-class ProbeBuilder(CorpusBuilder, OffersPrompts, scores.Scored):
+class ProbeBuilder(CorpusBuilder, OffersPrompts, OffersSequences, scores.Scored):
     """Facts at the start of a long context, and a question about them at its end."""
 
     DEFAULT_CONFIG_NAME = "default"
@@ -55,6 +57,10 @@ class ProbeBuilder(CorpusBuilder, OffersPrompts, scores.Scored):
         """Raise `InvalidRow` unless the facts are well formed and the answer follows from them."""
 
     @abstractmethod
+    def exact_floor(self, cell: Cell, task: int, questions: int) -> float:
+        """How often the best blind script gets the whole answer of such a row."""
+
+    @abstractmethod
     def items(self, rows: list[Row], shots: bool) -> list[Item]:
         """For rows that hold their `facts` as text, even in a control."""
 
@@ -70,7 +76,8 @@ class ProbeBuilder(CorpusBuilder, OffersPrompts, scores.Scored):
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        return self.config.LEXICON.vocabulary(self.config.tokenizer)
+        whole = self.config.LEXICON.vocabulary(self.config.tokenizer)
+        return compacted(whole, DEFAULT_SEED) if self.config.compact else whole
 
     def _tokenizer_digest(self) -> int:
         tokenizer = self.config.tokenizer
@@ -117,10 +124,25 @@ class ProbeBuilder(CorpusBuilder, OffersPrompts, scores.Scored):
             builder = cls.recipe(name)
             builder.validate(builder.table("train", [0]))
 
+    # The sequences.
+
+    @property
+    def vocab_size(self) -> int:
+        return self.vocabulary.size
+
+    def make_sequences(self, split: str, indices: Array) -> Sequences:
+        made = ProbeBuilder.make_selected(self, split, indices, ("input_ids", "labels", "kind"))
+        cells, tasks, questions = made["kind"].T.tolist()
+        kinds, config = list(zip(cells, tasks, questions, strict=True)), self.config
+        floors = {kind: self.exact_floor(config.cells[kind[0]], *kind[1:]) for kind in set(kinds)}
+        names = [config.TASKS[task] for task in tasks]
+        return Sequences(names, made["input_ids"], made["labels"], [floors[k] for k in kinds])
+
     # The prompts.
 
     def _with_evidence(self, name: str, rows: Any) -> "ProbeBuilder":
-        return self.recipe(name, rows=rows, seed=self.config.seed, tokenizer=self.config.tokenizer)
+        kept = {key: getattr(self.config, key) for key in ("seed", "tokenizer", "vocabulary")}
+        return self.recipe(name, rows=rows, **kept)
 
     def _with_facts(self, split: str, indices: Array) -> list[Row]:
         config = self.config

@@ -95,6 +95,7 @@ class ProbeConfig(CorpusConfig):
 
     tokenizer: Any = DEFAULT_TOKENIZER
     evidence: str = "present"
+    vocabulary: str = "full"
 
     FAMILY: ClassVar[str]
     STREAM_CODES: ClassVar[tuple[int, int]]  # of the published configs, and of the strict ones
@@ -111,6 +112,20 @@ class ProbeConfig(CorpusConfig):
         return self.evidence == "removed"
 
     @property
+    def compact(self) -> bool:
+        return self.vocabulary == "compact"
+
+    def word_seed(self, split: str) -> int:
+        """Of the words alone. A model that is trained from scratch knows only one seed's."""
+        return DEFAULT_SEED if self.compact else self.seed_of(split)
+
+    def options_of(self, split: str) -> dict[str, Any]:
+        options = super().options_of(split)
+        if not self.compact:  # so that the folders which were built without it still resume
+            del options["vocabulary"]
+        return options
+
+    @property
     def cells(self) -> tuple[Cell, ...]:
         return cells_of(self.name)
 
@@ -123,6 +138,9 @@ class ProbeConfig(CorpusConfig):
     def __post_init__(self) -> None:
         cells_of(self.name)
         check_choice("evidence", self.evidence, ("present", "removed"))
+        check_choice("vocabulary", self.vocabulary, ("full", "compact"))
+        if self.compact and self.tokenizer != DEFAULT_TOKENIZER:
+            raise ValueError("the compact vocabulary has ids of its own, so it takes no tokenizer")
         super().__post_init__()
         self.tokenizer = self.LEXICON.checked(self.tokenizer)
         if isinstance(self.tokenizer, dict) and "seed" in self.tokenizer:

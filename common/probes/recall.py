@@ -10,10 +10,11 @@ from synthsets.arrays import Array, Row, require_columns
 from synthsets.probes import show
 from synthsets.probes.builder import ProbeBuilder
 from synthsets.probes.config import Cell, ProbeConfig, Shape, cells_of
+from synthsets.probes.generating.compact import COMPACT_WORDS
 from synthsets.probes.generating.deal import Deal, merged
 from synthsets.probes.generating.forms import BLANK, fill
 from synthsets.probes.generating.render import Problems, Spelling
-from synthsets.probes.generating.words import Words, words_of
+from synthsets.probes.generating.words import Words, words_needed, words_of
 from synthsets.probes.prompting.items import Asking, item_of
 from synthsets.probes.prompting.lists import Wording
 from synthsets.probes.prompting.words import Kind
@@ -48,6 +49,16 @@ class RecallConfig(ProbeConfig):
         """Of the queries that this config asks."""
         return [task.opening for task in self.QUERIES.values()]
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        needed = words_needed(_largest_pools(self.shape, self.name)) if self.compact else 0
+        if needed > COMPACT_WORDS:
+            raise ValueError(
+                f"a scaled row holds more facts the longer it is, so {self.name} needs {needed:,} "
+                f"different words, and the compact vocabulary has {COMPACT_WORDS:,} in its 1,024 "
+                "ids; choose a shorter length, or the variant fixed"
+            )
+
 
 @cache
 def _largest_pools(shape: Callable[[int, bool], Shape], name: str) -> tuple[tuple[str, int], ...]:
@@ -64,6 +75,7 @@ class RecallBuilder(ProbeBuilder):
 
     SENTENCES: ClassVar[Mapping[str, str]]  # each form of a fact, and its English
     SLOTS: ClassVar[Mapping[str, Kind]]  # the real words for each slot of those forms
+    REPEATS: ClassVar[bool] = True  # whether a published row's answers can
 
     @staticmethod
     @abstractmethod
@@ -81,7 +93,7 @@ class RecallBuilder(ProbeBuilder):
 
     def words(self, split: str) -> Words:
         sizes = _largest_pools(self.config.shape, self.config.name)
-        return words_of(self.vocabulary, self.config.seed_of(split), sizes, self.config.TASKS)
+        return words_of(self.vocabulary, self.config.word_seed(split), sizes, self.config.TASKS)
 
     def spelling(self, split: str) -> Spelling:
         return self.words(split).spelling
@@ -120,7 +132,14 @@ class RecallBuilder(ProbeBuilder):
         _, pool = cls._pool(row, row["strict"])
         require_columns(row, ["answer"])
         odds = cls.odds(row["task"], row["answer"].split(), meta, pool)
-        return readers.floors(odds, row["prize_bits"], row["strict"], row["evidence"] == "removed")
+        removed = row["evidence"] == "removed"
+        return readers.floors(odds, row["prize_bits"], row["strict"], removed, cls.REPEATS)
+
+    def exact_floor(self, cell: Cell, task: int, questions: int) -> float:
+        config = self.config
+        shape, asked = config.shape(cell.multiplier, config.strict), config.TASKS[task]
+        pool = shape.pools[config.QUERIES[asked].pool]
+        return readers.exact_floor(shape.items, shape.asked, pool, config.strict, self.REPEATS)
 
     def items(self, rows: list[Row], shots: bool) -> list[Item]:
         items = []

@@ -8,6 +8,7 @@ import numpy as np
 
 from synthsets._core.registry import builder_class
 from synthsets.arrays import Array
+from synthsets.prompting.window import CannotPose
 
 
 class Padding(NamedTuple):
@@ -108,7 +109,7 @@ class OffersPrompts(ABC):
         """A question for each row, for version 1. Raises `ValueError` for a config with none."""
         if type(self).make_items is OffersPrompts.make_items:
             raise TypeError(f"{type(self).__name__} must define make_items or make_questions")
-        raise ValueError(f"{type(self).__name__} has no version 1 of the prompts; choose version 2")
+        raise CannotPose(f"{type(self).__name__} has no version 1 of the prompts; choose version 2")
 
     def make_examples(self, split: str, count: int) -> list[Question]:
         """Up to `count` short questions, from another split, to show solved and without filler."""

@@ -5,7 +5,9 @@ from synthsets._core.extras import needing
 with needing("test"):
     import pytest
 
-pytest.register_assert_rewrite("synthsets.testing.contract", "synthsets.testing.prompt_contract")
+pytest.register_assert_rewrite(
+    *(f"synthsets.testing.{kind}contract" for kind in ("", "prompt_", "sequence_"))
+)
 
 from synthsets.testing.cases import Case, PromptCase, rows_digest  # noqa: E402
 from synthsets.testing.contract import Contract  # noqa: E402

@@ -17,7 +17,9 @@ import synthsets
 from synthsets._core.registry import builder_class
 from synthsets.delivery.card import card_path, recipe_card
 from synthsets.delivery.virtual import shard_pattern
+from synthsets.kit import OffersSequences
 from synthsets.testing.cases import Case, OverCases, rows_digest
+from synthsets.testing.sequence_contract import check_sequences
 
 FEW = 40
 IN_A_NEW_PROCESS = """
@@ -94,6 +96,13 @@ class Contract(OverCases):
         view, whole = synthsets.view(case.corpus, case.config, case.split), case.table(range(FEW))
         for name in whole.column_names:
             assert view[:FEW].select_columns(name).to_table().equals(whole.select([name])), name
+
+    def test_sequences_are_sound_or_refused(self, case: Case) -> None:
+        if isinstance(case.builder(), OffersSequences):
+            check_sequences(case)
+        else:
+            with pytest.raises(ValueError, match="offers no sequences"):
+                synthsets.sequences(case.corpus, case.config, case.split)
 
     def test_the_builder_works_when_used_directly(self, case: Case, tmp_path: Path) -> None:
         expected = case.table(range(12), rows=12).to_pylist()

@@ -7,7 +7,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from support import cli, run
+from support import WITHOUT_VERSION_1, cli, run
 from transformers import AutoTokenizer
 
 import synthsets
@@ -79,7 +79,8 @@ def test_exams_take_turns_and_never_pool_configs(model_folder):
 def test_every_corpus_runs_and_nothing_is_cut_at_a_full_window(version, model_folder):
     model, settings = Watched(model_folder), {"rows": 2, "max_n": 30, "prompt_version": version}
     results = evaluate(model, "synthsets", settings, apply_chat_template=True)
-    assert set(results["samples"]) == {f"synthsets_{name}" for name in synthsets.corpora()}
+    run = set(synthsets.corpora()) - (WITHOUT_VERSION_1 if version == "1.1" else set())
+    assert set(results["samples"]) == {f"synthsets_{name}" for name in run}
     for task, samples in results["samples"].items():
         figures = results["results"][task]
         assert results["versions"][task] == f"{version[0]}.1"
@@ -91,7 +92,9 @@ def test_every_corpus_runs_and_nothing_is_cut_at_a_full_window(version, model_fo
             assert figures[f"{doc['group']},none"] == 0
     group = results["results"]["synthsets"]
     tasks = [results["results"][task]["unreadable,none"] for task in results["samples"]]
-    assert group["score,none"] == 0 < group["unreadable,none"] == pytest.approx(sum(tasks) / 7)
+    assert (
+        group["score,none"] == 0 < group["unreadable,none"] == pytest.approx(sum(tasks) / len(run))
+    )
 
 
 def test_each_length_is_scored_and_options_pass(model_folder):
@@ -107,11 +110,12 @@ def test_each_length_is_scored_and_options_pass(model_folder):
 def test_choices_are_ranked_after_the_prefix(model_folder):
     settings = {"tokenizer": model_folder, "rows": 4, "max_seq_lengths": [1024, 2048]}
     results = evaluate(Scripted(), "synthsets_choice", settings)["results"]
-    ranked = ["zoology_multihop", *(f"cogito_probe_{name}" for name in ("bind", "bits", "props"))]
+    ranked = set(synthsets.corpora()) - {"cogito_probe_arith", "extremal", "metaothello"}
     assert set(results) == {"synthsets_choice", *(f"synthsets_{name}_choice" for name in ranked)}
     names = ("1024", "2048", "score", "score_floor")
     assert [results[f"{TASK}_choice"][f"{name},none"] for name in names] == [1, 0, 0.5, 1 / 16]
-    assert results["synthsets_choice"]["score,none"] == 3 * 0.5 / 4
+    scores = [results[f"synthsets_{name}_choice"]["score,none"] for name in ranked]
+    assert results["synthsets_choice"]["score,none"] == pytest.approx(sum(scores) / len(ranked))
 
 
 @pytest.mark.parametrize(

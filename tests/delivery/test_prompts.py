@@ -4,7 +4,7 @@ from contextlib import nullcontext
 
 import audits
 import pytest
-from support import python
+from support import WITHOUT_VERSION_1, python
 from tiny_models import TOKENIZER
 from transformers import AutoTokenizer
 
@@ -12,7 +12,7 @@ import synthsets
 from synthsets.testing import PromptCase, PromptContract
 from synthsets.tokenizers.loading import DEFAULT_TOKENIZER
 
-PROBES = [corpus for corpus in synthsets.corpora() if corpus.startswith("cogito")]
+PROBES = [corpus for corpus in synthsets.corpora() if "_probe_" in corpus]
 SMALL = {"max_n": 60}
 
 
@@ -32,9 +32,9 @@ class TestPrompts(PromptContract):
     ]
 
     def test_every_registered_corpus_has_cases(self):
-        for version in ("1.1", "2.1"):
+        for version, later in (("1.1", WITHOUT_VERSION_1), ("2.1", set())):
             pinned = {case.corpus for case in self.CASES if case.version == version}
-            assert pinned == set(synthsets.corpora())
+            assert pinned == set(synthsets.corpora()) - later
 
 
 pytest.mark.slow(PromptContract.test_no_blind_script_beats_the_floor)

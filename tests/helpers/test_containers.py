@@ -15,8 +15,10 @@ import pytest
 import synthsets
 from synthsets import extremal, probes
 from synthsets import metaothello as othello
+from synthsets import zoology_mqar as mqar
 from synthsets import zoology_multihop as zoology
 from synthsets.containers import as_integers, as_table
+from synthsets.kit import Collator
 
 torch = pytest.importorskip("torch")
 
@@ -180,6 +182,12 @@ def calls_on_rows():
     yield "zoology", partial(zoology.score, predictions=rows["targets"]), rows
     yield "zoology", zoology.Collator(2), rows
     yield "zoology", zoology.DecoderCollator(), rows
+    pairs = synthsets.view("zoology_mqar", "L16-N4-V64", "test")[:5]
+    yield "MQAR", partial(mqar.score, predictions=pairs["targets"]), pairs
+    yield "MQAR", mqar.ZoologyCollator(), pairs
+    tokens = synthsets.sequences("zoology_mqar", "L16-N4-V64", "test")[:5]
+    yield "sequences", Collator(), tokens
+    yield "sequences", lambda rows: synthsets.evaluate(abs, rows).rows["id"], tokens
     yield "probes", probes.Collator(), probe()
     for corpus in ("cogito_probe_arith", "cogito_probe_bind"):
         yield "probes", partial(probes.score, predicted_ids=answers(probe(corpus))), probe(corpus)

@@ -11,12 +11,17 @@ from tiny_models import save_tiny_model
 @pytest.mark.parametrize(
     ("script", "arguments", "printed", "picture"),
     [
-        ("zoology_mixture.py", "--steps 3 --test-rows 5", "one_hop", "zoology_grid.png"),
+        (
+            "architectures.py",
+            "--steps 3 --seeds 1 --hop-seeds 1 --test-rows 5",
+            "hop 2",
+            "architectures.png",
+        ),
         ("othello_gpt.py", "--steps 3 --probe-games 20", "probe accuracy 0.", "othello_probe.png"),
         (
             "lm_eval_ladder.py",
             "--rows 1 --replies 1 --lengths 640 --probes bind --models ../tiny",
-            "Effective length",
+            "cogito_probe_bind",
             "lm_eval_ladder.png",
         ),
         ("extremal_policies.py", "--games 5 --max-n 20", "doing nothing", None),

@@ -87,8 +87,9 @@ def test_a_git_install_takes_a_corpus_from_another_package(source, tmp_path):
     page, package = ROOT / "docs" / "adding-a-corpus.md", tmp_path / "theirs"
     (package / "tiny_sums").mkdir(parents=True)
     (package / "pyproject.toml").write_text(*code_blocks(page, "toml"))
-    prompts, tests = code_blocks(page, "py")
-    (package / "tiny_sums" / "__init__.py").write_text(code_blocks(page, "python")[0] + prompts)
+    *more, tests = code_blocks(page, "py")
+    code = "".join([code_blocks(page, "python")[0], *more])
+    (package / "tiny_sums" / "__init__.py").write_text(code)
     environment.install(package)
     assert "Tiny sums" in environment.run("synthsets", "list")
     environment.run("synthsets", "card", "sums")

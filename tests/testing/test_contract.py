@@ -23,6 +23,15 @@ CASES = [
         free=("sample_id",),
     ),
     Case(
+        "zoology_mqar",
+        "L256-N16-V8192",
+        splits(100_000, 3000, 3000),
+        "2974746873c4a95e",
+        "targets",
+        changes=[{"seed": 1}, {"power": 1}, {"order": "shuffled"}, {"filler": "zero"}],
+        free=("sample_id", "input_ids"),  # whose last token is filler
+    ),
+    Case(
         "metaothello",
         "classic",
         splits(2 * 10**7, 10**5, 10**5),

@@ -13,7 +13,9 @@ from synthsets.probes.generating.render import CODE, Problems
 from synthsets.probes.generating.words import Words
 from synthsets.rng.pcg64 import Streams
 
-LENGTHS = np.dtype([(name, np.int32) for name in ("task", "head", "query", "answer", "evidence")])
+LENGTHS = np.dtype(
+    [(name, np.int32) for name in ("task", "head", "query", "answer", "evidence", "questions")]
+)
 
 
 class Json(NamedTuple):
@@ -105,7 +107,7 @@ class Deal:
         lengths, heads = np.empty(count, LENGTHS), facts.reshape(count, -1)
         lengths["query"] = np.array([len(words) + asked for words in opened])[task]
         lengths["head"], lengths["answer"] = 0 if self.removed else heads.shape[1], asked
-        lengths["task"], lengths["evidence"] = task, evidence
+        lengths["task"], lengths["evidence"], lengths["questions"] = task, evidence, asked
         for short in set(map(len, opened)) - {longest}:
             rows = lengths["query"] == short + asked
             tails[rows, : short - longest] = tails[rows, longest - short :]

@@ -38,8 +38,8 @@ class Problems(NamedTuple):
 
     heads: Array  # each row's facts
     tails: Array  # each row's query, A, answer and END
-    # Records with a task, and the lengths of the head, the query, the answer and the evidence,
-    # which is the part of the head that the answer depends on.
+    # Records with a task, its count of questions, and the lengths of the head, the query, the
+    # answer and the evidence, which is the part of the head that the answer depends on.
     facts: Array
     prize_bits: Callable[[], Array]
     meta: Callable[[], pa.Array]

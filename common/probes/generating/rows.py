@@ -48,7 +48,7 @@ def make_columns(
     indices: Array,
     names: Collection[str],
 ) -> dict[str, Any]:
-    """The named columns, and no others."""
+    """The named columns, and no others. `kind` is (rows, 3): the cell, task and questions."""
     code = config.STREAM_CODES[config.strict]
     cells = split_cells(
         config.FAMILY, code, config.name, split, config.rows_of(split), config.seed_of(split)
@@ -71,6 +71,7 @@ def make_columns(
         "answer_end": lambda: lengths - 1,
         "evidence_end": lambda: facts["evidence"] + len(spelling.bos),
         "meta": problems.meta,
+        "kind": lambda: np.column_stack([cell, facts["task"], facts["questions"]]),
     }
     columns = render(spelling, problems, lengths, names)
     for name in names:

@@ -64,13 +64,16 @@ def _places(sizes: dict[str, int]) -> dict[str, list[int]]:
     return places
 
 
+def words_needed(sizes: tuple[tuple[str, int], ...]) -> int:
+    return FILLER_WORDS + max(map(max, _places(dict(sizes)).values())) + 1
+
+
 @lru_cache(maxsize=32)
 def words_of(
     vocabulary: Vocabulary, seed: int, sizes: tuple[tuple[str, int], ...], tasks: tuple[str, ...]
 ) -> Words:
     """With pools of at least these sizes. Raises `ValueError` if there are too few words."""
-    places = _places(dict(sizes))
-    needed = FILLER_WORDS + max(map(max, places.values())) + 1
+    places, needed = _places(dict(sizes)), words_needed(sizes)
     ranked = vocabulary.draw_words(len(vocabulary.words), seed)
     usable = (word for word in ranked if word not in NEVER_DRAWN)
     drawn = list(islice(usable, needed - len(vocabulary.named)))

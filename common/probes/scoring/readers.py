@@ -37,19 +37,23 @@ class Odds(NamedTuple):
     answer: Sequence[str]
     bag: Sequence[str]  # the facts' words of the answer's kind
     pool: int
-    repeats: bool  # in the published configs
     no_links: Result | None = None
 
 
-def floors(odds: Odds, prize_bits: float, strict: bool, removed: bool) -> dict[str, float]:
+def exact_floor(items: int, asked: int, pool: int, strict: bool, repeats: bool) -> float:
+    """The chance that a blind reader gets a whole answer."""
+    if strict:
+        return math.prod((items // pool - j // pool) / (items - j) for j in range(asked))
+    return math.prod(1 / (pool - j * (not repeats)) for j in range(asked))
+
+
+def floors(
+    odds: Odds, prize_bits: float, strict: bool, removed: bool, repeats: bool
+) -> dict[str, float]:
     given, bag = range(len(odds.answer)), by_counts(odds.bag, odds.answer)
-    if strict:  # every row holds the same bag, so the blind know it too
-        blind, copies = bag, len(odds.bag) // odds.pool
-        exact = math.prod((copies - j // odds.pool) / (len(odds.bag) - j) for j in given)
-    else:
-        blind = even([odds.pool - j * (not odds.repeats) for j in given])
-        exact = 2**-blind.surprisal
-    found = {"floor": exact}
+    # Every strict row holds the same bag, so the blind know it too.
+    blind = bag if strict else even([odds.pool - j * (not repeats) for j in given])
+    found = {"floor": exact_floor(len(odds.bag), len(given), odds.pool, strict, repeats)}
     for name, result in (("blind", blind), ("bag", bag), ("no_links", odds.no_links)):
         if result:
             accuracy, surprisal = blind if removed else result  # a twin holds nothing to read

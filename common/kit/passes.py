@@ -1,0 +1,74 @@
+"""One teacher-forced pass of a model over a batch, and what it got right."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from synthsets._core.extras import needing
+from synthsets.arrays import Array
+from synthsets.containers import as_array
+from synthsets.kit.answers import at_answers, labelled_in, top_ids
+from synthsets.kit.collate import Collator
+from synthsets.kit.padding import to_tensors
+
+
+class Outcome(NamedTuple):
+    """Each array has an entry for each row of a batch."""
+
+    reward: Array  # the share of its answers that are wholly right
+    status: Array  # "unreadable" where a logit is NaN
+    length: Array
+    id: list[str]
+    picked: Any  # the model's ids or logits for every label, row after row
+
+
+class Passes:
+    """Runs `predict` on batches of columns. Of its outputs, only the answers' outlive a call."""
+
+    def __init__(self, predict: Callable[[Any], Any], return_tensors: str) -> None:
+        if not callable(predict):
+            raise ValueError(f"predict must be a function of a batch of ids, not {predict!r:.60}")
+        self.predict, self.return_tensors = predict, Collator(return_tensors).return_tensors
+        self._seen = Counter[str]()
+
+    def _without_gradients(self) -> AbstractContextManager[Any]:
+        if self.return_tensors == "np":
+            return nullcontext()
+        with needing("train"):
+            from torch import no_grad
+
+        context: AbstractContextManager[Any] = no_grad()
+        return context
+
+    def _id(self, tokens: Array) -> str:
+        """By content, so that ranks' results join and a row that is run again counts once."""
+        digest = hashlib.blake2b(tokens.data, digest_size=6).hexdigest()
+        self._seen[digest] += 1
+        return f"{digest}-{self._seen[digest]}"
+
+    def __call__(self, columns: Mapping[str, Any]) -> Outcome:
+        batch = Collator()(columns)
+        labelled, lengths = labelled_in(batch["labels"]), batch["attention_mask"].sum(axis=1)
+        if not labelled.any(axis=1).all():
+            raise ValueError("a row has no labels, so there is nothing in it to score")
+        ids = [self._id(row[:size]) for row, size in zip(batch["input_ids"], lengths, strict=True)]
+        inputs = to_tensors({"ids": batch["input_ids"]}, self.return_tensors)["ids"]
+        with self._without_gradients():
+            picked = at_answers(self.predict(inputs), labelled)
+        gold, (rows, places) = batch["labels"][labelled], np.nonzero(labelled)
+        broken = np.zeros(len(lengths), bool)
+        if picked.ndim == 2:
+            if picked.shape[1] <= gold.max():
+                raise ValueError(
+                    f"predict gives {picked.shape[1]:,} logits for a position, but an answer holds "
+                    f"the id {gold.max():,}; give the model the view's vocab_size"
+                )
+            broken[rows[as_array("outputs", (picked != picked).any(-1))]] = True
+        opens = np.flatnonzero(~labelled[rows, places - 1])
+        right = np.logical_and.reduceat(top_ids(picked) == gold, opens)
+        reward = np.bincount(rows[opens], right) / np.bincount(rows[opens]) * ~broken
+        return Outcome(reward, np.where(broken, "unreadable", "answered"), lengths, ids, picked)

@@ -1,0 +1,142 @@
+"""Train softmax attention and a fixed-state model with one loop, and see where each fails."""
+
+import argparse
+from itertools import chain, islice
+
+import matplotlib.pyplot as plt
+import pandas as pd
+import torch
+from torch import nn
+from torch.nn import functional
+
+import synthsets
+from synthsets import zoology_multihop as multihop
+from synthsets.kit import Collator, pick_answers
+
+STATE, LOADS = 8, (2, 4, 8, 16, 32)
+MODELS = {"softmax attention": False, "fixed state": True}
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--steps", type=int, default=1000, help="on MQAR; two hops take twice as many")
+parser.add_argument("--seeds", type=int, default=3, help="for each model, on MQAR")
+parser.add_argument("--hop-seeds", type=int, default=5, help="for attention, on two hops")
+parser.add_argument("--test-rows", type=int, default=500, help="of each config")
+arguments = parser.parse_args()
+
+
+class Block(nn.Module):
+    def __init__(self, width, fixed_state):
+        super().__init__()
+        self.fixed_state = fixed_state
+        self.sizes = [*[STATE if fixed_state else width] * 2, width]  # queries, keys, values
+        self.norm = nn.LayerNorm(width)
+        self.inward, self.outward = nn.Linear(width, sum(self.sizes)), nn.Linear(width, width)
+        # A causal depthwise convolution, which brings a record's key to its value.
+        self.taps = nn.Parameter(torch.empty(3, sum(self.sizes)).uniform_(-0.5, 0.5))
+
+    def forward(self, stream):
+        past = functional.pad(self.inward(self.norm(stream)), (0, 0, 2, 0))
+        oldest, older, own = self.taps
+        mixed = oldest * past[:, :-2] + older * past[:, 1:-1] + own * past[:, 2:]
+        query, key, value = mixed.unsqueeze(1).split(self.sizes, dim=-1)
+        if self.fixed_state:  # with no softmax, the past is one sum of keys times values
+            read = (query @ key.mT / STATE).tril() @ value
+        else:
+            read = functional.scaled_dot_product_attention(query, key, value, is_causal=True)
+        return stream + self.outward(read.squeeze(1))
+
+
+class Model(nn.Module):
+    def __init__(self, vocab_size, blocks, width, fixed_state=False):
+        super().__init__()
+        self.embedding = nn.Embedding(vocab_size, width)
+        nn.init.normal_(self.embedding.weight, std=width**-0.5)
+        layers = [Block(width, fixed_state) for _ in range(blocks)]
+        self.body = nn.Sequential(*layers, nn.LayerNorm(width))
+
+    def forward(self, ids):
+        return self.body(self.embedding(ids)) @ self.embedding.weight.T
+
+
+def trained(views, seed, answers, steps, **shape):
+    """The one loop. It takes the views in turn, with about so many answers to a step."""
+    torch.manual_seed(seed)
+    model, loaders = Model(max(view.vocab_size for view in views), **shape), []
+    for view in views:
+        rows = answers // int((view[0]["labels"] != -100).sum())
+        loaders.append(view.shuffle(seed).batch(rows, Collator("pt")))
+    optimizer = torch.optim.AdamW(
+        model.parameters(), 0.01, betas=(0.9, 0.98), weight_decay=0.1, fused=True
+    )
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimizer, lambda step: min((step + 1) / 50, 1, 4 * (1 - step / steps))
+    )
+    for batch in islice(chain.from_iterable(zip(*loaders, strict=False)), steps):
+        logits, labels = model(batch["input_ids"])[:, :-1], batch["labels"][:, 1:]
+        loss = functional.cross_entropy(logits[labels != -100], labels[labels != -100])
+        optimizer.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(model.parameters(), 1)
+        optimizer.step()
+        schedule.step()
+    return model
+
+
+def recall(split, **options):
+    configs = [f"L{4 * pairs}-N{pairs}-V256" for pairs in LOADS]
+    return [
+        synthsets.sequences("zoology_mqar", config, split, order="shuffled", **options)
+        for config in configs
+    ]
+
+
+def by_load():
+    test, reports = synthsets.concatenate(recall("test", rows=arguments.test_rows)), {}
+    for name, fixed_state in MODELS.items():
+        for seed in range(arguments.seeds):
+            model = trained(
+                recall("train"),
+                seed,
+                256,
+                arguments.steps,
+                blocks=2,
+                width=64,
+                fixed_state=fixed_state,
+            )
+            reports[name, seed] = synthsets.evaluate(model, test, return_tensors="pt", model=name)
+    print(synthsets.report(list(reports.values())), flush=True)  # a mean over the seeds
+    return pd.concat(report.table.assign(pairs=LOADS) for report in reports.values())
+
+
+def by_hop():
+    """Finer figures than `evaluate`'s come from a corpus's own `score`."""
+    train = [synthsets.sequences("zoology_multihop", "N4-H2-V64", "train")]
+    test = synthsets.view("zoology_multihop", "N8-H2-V64", "test", rows=arguments.test_rows)
+    batch, found = multihop.DecoderCollator("pt")(test), []
+    for seed in range(arguments.hop_seeds):
+        model = trained(train, seed, 128, 2 * arguments.steps, blocks=3, width=32)
+        with torch.no_grad():
+            answers = pick_answers(model(batch["input_ids"]), batch["labels"])
+        found.append(hops := multihop.score(test, answers).by_hop)
+        print(f"seed {seed}, N8-H2: hop 1 {hops[1]}, hop 2 {hops[2]}", flush=True)
+    return found
+
+
+def draw(loads, hops):
+    figure, (left, right) = plt.subplots(1, 2, figsize=(9, 3.6), sharey=True, layout="constrained")
+    for name, lines in loads.groupby("model", sort=False):
+        (mean,) = left.plot(lines.groupby("pairs")["score"].mean(), label=name)
+        left.plot(lines["pairs"], lines["score"], "o", color=mean.get_color(), alpha=0.5)
+    left.plot(loads.groupby("pairs")["floor"].mean(), "--", color="grey", label="floor")
+    left.set(xscale="log", xlabel="pairs to remember", ylabel="accuracy", ylim=(0, 1.04))
+    left.set_xticks(LOADS, map(str, LOADS))
+    left.minorticks_off()
+    left.set_title("MQAR: a dot for each seed")
+    left.legend(loc="center left", bbox_to_anchor=(0, 0.68), frameon=False)
+    right.bar([str(seed) for seed in range(len(hops))], [each[2].value for each in hops], 0.6)
+    right.axhline(hops[0][2].floor, linestyle="--", color="grey")
+    right.set(xlabel="seed", title="Multi-hop recall: attention's second hop")
+    figure.savefig("architectures.png", dpi=130)
+
+
+draw(by_load(), by_hop())
