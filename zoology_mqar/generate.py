@@ -9,7 +9,7 @@ from numpy import uint64 as u64
 from synthsets._core.buffers import allocate
 from synthsets.arrays import Array
 from synthsets.jit import inline, kernel
-from synthsets.rng.counted import below, next_word, stream_key, stream_of, word_at
+from synthsets.rng.counted import below, deal, next_word, stream_key, stream_of, word_at
 from synthsets.zoology_mqar.config import Shape, ZoologyMqarConfig
 
 RECORDS, SLOTS, ORDER, FILLER = range(4)
@@ -26,16 +26,6 @@ def _draw_different(stream: Array, low: int, high: int, taken: Array, out: Array
         taken[token] = 1
     for at in range(out.size):
         taken[u64(out[at])] = 0
-
-
-@inline
-def _deal(stream: Array, count: int, order: Array) -> None:
-    """Put `count` of the numbers below `order.size` first, in a random order."""
-    for at in range(order.size):
-        order[at] = at
-    for at in range(count):
-        other = u64(at + below(stream, order.size - at))
-        order[at], order[other] = order[other], order[at]
 
 
 @inline
@@ -83,7 +73,7 @@ def _fill_rows(
         for part in range(width):
             count = pairs if part == width - 1 else side
             _draw_different(stream, edges[part], edges[part + 1], taken, drawn[part, :count])
-        _deal(stream, pairs if width == 3 else updates, order)
+        deal(stream, pairs if width == 3 else updates, order)
         for record in range(pairs):
             at = u64(width * record)
             if width == 3:
@@ -99,7 +89,7 @@ def _fill_rows(
             source[order[update]] = at + ONE
 
         stream[0] = stream_of(key, indices[row], ORDER)
-        _deal(stream, pairs * shuffled, order)
+        deal(stream, pairs * shuffled, order)
         for node in range(sums.size):
             sums[node] = weights[node]
         stream[0] = stream_of(key, indices[row], SLOTS)

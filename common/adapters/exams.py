@@ -15,23 +15,27 @@ from synthsets.delivery.prompts import prompts
 from synthsets.prompting.protocol import Exam, prompting_class
 from synthsets.prompting.window import EvidenceTooLong
 
-DEFAULT_LENGTHS = (1024, 4096)
 DEFAULT_ROWS = 64
 logger = logging.getLogger("synthsets")
 
 
 def _first_rows(corpus: str, exam: Exam, rows: int, settings: dict[str, Any]) -> pa.Table:
-    options = {**exam.options, **settings}
+    options, rows = {**exam.options, **settings}, rows * exam.tasks
     view = prompts(corpus, exam.config, exam.split, **options)
     windows = {json.loads(meta)["window"] for meta in view[:: len(view) // 8 or 1]["meta"]}
     # The first rows of one length pose the same problems at every length.
     ladder = len(windows) == 1 and None not in windows
     if len(view) < rows and ladder:
-        options["rows"] = rows
+        options["rows"] = rows // exam.tasks
         view = prompts(corpus, exam.config, exam.split, **options)
     elif len(view) < rows:
         logger.warning("%s has only %d rows of %s, not %d", corpus, len(view), exam.config, rows)
     return (view if ladder else view.shuffle(0))[:rows].to_table()
+
+
+def _group(row: dict[str, Any], exam: Exam) -> str:
+    window = json.loads(row["meta"])["window"]
+    return f"{row['task']}_{window}" if window and exam.tasks > 1 else str(window or row["task"])
 
 
 def exam_dataset(
@@ -44,7 +48,7 @@ def exam_dataset(
 ) -> datasets.Dataset:
     """Up to `rows` prompts of each config, taken in turn so that a harness's limit meets them all.
 
-    The further column `group` holds the row's length, or else its task. `settings` go to `prompts`.
+    The further column `group` holds the row's length, task, or both. `settings` go to `prompts`.
     If `lenient`, a config whose evidence cannot fit is left out, unless none would be left.
     """
     rows = check_integer("rows", rows, 1)
@@ -56,20 +60,17 @@ def exam_dataset(
         exams = [Exam(each.config.name, each.config.listed_splits[-1]) for each in builders]
     if not exams:
         raise ValueError("name at least one length or config")
-    parts, refusals = [], []
+    parts, groups, refusals = [], [], []
     for exam in exams:
         try:
-            parts.append(_first_rows(corpus, exam, rows, settings))
+            parts.append(part := _first_rows(corpus, exam, rows, settings))
+            groups.append([_group(row, exam) for row in part.to_pylist()])
         except EvidenceTooLong as refusal:
             refusals.append((exam.config, refusal))
             if not lenient or len(refusals) == len(exams):
                 raise
     for config, reason in refusals:
         logger.warning("%s leaves out %s: %s", corpus, config, reason)
-    groups = [
-        [str(json.loads(row["meta"])["window"] or row["task"]) for row in part.to_pylist()]
-        for part in parts
-    ]
     if len(set().union(*groups)) < sum(len(set(names)) for names in groups):  # never pool configs
         groups = [
             [f"{part['config'][0].as_py()}_{name}" for name in names]

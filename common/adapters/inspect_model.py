@@ -8,9 +8,10 @@ from inspect_ai.model import ModelName, get_model
 # Not public, but nothing else holds both the task's config and `eval`'s keywords.
 from inspect_ai.model._generate_config import active_generate_config
 
-from synthsets.adapters.exams import DEFAULT_LENGTHS, exam_dataset, stops_of
+from synthsets.adapters.exams import exam_dataset, stops_of
 from synthsets.arrays import Row
 from synthsets.checks import listed
+from synthsets.prompting.protocol import prompting_class
 from synthsets.prompting.thinking import opens_thinking, skips_closing_mark
 
 
@@ -71,7 +72,7 @@ class InspectExam:
         self, corpus: str, length: Any, config: Any, tokenizer: Any, settings: dict[str, Any]
     ) -> None:
         # `-T length=1024,4096` arrives as a list of strings.
-        given = listed(DEFAULT_LENGTHS if length is None else length)
+        given = listed(prompting_class(corpus).LENGTHS if length is None else length)
         self.lengths = [int(each) if str(each).isdecimal() else each for each in given]
         self.corpus, self.config, self.tokenizer = corpus, config, tokenizer
         self.settings = {key.removeprefix("prompt_"): value for key, value in settings.items()}

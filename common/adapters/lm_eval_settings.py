@@ -7,9 +7,10 @@ from typing import Any
 import datasets
 
 from synthsets._core.registry import builder_class, corpora
-from synthsets.adapters.exams import DEFAULT_LENGTHS, exam_dataset
+from synthsets.adapters.exams import exam_dataset
 from synthsets.adapters.lm_eval_model import Model
 from synthsets.checks import check_choice
+from synthsets.prompting.protocol import prompting_class
 
 KEYS = ("max_seq_lengths", "configs", "shots", "reply_tokens", "prompt_version", "style")
 # A task sees its model's arguments among its own keys, and these are like ours but real.
@@ -45,7 +46,9 @@ def docs_of(
     if ranks and str(version).partition(".")[0] == "1":
         raise ValueError(f"prompt_version {version} has no choices to rank; use version 2")
     # An API's window is one less than its `max_length`, and a prompt's margin covers that.
-    within = [each for each in DEFAULT_LENGTHS if each - 1 <= (model.window or each)]
+    within = [
+        each for each in prompting_class(corpus).LENGTHS if each - 1 <= (model.window or each)
+    ]
     return exam_dataset(
         corpus,
         given.get("max_seq_lengths", within or model.window),

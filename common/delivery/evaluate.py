@@ -1,43 +1,22 @@
 """`synthsets.evaluate`: from a model and a view of sequences to a report."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from synthsets._core import sizes
-from synthsets.arrays import Rows, numpy_column, require_columns
-from synthsets.checks import check_integer
-from synthsets.containers import as_table, column_names, rereadable
+from synthsets.arrays import Rows
+from synthsets.containers import column_names, rereadable
 from synthsets.delivery.sequences import SCHEMA
 from synthsets.delivery.view import View
 from synthsets.kit.ladders import ladder_of
-from synthsets.kit.passes import Passes
+from synthsets.kit.passes import Passes, batches_of
 from synthsets.kit.report import TEACHER_FORCED, Report
 
-NOTES = pa.schema(dict.fromkeys(("evidence", "options"), pa.string()))
-
-
-def _batches(rows: Rows, size: int) -> Iterator[dict[str, Any]]:
-    """Only a view of sequences knows its rows' evidence and options."""
-    rows = rereadable(rows)
-    try:
-        require_columns(column_names(rows), SCHEMA.names)
-    except ValueError as error:
-        raise ValueError(f"evaluate takes what synthsets.sequences gives, but {error}") from None
-    if isinstance(rows, View) and rows.vocab_size:
-        for batch in sizes.pieces(range(len(rows)), size):
-            indices = np.array(batch)
-            yield rows.arrays(indices, SCHEMA, numpy_column) | rows.arrays(
-                indices, NOTES, numpy_column
-            )
-        return
-    table = as_table(rows, SCHEMA.names)
-    for start in range(0, len(table), size):
-        columns = {name: numpy_column(table[name][start : start + size]) for name in SCHEMA.names}
-        yield columns | {"evidence": "present", "options": ""}
+# Only a view of sequences knows these of its rows.
+NOTES = {"evidence": "present", "options": ""}
 
 
 def evaluate(
@@ -55,13 +34,16 @@ def evaluate(
     tensor, and runs without gradients. A row scores the share of its answers that are wholly right.
     `model` names the lines, for `report` to join with others.
     """
-    run, parts = Passes(predict, return_tensors), []
-    for columns in _batches(view, check_integer("batch_size", batch_size, 1)):
+    run, parts, view = Passes(predict, return_tensors), [], rereadable(view)
+    if missing := [name for name in SCHEMA.names if name not in column_names(view)]:
+        raise ValueError(
+            f"evaluate takes what synthsets.sequences gives, but {missing[0]} is missing"
+        )
+    noted = [(name, pa.string()) for name in NOTES if isinstance(view, View) and view.vocab_size]
+    for columns in batches_of(view, pa.schema([*SCHEMA, *noted]), batch_size):
         outcome = run(columns)._asdict()
         del outcome["picked"], columns["input_ids"], columns["labels"]
-        parts.append(pd.DataFrame(columns | outcome))
-    if not parts:
-        raise ValueError("the view has no rows, so there is nothing to measure")
+        parts.append(pd.DataFrame(NOTES | columns | outcome))
     rows = pd.concat(parts, ignore_index=True)
     setups = [
         f"{TEACHER_FORCED} {ladder_of(config, length)} {options}".rstrip()

@@ -2,18 +2,34 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from synthsets._core.extras import needing
-from synthsets.arrays import Array
-from synthsets.containers import as_array
+from synthsets._core.source import Source
+from synthsets.arrays import Array, Rows, numpy_column
+from synthsets.checks import check_integer
+from synthsets.containers import as_array, as_table
 from synthsets.kit.answers import at_answers, labelled_in, top_ids
 from synthsets.kit.collate import Collator
 from synthsets.kit.padding import to_tensors
+
+
+def batches_of(rows: Rows, schema: pa.Schema, batch_size: int) -> Iterator[dict[str, Any]]:
+    """Those columns, as NumPy. A view's rows are made a batch at a time."""
+    size = check_integer("batch_size", batch_size, 1)
+    rows = rows if isinstance(rows, Source) else as_table(rows, schema.names)
+    if not len(rows):
+        raise ValueError("there are no rows, so there is nothing to measure")
+    for start in range(0, len(rows), size):
+        if isinstance(rows, Source):
+            yield rows.arrays(np.arange(start, min(start + size, len(rows))), schema, numpy_column)
+        else:
+            yield {name: numpy_column(rows[name][start : start + size]) for name in schema.names}
 
 
 class Outcome(NamedTuple):

@@ -4,6 +4,7 @@ No word here is a probe's name, place, colour, object, animal or job, nor a numb
 """
 
 from collections.abc import Callable, Sequence
+from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -70,8 +71,14 @@ FEWEST_TOKENS = 7  # of a sentence, on average, in any tokenizer
 class Filler(NamedTuple):
     """A run of sentences."""
 
-    phrases: Array  # (sentences, slots): places in `PHRASES`
+    phrases: Array  # (sentences, slots) strings
     ends: Array  # the tokens up to each sentence's end
+
+    @classmethod
+    def of(cls, sentences: Sequence[str], count: Callable[[str], int], tokens: int) -> "Filler":
+        """As many of these as fit in `tokens`."""
+        ends = list(takewhile(tokens.__ge__, accumulate(map(count, sentences))))
+        return cls(np.array(sentences[: len(ends)], object)[:, None], np.array(ends))
 
     def within(self, tokens: float) -> "Filler":
         count = self.ends.searchsorted(tokens, "right")
@@ -79,8 +86,8 @@ class Filler(NamedTuple):
 
     def parts(self, shares: Sequence[float]) -> list[str]:
         """The text, cut at the boundary nearest to each share. A sentence starts with a space."""
-        texts, count = PHRASES[self.phrases.ravel()].tolist(), len(self.phrases)
-        cuts = [0, *(len(SLOTS) * round(share * count) for share in shares), len(texts)]
+        texts, count = self.phrases.ravel().tolist(), len(self.phrases)
+        cuts = [0, *(self.phrases.shape[1] * round(share * count) for share in shares), len(texts)]
         return ["".join(texts[cuts[at] : cuts[at + 1]]) for at in range(len(cuts) - 1)]
 
 
@@ -92,4 +99,4 @@ def draw_filler(tokens: int, costs: Array, *key: str) -> Filler:
     """As many sentences as fit in `tokens`, where `costs` is from `phrase_tokens`."""
     count = max(0, tokens) // FEWEST_TOKENS + 1
     phrases = draws(len(SLOTS) * count, "filler", *key).reshape(count, -1) % _SIZES + _STARTS
-    return Filler(phrases, costs[phrases].sum(axis=1).cumsum()).within(tokens)
+    return Filler(PHRASES[phrases], costs[phrases].sum(axis=1).cumsum()).within(tokens)

@@ -23,7 +23,9 @@ from synthsets.prompting.thinking import reply_text, split_thinking
 
 STATUSES = ("answered", "unreadable", "cut_off")
 HEDGES = frozenset(("or", "nor", "not", "either"))
+NUMBER_WORDS = "zero one two three four five six seven eight nine ten".split()  # noqa: SIM905
 
+_SMALL_NUMBER = re.compile(rf"(?<![^\W_])(?<![-{DASHES}])(?<!\d[.,])(?:10|[0-9])(?![^\W_]|[.,]\d)")
 _PLAIN_DASHES = str.maketrans(DASHES, "-" * len(DASHES))
 _SEPARATOR = r"(?:,|\{,\}|\\,|[\u00a0\u2009\u202f])"
 _NUMBER = re.compile(
@@ -100,6 +102,8 @@ def grade(
     if thinking:
         return Grade(0.0, "cut_off", None)
     text = after_echo(text, reply_text(columns["prompt"], role="user"), expected)
+    if expected.answer in NUMBER_WORDS and expected.choices:  # a count may come back in digits
+        text = _SMALL_NUMBER.sub(lambda number: NUMBER_WORDS[int(number[0])], text)
     read = read_answer(text, expected, longest=1000 + 20 * len(expected.answer))
     if read is None:
         return Grade(0.0, "cut_off" if at_limit else "unreadable", None)

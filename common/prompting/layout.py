@@ -71,6 +71,8 @@ class Layout(ABC, Generic[Posed]):
 
     def shots_for(self, posed: Posed, text: Callable[[Posed], Any]) -> Iterator[tuple[int, Posed]]:
         others = [each for each in self.examples if text(each) != text(posed)]
+        if self.corpus.SHOTS_BY_TASK:
+            others = [each for each in others if each.task == posed.task]
         if len(others) < self.shots:
             raise ValueError(f"{posed.id} has {len(others)} examples, not {self.shots} shots")
         return enumerate(others[: self.shots], start=1)

@@ -1,7 +1,7 @@
 """The questions that a corpus poses, and the methods through which it poses them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -50,6 +50,9 @@ class Item(NamedTuple):
     window: int | None = None  # tokens, up to which filler stretches the prompt
     asked: int = 0  # which of the row's questions this is
     reply_tokens: int = 16  # room for a right reply, in any tokenizer
+    depths: Sequence[float] = ()  # where each fact lies, from 0 to 1; by default, evenly spaced
+    # In place of the usual: sentences, each with the space before it, of at least so many tokens.
+    filler: Callable[[int], Sequence[str]] | None = None
 
     @classmethod
     def of(cls, question: Question) -> "Item":
@@ -74,6 +77,7 @@ class Exam(NamedTuple):
     config: str
     split: str
     options: Mapping[str, Any] = {}
+    tasks: int = 1  # if several take turns, each gets a harness's rows, and its own score
 
 
 class OffersPrompts(ABC):
@@ -84,6 +88,8 @@ class OffersPrompts(ABC):
 
     PROMPT_VERSION: ClassVar[int] = 1  # raise it whenever a prompt's text changes
     HAS_CHOICES: ClassVar[bool] = False  # whether every item lists choices, for a model to rank
+    SHOTS_BY_TASK: ClassVar[bool] = False  # whether an item is shown only those of its own task
+    LENGTHS: ClassVar[Sequence[int]] = (1024, 4096)  # the windows that a harness takes by default
     DEFAULT_CONFIG_NAME: ClassVar[str]
     config: Any
 

@@ -1,13 +1,14 @@
 """Version 2 of the layout: facts spread evenly through filler, and then one question."""
 
 import json
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
 
 from synthsets.arrays import Array
-from synthsets.prompting.filler import draw_filler, phrase_tokens
+from synthsets.prompting.filler import Filler, draw_filler, phrase_tokens
 from synthsets.prompting.first_layout import FirstLayout
 from synthsets.prompting.layout import Layout, paragraphs
 from synthsets.prompting.protocol import Item
@@ -28,8 +29,10 @@ def _costs(counter: Counter) -> tuple[Array, int]:
     return phrase_tokens(counter.estimate), counter.prompt("")
 
 
-def _depths(item: Item) -> list[float]:
-    """Evenly spaced, from a start that differs between rows but not between lengths."""
+def _depths(item: Item) -> Sequence[float]:
+    """Its own, or evenly spaced from a start that differs between rows but not between lengths."""
+    if item.depths:
+        return item.depths
     start = derive(item.question, item.id * (len(item.facts) == 1)) % 1000 / 1000
     return [(place + start) / len(item.facts) for place in range(len(item.facts))]
 
@@ -84,7 +87,11 @@ class SecondLayout(Layout[Item]):
         tail = f" {posed.prefix}" if self.style == "completion" else ""
         (costs, template), room = _costs(self.counter), self.room(posed)
         bare = template + self.counter.estimate(self.bare(posed) + tail) + SLACK
-        filler = draw_filler(posed.window - room - bare, costs, posed.id, posed.question)
+        spare = posed.window - room - bare
+        if posed.filler:
+            filler = Filler.of(posed.filler(posed.window), self.counter.estimate, spare)
+        else:
+            filler = draw_filler(spare, costs, posed.id, posed.question)
         facts = [fact and f" {fact}" for fact in (*posed.facts, "")]
         while True:
             pieces = zip(filler.parts(_depths(posed)), facts, strict=True)

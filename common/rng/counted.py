@@ -44,3 +44,13 @@ def next_word(stream: Array) -> Any:
 def below(stream: Array, count: Any) -> Any:
     """For a `count` of up to 2**24, where no chance is off by a 65,536th of itself."""
     return np.int64((next_word(stream) >> u64(24)) * u64(count) >> u64(40))
+
+
+@inline
+def deal(stream: Array, count: int, order: Array) -> None:
+    """Put `count` of the numbers below `order.size` first, in a random order."""
+    for at in range(order.size):
+        order[at] = at
+    for at in range(count):
+        other = u64(at + below(stream, order.size - at))
+        order[at], order[other] = order[other], order[at]
