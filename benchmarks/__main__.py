@@ -14,6 +14,7 @@ NAMES = [
     "sequences",
     "othello",
     "cogito",
+    "text_world",
     "salem_spencer",
     "export",
     "avx2",

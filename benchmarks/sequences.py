@@ -43,7 +43,11 @@ def against_numpy(length: int, pairs: int, target: str) -> Line:
 
 def against_own_route(corpus: str, config: str, collate: Any, size: int) -> Line:
     own = synthsets.view(corpus, config, "train", rows=10**6)
-    own = own.select_columns(TOKENS) if "labels" in own.column_names else own
+    own = (
+        own.select_columns([n for n in TOKENS if n in own.column_names])
+        if "labels" in own.column_names
+        else own
+    )
     shared = synthsets.sequences(corpus, config, "train", rows=10**6)
     timers = [
         per_row(DataLoader(view.shuffle(0).batch(size, collator), batch_size=None), size, 10_240)
@@ -62,6 +66,7 @@ def run() -> Iterator[Line]:
         ("zoology_mqar", "L256-N16-V8192", zoology_mqar.DecoderCollator("pt")),
         ("cogito_probe_bind", "strict-seq1024", probes.Collator(0, "pt")),
         ("cogito_probe_arith", "strict-seq1024", probes.Collator(0, "pt")),
+        ("cogito_text_world", "train-seq1024", kit.Collator("pt")),
     ]
     for route in routes:
         yield from (against_own_route(*route, size) for size in (64, 512))

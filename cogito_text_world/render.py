@@ -134,7 +134,7 @@ def _write_rows(
             target, start = (spoken, stop) if near else (out, at)
             end = _grammar_sentence(next_word(stream), phrases, slots, things, cast, target, start)
             if _can_fill(total - filled - np.int64(end - start)):
-                filled += np.int64(end - start)
+                filled += int(np.int64(end - start))
                 at = _copy(spoken, start, end, out, at) if near else end
         _copy(spoken, ends[count], stop, out, at)
 

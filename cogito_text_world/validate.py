@@ -61,7 +61,7 @@ def _check_candidates(row: Row) -> None:
     need(len(candidates) == count and row["answer"] in candidates, f"candidates must be {count}")
     shape = re.compile(ANSWERS.get(task, WORDS["P"]))
     for each in candidates:
-        need(shape.fullmatch(each), f"{each!r} is no candidate of {task}")
+        need(shape.fullmatch(each), f"no candidate of {task} can be {each!r}")
         need(len(set(each.split())) == len(each.split()), "a motto's words must differ")
     firsts = [IDS[f" {each[:2] if each[0].isupper() else each.split()[0]}"] for each in candidates]
     need(row["candidate_ids"] == firsts, "candidate_ids must be the candidates' first tokens")
@@ -122,8 +122,8 @@ def _count_names(ids: Array, syllables: Array, reserved: bool) -> Array:
 
 def _facts_in(documents: pa.Array) -> pa.Array:
     """Each row's facts, less their full stops, once its other sentences are known to tell none."""
-    for mark in "?!":
-        documents = pc.replace_substring(documents, mark, ".")
+    for mark in "?!":  # these end a story's sentence, and never a fact
+        documents = pc.replace_substring(documents, mark, f"{mark}.")
     split = pc.split_pattern(pc.ascii_rtrim(documents, "."), ". ")
     sentences, rows = split.flatten(), split.value_parent_indices().to_numpy()
 

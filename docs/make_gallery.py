@@ -10,6 +10,7 @@ COMMANDS = [
     "cogito_probe_bits seq1024",
     "cogito_probe_bind strict-seq1024",
     "cogito_probe_props strict-seq1024",
+    "cogito_text_world id-seq1024 --index 4",
     "extremal salem_spencer --index 25",
 ]
 

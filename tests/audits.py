@@ -22,10 +22,11 @@ CASES = [
     case("cogito_probe_bits", "strict-seq1024-fixed", "test", "71eb0de6b5e4ac9f", rows=600),
     case("cogito_probe_props", "seq1024-fixed", "test", "a79194468c96d9d2", rows=600),
     case("cogito_probe_props", "strict-seq1024-fixed", "test", "8c214c84f758563f", rows=600),
+    case("cogito_text_world", "id-seq1536", "test", "163653db3c9e7cb2"),
     case("extremal", "salem_spencer", "train", "81355c277fd232af", max_n=100),
     case("extremal", "gemma4_ssset_roots", "train", "32ac0df01674f98e", max_n=24),
     case("metaothello", "classic_nomidflip_delflank", "test", "5aa08851891abbf6"),
-    case("zoology_mqar", "L128-N32-V8192", "test", "b2f33ee90cf21891"),
+    case("zoology_mqar", "L256-N16-V8192", "test", "MQP"),
     case("zoology_multihop", "N32-H4-V4096", "test", "13e61ea0cff157e9"),
 ]
 TABLE = re.compile(r"^\| script \|.*\n(?:\|.*\n)*", re.MULTILINE)
@@ -35,7 +36,7 @@ def table(corpus):
     partial, columns = PARTIAL_READERS.get(corpus, {}), {}
     with warnings.catch_warnings(action="ignore"):
         for each in (each for each in CASES if each.corpus == corpus):
-            design = "strict " if "strict" in each.config else "published " * ("cogito" in corpus)
+            design = "strict " if "strict" in each.config else "published " * ("_probe_" in corpus)
             for task, column in audit(each, partial).drop("rows").items():
                 columns[f"{design}`{task}`"] = column
     lines = [["script", *columns], ["---"] * (len(columns) + 1)]

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+from text_world_readers import SHORTCUTS
 from twins import othello, salem_spencer
 
 from synthsets.metaothello.variants import SQUARES
@@ -145,6 +146,7 @@ SCRIPTS = {
     "zoology_multihop": ZOOLOGY,
     "metaothello": OTHELLO,
     "extremal": EXTREMAL,
+    "cogito_text_world": SHORTCUTS,
 }
 PARTIAL_READERS = {"zoology_multihop": ONE_LINK} | {
     f"cogito_probe_{name}": NEAREST for name in ("bits", "bind", "props")

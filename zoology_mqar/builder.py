@@ -14,7 +14,7 @@ from synthsets.builder import CorpusBuilder
 from synthsets.containers import as_integers
 from synthsets.kit import OffersSequences, Sequences
 from synthsets.kit.padding import IGNORED_LABEL
-from synthsets.prompting import Exam, Item, OffersPrompts
+from synthsets.prompting import Item, OffersPrompts
 from synthsets.seeds import derive
 from synthsets.zoology_mqar import scores, validate
 from synthsets.zoology_mqar.config import LISTED_NAMES, ZoologyMqarConfig
@@ -22,7 +22,7 @@ from synthsets.zoology_mqar.generate import generate_rows
 
 LISTS = ("input_ids", "query_positions", "targets", "distances")
 ITEMS_SHOWN = 16
-EXAM_CONFIG, EXAMPLE_CONFIG = "L128-N32-V8192", "L24-N4-V8192"
+EXAMPLE_CONFIG = "L24-N4-V8192"
 INSTRUCTIONS = (
     'You are given a list of records. The record "K -> V" says that the key K has the value V. '
     "If a key has several records, the last one counts."
@@ -109,10 +109,6 @@ class ZoologyMqar(CorpusBuilder, OffersPrompts, OffersSequences):
     @classmethod
     def grade(cls, reply: str, meta: Mapping[str, Any]) -> float:
         return float(reply == meta["value"])
-
-    @classmethod
-    def exams(cls, lengths: Sequence[int]) -> list[Exam]:
-        return [Exam(EXAM_CONFIG, "test")]
 
     def describe(self, row: Row) -> str:
         def listing(items: list[str]) -> str:

@@ -6,7 +6,7 @@ import warnings
 from dataclasses import dataclass
 from functools import lru_cache
 from numbers import Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from synthsets.checks import check_choice, check_integer
 from synthsets.config import CorpusConfig, SplitDefaults
@@ -117,8 +117,8 @@ class ZoologyMqarConfig(CorpusConfig):
         }
 
     def __post_init__(self) -> None:
-        power: object = self.power
-        if not isinstance(power, Real) or type(power) is bool or not 0 < float(power) <= 1:
+        power: Any = self.power
+        if isinstance(power, bool) or not isinstance(power, Real) or not 0 < float(power) <= 1:
             raise ValueError(f"power must be a number above 0 and at most 1, not {power!r}")
         self.power = float(power)
         check_choice("filler", self.filler, ("random", "zero"))

@@ -96,9 +96,9 @@ def _fill_rows(
         for turn in range(pairs):
             asker[_take_slot(stream, sums)] = order[turn]
         found, leaves = u64(0), u64(sums.size // 2)
-        for slot in range(u64(slots)):  # with no branch, as none could be predicted
+        for slot in range(slots):  # with no branch, as none could be predicted
             drawn[0, found] = slot
-            found += u64(sums[leaves + slot] == 0)
+            found += u64(sums[leaves + u64(slot)] == 0)
         for query in range(pairs):
             own = u64(drawn[0, query])
             record, at = u64(asker[own]), u64(first_slot) + u64(width) * own

@@ -25,8 +25,14 @@ def _options_of(corpus: str) -> set[str]:
 def check_keys(given: Mapping[str, Any]) -> None:
     """Refuse a key that is all but one of ours, since it would be ignored in silence."""
     ours = {*KEYS}.union(*map(_options_of, corpora()))
+    # A corpus's short option is like too many a user's own key, as `ask` is like `task`.
+    telling = [key for key in ours if key in (*KEYS, "rows") or len(key) > 6 or "_" in key]
     for key in sorted(given.keys() - ours - {*MODELS_OWN}):
-        if like := [MEANT[key]] if key in MEANT else difflib.get_close_matches(key, ours, 1, 0.8):
+        if (
+            like := [MEANT[key]]
+            if key in MEANT
+            else difflib.get_close_matches(key, telling, 1, 0.8)
+        ):
             raise ValueError(f"unknown key {key!r} in --metadata; did you mean {like[0]!r}?")
     configs = given.get("configs", {})
     if not isinstance(configs, Mapping):

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 
 import pandas as pd
 
@@ -14,13 +15,18 @@ from synthsets.testing.cases import PromptCase
 Script = Callable[[Row], str]
 SEEN = ("task", "prompt", "prefix", "choices")
 ROWS = 600
-_ITEM = re.compile(r"-?\w+")
+
+
+@lru_cache(maxsize=1)
+def _named(text: str, choices: frozenset[str]) -> list[str]:
+    if any(" " in choice for choice in choices):
+        return re.findall("|".join(map(re.escape, choices)), text) or [""]
+    return [item for item in re.findall(r"-?\w+", text) if item in choices] or [""]
 
 
 def _mentions(row: Row) -> list[str]:
     """The choices, as often and in the order that the prompt names them before its question."""
-    choices, text = set(row["choices"]), row["prompt"].rpartition("Question:")[0]
-    return [item for item in _ITEM.findall(text) if item in choices] or [""]
+    return _named(row["prompt"].rpartition("Question:")[0], frozenset(row["choices"]))
 
 
 def _by_count(row: Row, rank: int) -> str:

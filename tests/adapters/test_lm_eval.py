@@ -12,6 +12,7 @@ from transformers import AutoTokenizer
 
 import synthsets
 from synthsets.adapters.exams import exam_dataset
+from synthsets.adapters.lm_eval_settings import check_keys
 
 pytestmark = [pytest.mark.slow, pytest.mark.network]
 lm_eval = pytest.importorskip("lm_eval")
@@ -184,6 +185,10 @@ def test_a_group_leaves_out_what_cannot_fit(model_folder, caplog):
 def test_a_misspelt_key_is_refused(key, meant):
     with pytest.raises(ValueError, match=f"unknown key '{key}' .* did you mean '{meant}'"):
         evaluate(Scripted(), TASK, {key: [8192]})
+
+
+def test_a_users_own_keys_pass():
+    check_keys({"task": "mine", "step": 1000, "filter": None})
 
 
 def test_a_server_is_sent_the_whole_prompt_or_nothing(model_folder):

@@ -24,6 +24,13 @@ from tiny_models import save_tiny_model
             "cogito_probe_bind",
             "lm_eval_ladder.png",
         ),
+        ("text_world_train.py", "--steps 8 --test-rows 2", "Reach on id", "text_world_train.png"),
+        (
+            "text_world_rank.py",
+            "--rows 1 --lengths 1200 --model ../tiny",
+            "deduce",
+            "text_world_rank.png",
+        ),
         ("extremal_policies.py", "--games 5 --max-n 20", "doing nothing", None),
     ],
 )
@@ -34,7 +41,8 @@ def test_a_few_steps_run(
         pytest.importorskip("accelerate", reason="needs the train extra")
     if "lm_eval" in script:
         request.getfixturevalue("harness_without_its_own_tasks")
-        save_tiny_model(tmp_path / "tiny", 1024)
+    if "../tiny" in arguments:
+        save_tiny_model(tmp_path / "tiny", 1024 if "lm_eval" in script else 1200)
     (folder := tmp_path / "run").mkdir()
     monkeypatch.chdir(folder)
     monkeypatch.setattr(sys, "argv", [script, *arguments.split()])

@@ -105,6 +105,14 @@ CASES = [
         **PROBED,
     ),
     Case(
+        "cogito_text_world",
+        "id-seq1024",
+        {"test": 2800},
+        "12f3ea7967838287",
+        "text",
+        changes=[{"seed": 1}, {"evidence": "removed"}, {"ask": "other"}],
+    ),
+    Case(
         "metaothello",
         "othello_gpt",
         splits(2 * 10**7, 10**5, 10**5),
