@@ -99,6 +99,16 @@ def _reach(ladder: pd.DataFrame) -> int | None:
     return int(lengths.max()) if len(lengths) else None
 
 
+def _report(results: pd.DataFrame, model: str) -> Report:
+    """Tasks are pooled only at a length that has them all, or a ladder's rungs would differ."""
+    rows = results.astype({"task": str})
+    some = rows.groupby(["set", "length"])["task"].transform("nunique") < len(TASKS)
+    opening, ending = rows["set"] + "-seq", ("-" + rows["task"]).where(some, "")
+    config, setup = opening + rows["length"].astype(str) + ending, opening + ending
+    named = {"model": model, "corpus": "cogito_text_world", "config": config}
+    return Report(rows.assign(**named, setup=f"{TEACHER_FORCED} " + setup))
+
+
 def score(
     rows: Rows,
     predict: Callable[[Any], Any],
@@ -133,11 +143,4 @@ def score(
         name: {task: _reach(ladder) for task, ladder in lines.groupby("task", sort=False)}
         for name, lines in table[table["rows"] > 0].groupby("set")
     }
-    drawn = results[results["ask"] == "drawn"].astype({"task": str})
-    named = drawn.assign(
-        model=str(model),
-        corpus="cogito_text_world",
-        config=drawn["set"] + "-seq" + drawn["length"].astype(str),
-        setup=f"{TEACHER_FORCED} " + drawn["set"] + "-seq",
-    )
-    return Scores(table, reach, Report(named))
+    return Scores(table, reach, _report(results[results["ask"] == "drawn"], str(model)))

@@ -26,7 +26,7 @@ model = AutoModelForCausalLM.from_pretrained(arguments.model, dtype=torch.float3
 def likeliest(row):
     """As lm-eval ranks, but that reads the prompt again for each choice of several tokens."""
     context = tokenizer(f"{row['prompt']} {row['prefix']}", return_tensors="pt")["input_ids"]
-    read, known = model(context, logits_to_keep=1), context.shape[1]
+    (last, cache), known = model(context, logits_to_keep=1).to_tuple(), context.shape[1]
     choices = tokenizer([f" {each}" for each in row["choices"]], add_special_tokens=False)[
         "input_ids"
     ]
@@ -36,13 +36,8 @@ def likeliest(row):
     # All the choices go in one pass, where each sees the prompt and its own start.
     own = (owners[:, None] == owners) & (places[:, None] >= places)
     seen = torch.cat([own.new_ones(len(ids), known), own], dim=1)
-    logits = model(
-        ids[None],
-        attention_mask=seen[None, None],
-        position_ids=known + places[None],
-        past_key_values=read.past_key_values,
-    ).logits[0]
-    before = torch.where(places[:, None] == 0, read.logits[0], logits.roll(1, dims=0))
+    logits = model(ids[None], seen[None, None], known + places[None], cache).logits[0]
+    before = torch.where(places[:, None] == 0, last[0], logits.roll(1, dims=0))
     logs = before.log_softmax(dim=-1)[torch.arange(len(ids)), ids]
     return row["choices"][torch.bincount(owners, logs).argmax()]
 

@@ -7,6 +7,7 @@ from blind import PARTIAL_READERS, SCRIPTS
 from support import ROOT
 
 from synthsets.testing import PromptCase, audit
+from synthsets.testing.prompt_contract import assert_floors_hold
 
 
 def case(corpus, config, split, digest, **options):
@@ -26,7 +27,7 @@ CASES = [
     case("extremal", "salem_spencer", "train", "81355c277fd232af", max_n=100),
     case("extremal", "gemma4_ssset_roots", "train", "32ac0df01674f98e", max_n=24),
     case("metaothello", "classic_nomidflip_delflank", "test", "5aa08851891abbf6"),
-    case("zoology_mqar", "L256-N16-V8192", "test", "MQP"),
+    case("zoology_mqar", "L256-N16-V8192", "test", "ef804203fe554d88"),
     case("zoology_multihop", "N32-H4-V4096", "test", "13e61ea0cff157e9"),
 ]
 TABLE = re.compile(r"^\| script \|.*\n(?:\|.*\n)*", re.MULTILINE)
@@ -37,7 +38,8 @@ def table(corpus):
     with warnings.catch_warnings(action="ignore"):
         for each in (each for each in CASES if each.corpus == corpus):
             design = "strict " if "strict" in each.config else "published " * ("_probe_" in corpus)
-            for task, column in audit(each, partial).drop("rows").items():
+            assert_floors_hold((found := audit(each, partial)).drop(list(partial)))
+            for task, column in found.drop("rows").items():
                 columns[f"{design}`{task}`"] = column
     lines = [["script", *columns], ["---"] * (len(columns) + 1)]
     for name in next(iter(columns.values())).index:

@@ -95,10 +95,10 @@ def _fill_rows(
         stream[0] = stream_of(key, indices[row], SLOTS)
         for turn in range(pairs):
             asker[_take_slot(stream, sums)] = order[turn]
-        found, leaves = u64(0), u64(sums.size // 2)
+        found, leaves = 0, u64(sums.size // 2)
         for slot in range(slots):  # with no branch, as none could be predicted
-            drawn[0, found] = slot
-            found += u64(sums[leaves + u64(slot)] == 0)
+            drawn[0, u64(found)] = slot
+            found += sums[leaves + u64(slot)] == 0
         for query in range(pairs):
             own = u64(drawn[0, query])
             record, at = u64(asker[own]), u64(first_slot) + u64(width) * own

@@ -36,9 +36,7 @@ def evaluate(
     """
     run, parts, view = Passes(predict, return_tensors), [], rereadable(view)
     if missing := [name for name in SCHEMA.names if name not in column_names(view)]:
-        raise ValueError(
-            f"evaluate takes what synthsets.sequences gives, but {missing[0]} is missing"
-        )
+        raise ValueError(f"view must be what synthsets.sequences gives, but it has no {missing[0]}")
     noted = [(name, pa.string()) for name in NOTES if isinstance(view, View) and view.vocab_size]
     for columns in batches_of(view, pa.schema([*SCHEMA, *noted]), batch_size):
         outcome = run(columns)._asdict()

@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
+from textwrap import fill
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -141,7 +142,7 @@ def draw(table: pd.DataFrame, by_length: pd.DataFrame, rows: pd.DataFrame) -> "F
         top, *below = axes[at // columns * len(heights) :, at % columns][: len(heights)]
         _draw_scores(top, lines, models, across)
         top.set_ylabel("score")
-        top.set_title(title.strip(), fontsize=10)
+        top.set_title("\n".join(fill(line, 40) for line in title.splitlines()).strip(), fontsize=10)
         for ax, model in zip(below, with_grids, strict=True):
             if len(its := own[own["model"] == model]):
                 _draw_grid(ax, its, lines[lines["model"] == model])

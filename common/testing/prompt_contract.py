@@ -5,6 +5,7 @@ import pickle
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import synthsets
@@ -61,6 +62,13 @@ HUGE = (
 def _prompts(case: PromptCase, **settings: Any) -> View:
     view = synthsets.prompts(case.corpus, case.config, case.split, **settings, **case.settings)
     return view[:: max(1, len(view) // SAMPLE)][:SAMPLE]
+
+
+def assert_floors_hold(table: pd.DataFrame) -> None:
+    floor, rows = table.loc["floor"], table.loc["rows"]
+    luck = 3 * np.sqrt(floor * (1 - floor) / rows)  # for a task with few rows
+    over = table.drop(["rows", "floor"]) > floor + np.maximum(MOST_OVER_FLOOR, luck)
+    assert not over.any(axis=None), f"a script beats the floor:\n{table.round(2).to_string()}"
 
 
 @pytest.mark.filterwarnings("ignore:no tokenizer was given")
@@ -123,11 +131,7 @@ class PromptContract(OverCases):
     def test_no_blind_script_beats_the_floor(self, case: PromptCase) -> None:
         if case.is_first_layout:
             pytest.skip("version 1 states the floor of a guess, and is not audited")
-        table = audit(case)
-        floor, rows = table.loc["floor"], table.loc["rows"]
-        luck = 3 * np.sqrt(floor * (1 - floor) / rows)  # for a task with few rows
-        over = table.drop(["rows", "floor"]) > floor + np.maximum(MOST_OVER_FLOOR, luck)
-        assert not over.any(axis=None), f"a script beats the floor:\n{table.round(2).to_string()}"
+        assert_floors_hold(audit(case))
 
     def test_a_long_reply_of_anything_is_graded(self, corpus: str) -> None:
         row = _prompts(next(case for case in self.CASES if case.corpus == corpus))[-1]

@@ -84,6 +84,13 @@ def test_reach_needs_every_shorter_length(failed, reach):
     assert scores.reach == {"id": {"lookup": reach}} and f"lookup {reach or 'none'}" in str(scores)
 
 
+def test_lengths_of_other_tasks_make_no_ladder():
+    rows = [exam(twins=[{}]), synthsets.view(CORPUS, "id-seq695", "test", rows=1)]
+    lines = score(synthsets.concatenate(rows), abs).report.by_length
+    assert lines["config"].tolist() == ["id-seq96-lookup", "id-seq695"]
+    assert lines["setup"].nunique() == 2
+
+
 def test_what_was_not_measured_is_left_out_or_marked():
     rows = exam(twins=[{}])
     line = score(rows, lambda ids: ids).table.iloc[0]

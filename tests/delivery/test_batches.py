@@ -127,7 +127,8 @@ def test_an_iterable_dataset_has_features_and_shards():
 @pytest.mark.parametrize("corpus", synthsets.corpora())
 def test_reading_a_view_leaves_its_hash_alone(corpus):
     options = {"max_n": 20} if corpus == "extremal" else {}
-    fresh = synthsets.view(corpus, None, "train", **options).shuffle(0)
+    split = "test" if corpus == "cogito_text_world" else "train"
+    fresh = synthsets.view(corpus, None, split, **options).shuffle(0)
     before = Hasher.hash(fresh)
     fresh[0], fresh[[1, 2]]
     assert before == Hasher.hash(fresh) != Hasher.hash(fresh[1:])

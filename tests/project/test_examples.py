@@ -1,9 +1,26 @@
 import runpy
+import subprocess
 import sys
+from functools import partialmethod
 
 import pytest
 from support import ROOT
 from tiny_models import save_tiny_model
+
+
+def harness_in_this_process(monkeypatch):
+    """Its real command, less the ten seconds of each start and the index of its own tasks."""
+    tasks, elsewhere = pytest.importorskip("lm_eval.tasks"), subprocess.run
+    without_its_own = partialmethod(tasks.TaskManager.__init__, include_defaults=False)
+    monkeypatch.setattr(tasks.TaskManager, "__init__", without_its_own)
+
+    def run(command, **keywords):
+        if command[1:3] != ["-m", "lm_eval"]:
+            return elsewhere(command, **keywords)
+        monkeypatch.setattr(sys, "argv", command[2:])
+        return runpy.run_module("lm_eval", run_name="__main__")
+
+    return run
 
 
 @pytest.mark.network
@@ -34,13 +51,11 @@ from tiny_models import save_tiny_model
         ("extremal_policies.py", "--games 5 --max-n 20", "doing nothing", None),
     ],
 )
-def test_a_few_steps_run(
-    script, arguments, printed, picture, tmp_path, monkeypatch, capfd, request
-):
+def test_a_few_steps_run(script, arguments, printed, picture, tmp_path, monkeypatch, capfd):
     if script != "extremal_policies.py":
         pytest.importorskip("accelerate", reason="needs the train extra")
     if "lm_eval" in script:
-        request.getfixturevalue("harness_without_its_own_tasks")
+        monkeypatch.setattr(subprocess, "run", harness_in_this_process(monkeypatch))
     if "../tiny" in arguments:
         save_tiny_model(tmp_path / "tiny", 1024 if "lm_eval" in script else 1200)
     (folder := tmp_path / "run").mkdir()

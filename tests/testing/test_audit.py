@@ -10,7 +10,7 @@ from synthsets.testing import PromptCase, PromptContract
 
 @pytest.mark.slow
 @pytest.mark.parametrize("corpus", synthsets.corpora())
-def test_each_card_tabulates_its_scripts(corpus):
+def test_no_script_beats_a_floor_and_each_card_tabulates_them(corpus):
     card = (ROOT / corpus / "README.md").read_text(encoding="utf-8")
     assert audits.TABLE.findall(card) == [audits.table(corpus)], "run tests/audits.py"
 
