@@ -43,11 +43,8 @@ def against_numpy(length: int, pairs: int, target: str) -> Line:
 
 def against_own_route(corpus: str, config: str, collate: Any, size: int) -> Line:
     own = synthsets.view(corpus, config, "train", rows=10**6)
-    own = (
-        own.select_columns([n for n in TOKENS if n in own.column_names])
-        if "labels" in own.column_names
-        else own
-    )
+    if "labels" in own.column_names:
+        own = own.select_columns([name for name in TOKENS if name in own.column_names])
     shared = synthsets.sequences(corpus, config, "train", rows=10**6)
     timers = [
         per_row(DataLoader(view.shuffle(0).batch(size, collator), batch_size=None), size, 10_240)

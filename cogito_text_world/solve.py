@@ -99,6 +99,16 @@ SOLVERS: dict[str, Callable[[Told], Solved]] = {
 }
 
 
+def _originals(names: list[str]) -> int:
+    """How many families there are, where a name's kin differ from it in one syllable."""
+    families: list[set[str]] = []
+    for name in names:
+        blanked = {f"{name[:at]}--{name[at + 2 :]}" for at in (0, 2, 4)}
+        kin = [family for family in families if family & blanked]
+        families = [*(family for family in families if family not in kin), blanked.union(*kin)]
+    return len(families)
+
+
 def solve(task: str, facts: list[Fact], cast: int, steps: int, spot: str | None) -> Solved:
     told = Told(facts, steps, spot)
     need(len(told.people) == cast, f"the facts must be about {cast} people")
@@ -106,20 +116,5 @@ def solve(task: str, facts: list[Fact], cast: int, steps: int, spot: str | None)
     solved = SOLVERS[task](told)
     need(len(set(solved.answers.values())) == cast, "no two people may have the same answer")
     if task in ("keyed", "count"):
-        # A group of names that share two syllables has one original.
-        groups = {name: name for name in told.people}
-        for place in (0, 2, 4):
-            first: dict[str, str] = {}
-            for name in told.people:
-                old, new = (
-                    groups[name],
-                    groups[first.setdefault(name[:place] + name[place + 2 :], name)],
-                )
-                if old != new:
-                    groups = {
-                        each: new if group == old else group for each, group in groups.items()
-                    }
-        need(
-            len(set(groups.values())) <= cast * 3 // 4, "a quarter of the cast must be look-alikes"
-        )
+        need(_originals(told.people) <= cast * 3 // 4, "a quarter of the cast must be look-alikes")
     return solved

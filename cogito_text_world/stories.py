@@ -18,6 +18,7 @@ from synthsets.cogito_text_world.tokens import ENTRIES
 from synthsets.seeds import derive
 
 MOST_BYTES, MOST_WORDS, LONGEST_WORD, MARKS = 100 * 10**6, 8000, 32, ",;:!"
+ORDINARY = 10  # a word that is this many times commoner in lower case names no one
 
 _QUOTES = re.compile(r"[\"“”„«»\u2039\u203a]|(?<![^\W\d_])'|'(?![^\W\d_])")
 _APOSTROPHES = str.maketrans("\u2018\u2019", "''")
@@ -101,10 +102,15 @@ def _sentences(story: str, ids: dict[str, int], characters: set[str]) -> Iterabl
 @lru_cache(maxsize=4)
 def _read(path: Path, *edited: int) -> Library:
     texts, counts = _texts(path), Counter[str]()
-    following = {word for text in texts for word in _AFTER_A_WORD.findall(text)}
-    characters = {word for word in following if word[1].isupper()} - {" I"}
+    following = Counter(word for text in texts for word in _AFTER_A_WORD.findall(text))
     for text in texts:
         counts.update(_TOKEN.findall(text))
+    # One title or quotation must not make a character of every "The".
+    characters = {
+        word
+        for word, count in following.items()
+        if word[1].isupper() and word != " I" and counts[word.lower()] <= ORDINARY * count
+    }
     words = [
         word
         for word in sorted(counts, key=lambda word: (-counts[word], word))

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache, lru_cache, partial
+from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
@@ -49,9 +50,9 @@ def _pattern(form: str) -> re.Pattern[str]:
 
 
 def _parsed(sentence: str, form: int) -> Fact:
-    for kind, (subject, said) in zip(lang.FORMS, map(tuple, lang.SLOTS.values()), strict=True):
+    for kind, slots in lang.SLOTS.items():
         if match := _pattern(lang.FORMS[kind][form - 1]).fullmatch(f"{sentence}."):
-            return kind, match[subject], match[said]
+            return kind, match[slots[0]], match[slots[1]]
     raise ValueError(f"every fact must have the form {form}, unlike {sentence!r}")
 
 
@@ -71,7 +72,10 @@ def _check_candidates(row: Row) -> None:
 
 
 def _check_row(config: CogitoTextWorldConfig, row: Row) -> None:
-    shape, task, cast, steps, form = config.shape, *(row[k] for k in DETAILS[1:6] if k != "world")
+    shape, (task, cast, steps, form) = (
+        config.shape,
+        itemgetter("task", "cast", "steps", "form")(row),
+    )
     need(task in shape.dials, f"task must be one of {', '.join(shape.dials)}")
     opening, world = f"{shape.set}/seq{shape.length}/{task}", row["world"]
     ids = [f"{opening}/{split}/{world}" for split in config.listed_splits]

@@ -27,7 +27,7 @@ CASES = [
     case("extremal", "salem_spencer", "train", "81355c277fd232af", max_n=100),
     case("extremal", "gemma4_ssset_roots", "train", "32ac0df01674f98e", max_n=24),
     case("metaothello", "classic_nomidflip_delflank", "test", "5aa08851891abbf6"),
-    case("zoology_mqar", "L256-N16-V8192", "test", "ef804203fe554d88"),
+    case("zoology_mqar", "L256-N16-V8192", "test", "61d6ba1372745b8c"),
     case("zoology_multihop", "N32-H4-V4096", "test", "13e61ea0cff157e9"),
 ]
 TABLE = re.compile(r"^\| script \|.*\n(?:\|.*\n)*", re.MULTILINE)

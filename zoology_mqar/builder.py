@@ -23,10 +23,8 @@ from synthsets.zoology_mqar.generate import generate_rows
 LISTS = ("input_ids", "query_positions", "targets", "distances")
 ITEMS_SHOWN = 16
 EXAMPLE_CONFIG = "L24-N4-V8192"
-INSTRUCTIONS = (
-    'You are given a list of records. The record "K -> V" says that the key K has the value V. '
-    "If a key has several records, the last one counts."
-)
+INSTRUCTIONS = "Below are keys and their values. If a key is given several, the last one counts."
+SENTENCE = "The value of the key {} is"
 
 
 class ZoologyMqar(CorpusBuilder, OffersPrompts, OffersSequences):
@@ -90,12 +88,12 @@ class ZoologyMqar(CorpusBuilder, OffersPrompts, OffersSequences):
                 id=f"{split}-{index}",
                 task="recall",
                 instructions=INSTRUCTIONS,
-                facts=[" -> ".join(record) for record in records],
+                facts=[f"{SENTENCE.format(each)} {value}." for each, value in records],
                 question=f"What is the value of the key {key}?",
                 answer=latest[key],
                 floor=max(Counter(latest.values()).values()) / len(latest),
                 meta={"value": latest[key]},
-                prefix=f"The value of the key {key} is",
+                prefix=SENTENCE.format(key),
                 choices=list({value for _, value in records}),
             )
             items.append(item)

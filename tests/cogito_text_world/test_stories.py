@@ -67,6 +67,11 @@ def test_the_exams_have_stories_of_their_own(path):
     assert not trained & examined and trained | examined == set(THINGS) and len(examined) < 8
 
 
+def test_one_quotation_makes_no_character_of_a_common_word(path):
+    path.write_text(TEXT.replace("The end", "The end.") + '\nZoë cried "The end!"', "utf-8")
+    assert " The end. " in table(path)["text"][0].as_py()
+
+
 def test_rare_words_are_dropped_with_their_sentences(path, monkeypatch):
     monkeypatch.setattr(stories, "MOST_WORDS", 25)
     assert " met" in vocabulary(path) and " weeowl" not in vocabulary(path)

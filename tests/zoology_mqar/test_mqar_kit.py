@@ -75,6 +75,5 @@ def test_the_order_leaks_as_the_card_says(config, order, earned):
 @pytest.mark.parametrize("options", [{"updates": 8}, {"key_tokens": 2}])
 def test_a_prompts_answer_is_its_keys_last_record(options):
     for row in synthsets.prompts("zoology_mqar", None, "test", rows=20, shots=1, **options):
-        key = row["prefix"].split()[-2]
-        records = [line for line in row["prompt"].splitlines() if line.startswith(f"{key} -> ")]
-        assert records[-1] == f"{key} -> {row['answer']}"
+        records = [line for line in row["prompt"].splitlines() if line.startswith(row["prefix"])]
+        assert records[-1] == f"{row['prefix']} {row['answer']}."
