@@ -12,7 +12,7 @@ import synthsets
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
 parser.add_argument("--lengths", type=int, nargs="+", default=[1024, 1536])
-parser.add_argument("--rows", type=int, default=24, help="of each task, at each length")
+parser.add_argument("--rows", type=int, default=20, help="of each task, at each length")
 parser.add_argument(
     "--out", type=Path, default="text_world_runs", help="a stopped run resumes here"
 )

@@ -74,7 +74,7 @@ class SequenceRows(Source):
         return pa.table(for_arrow(self._columns(indices, schema.names), schema), schema=schema)
 
     def arrays(self, indices: Array, schema: pa.Schema, read: Reader) -> dict[str, Any]:
-        if not self._is_one_batch(indices):
+        if not self.rows._is_one_batch(indices):
             return super().arrays(indices, schema, read)
         return {
             name: read(column) if isinstance(column, pa.Array) else column
