@@ -101,12 +101,12 @@ def _fill_rows(
             found += sums[leaves + u64(slot)] == 0
         for query in range(pairs):
             own = u64(drawn[0, query])
-            record, at = u64(asker[own]), u64(first_slot) + u64(width) * own
+            asked, at = u64(asker[own]), u64(first_slot) + u64(width) * own
             last = at + u64(width - 2)
-            out[at] = out[u64(width) * record]
-            out[last] = out[u64(width) * record + u64(width - 2)]
-            positions[row, query], targets[row, query] = last, out[u64(source[record])]
-            distances[row, query] = np.int64(last) - source[record]
+            out[at] = out[u64(width) * asked]
+            out[last] = out[u64(width) * asked + u64(width - 2)]
+            positions[row, query], targets[row, query] = last, out[u64(source[asked])]
+            distances[row, query] = np.int64(last) - source[asked]
 
 
 @lru_cache(32)
