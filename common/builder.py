@@ -96,6 +96,10 @@ class CorpusBuilder(NamesItsFailure, OpensNoFiles, GeneratorBasedBuilder):  # ty
         """
         return self.make_columns(split, indices)
 
+    def published_path(self, split: str) -> str | None:
+        """Where `push` keeps a copy of a split that is one Parquet file, for those who open it."""
+        return None
+
     @classmethod
     def compile_kernels(cls) -> None:
         """Run every kernel once, those of the kit too, so that `synthsets compile` caches them."""

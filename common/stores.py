@@ -17,6 +17,7 @@ class Variable(NamedTuple):
     row_shape: tuple[int, ...]
     dtype: str
     chunk_rows: int
+    hub_chunk_rows: int | None = None  # a multiple of that, since the Hub limits a folder's files
 
     @property
     def row_bytes(self) -> int:

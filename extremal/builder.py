@@ -31,6 +31,14 @@ from synthsets.prompting import Exam, Item, OffersPrompts, Question
 # Rough sizes: of a row, and of a whole config at its defaults, to list it without solving.
 ROW_BYTES = {WITNESSES: 25_000, ROOTS: 140, RULES: 530, EXCLUSIONS: 110, REPAIRS: 11_000}
 LISTED_BYTES = {WITNESSES: 2_700_000, ROOTS: 24_000_000, EXCLUSIONS: 7_000, REPAIRS: 18_000_000}
+PUBLISHED_PATHS = {
+    (WITNESSES, "train"): "salem_spencer.parquet",
+    (ROOTS, "train"): "gemma4_ssset/roots/train.parquet",
+    (RULES, "train"): "gemma4_ssset/rules/train.parquet",
+    (RULES, "validation"): "gemma4_ssset/rules/val.parquet",
+    (EXCLUSIONS, "reference"): "gemma4_ssset/repair_exclusions.parquet",
+    (REPAIRS, "train"): "gemma4_ssset/repairs/train.parquet",
+}
 SETS_SHOWN = 8
 
 
@@ -74,6 +82,9 @@ class Extremal(CorpusBuilder, OffersPrompts):
         digests = {option: self._digest(option) for option in SUPPLIED_OPTIONS}
         marks = {option: digest and RECORDED + digest for option, digest in digests.items()}
         return super().recorded_options(split) | marks
+
+    def published_path(self, split: str) -> str:
+        return PUBLISHED_PATHS[self.config.name, split]
 
     @classmethod
     def compile_kernels(cls) -> None:

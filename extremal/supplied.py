@@ -1,5 +1,6 @@
 """Witnesses and exclusions that users supply, checked before anything is made from them."""
 
+import errno
 import hashlib
 import json
 import re
@@ -27,7 +28,7 @@ from synthsets.extremal.config import (
     SUPPLIED_OPTIONS,
     WITNESSES,
 )
-from synthsets.extremal.reading import TEXT_SUFFIXES, read_table, sets_in
+from synthsets.extremal.reading import TEXT_NAME, plain_name, read_table, sets_in
 from synthsets.extremal.roots import Roots
 from synthsets.extremal.solver import solve
 from synthsets.validation import InvalidRow, conform
@@ -47,6 +48,8 @@ def _blaming(name: str) -> Iterator[None]:
     try:
         yield
     except (ValueError, OSError, pa.ArrowException) as error:
+        if getattr(error, "errno", None) == errno.ENOSPC:  # no fault of the file's
+            raise
         raise ValueError(f"{name}: {error}") from None
 
 
@@ -68,13 +71,17 @@ def _tidied(table: pa.Table, config: str) -> pa.Table:
     """The config's columns in its types, from a table as a spreadsheet may have left it."""
     if not table.column_names:  # an empty list of rows
         return SCHEMAS[config].empty_table()
-    table = table.rename_columns(["_".join(name.lower().split()) for name in table.column_names])
+    table = table.rename_columns(list(map(plain_name, table.column_names)))
     names = [
         name
         for name in SCHEMAS[config].names
         if name in table.column_names or name not in OPTIONAL_COLUMNS
     ]
     require_columns(table.column_names, names)
+    if repeated := [name for name in names if table.column_names.count(name) > 1]:
+        raise ValueError(f"it has two columns named {repeated[0]}, in some case; keep one")
+    if not table.num_rows:
+        return pa.schema(map(SCHEMAS[config].field, names)).empty_table()
     table = table.filter(reduce(pc.or_, map(pc.is_valid, table.columns))).select(names)
     for at, name in enumerate(names):
         if name in ("state", "solutions") and not is_list(table[name].type):
@@ -101,7 +108,7 @@ class SuppliedFile:
             raise ValueError(f"{option} {value!r} is no file or folder")
         name, config = str(path or option), SUPPLIED_OPTIONS[option]
         with _blaming(name):
-            if path and path.is_file() and path.suffix.lower() not in TEXT_SUFFIXES:
+            if path and path.is_file() and not TEXT_NAME.fullmatch(path.name):
                 content = path.read_bytes()
                 table = _tidied(pq.ParquetFile(pa.BufferReader(content)).read(), config)
             else:

@@ -17,7 +17,9 @@ from synthsets.validation import InvalidRow, require
 UNITS = {"M": 10**6, "k": 10**3, "": 1}
 # Small enough that reading one game takes milliseconds.
 SEQS = Variable(("game", "move"), (SLOTS,), "int32", chunk_rows=16_384)
-BOARDS = Variable(("game", "move", "x", "y"), (SLOTS, 8, 8), "float64", chunk_rows=256)
+BOARDS = Variable(
+    ("game", "move", "x", "y"), (SLOTS, 8, 8), "float64", chunk_rows=256, hub_chunk_rows=4096
+)
 
 
 def store_name(split: str, variant: str, games: int) -> str:

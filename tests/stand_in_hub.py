@@ -10,9 +10,11 @@ import hashlib
 import json
 import os
 import re
+from contextlib import contextmanager
 from fnmatch import fnmatch
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import RLock
+from threading import RLock, Thread
+from typing import NamedTuple
 from urllib.parse import parse_qs, unquote, urlencode, urlsplit
 
 REPO_ID = "someone/corpus"
@@ -20,12 +22,18 @@ WRITE_TOKEN, READ_TOKEN = "hf_stand_in", "hf_only_reads"
 SIBLINGS, PAGE, MAX_OPERATIONS = 30, 40, 100
 
 
+class Failure(NamedTuple):
+    status: int
+    content: bytes | dict = b"<html>An error page</html>"
+    headers: dict = {"Retry-After": 0}
+
+
 def git_id(content):
     return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
 
 
 def is_large(name):
-    return name.endswith(".parquet")
+    return bool(re.search(r"\.(parquet|arrow|whl)$|\.zarr/\w+/\d", name))
 
 
 def enter(environment):
@@ -48,7 +56,7 @@ class StandInHub(ThreadingHTTPServer):
         self.branches, self.snapshots, self.blobs = {"main": {}}, {}, {}
         self.uploads, self.history = [], []  # the files after each commit
         self.exists = self.private = False
-        self.intercept = lambda method, path: None  # may return a status to fail with
+        self.intercept = lambda method, path: None  # may return a status or a `Failure`
         self.answer_commit = lambda: True  # if not, a commit lands and the connection breaks
         self.loses = lambda name: False
 
@@ -68,6 +76,23 @@ class StandInHub(ThreadingHTTPServer):
                 revision = git_id(repr(sorted((n, hash(c)) for n, c in files.items())).encode())
                 self.snapshots[revision] = files
             return revision, self.snapshots[revision]
+
+
+@contextmanager
+def serving(home):
+    """A stand-in, whose `env` points a client at it."""
+    with StandInHub() as server:
+        server.env = {
+            "HF_ENDPOINT": server.url,
+            "HF_HOME": str(home),
+            "HF_HUB_CACHE": str(home / "hub"),
+            "HF_DATASETS_CACHE": str(home / "datasets"),
+            "HF_TOKEN": WRITE_TOKEN,
+            "HF_HUB_DISABLE_XET": "1",
+        }
+        Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -90,8 +115,9 @@ class Handler(BaseHTTPRequestHandler):
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         hub, url = self.server, urlsplit(self.path)
         self.query = {key: values[0] for key, values in parse_qs(url.query).items()}
-        if status := hub.intercept(self.command, unquote(url.path)):
-            return self.reply(b"<html>An error page</html>", status, Retry_After=0)
+        if failure := hub.intercept(self.command, unquote(url.path)):
+            failure = failure if isinstance(failure, Failure) else Failure(failure)
+            return self.reply(failure.content, failure.status, **failure.headers)
         api, revision = f"/api/datasets/{REPO_ID}", "(?P<revision>[^/]+)"
         writes = {
             "/api/repos/create": self.create,

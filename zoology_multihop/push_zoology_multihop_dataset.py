@@ -15,7 +15,7 @@ from datasets import load_from_disk
 import synthsets
 from synthsets.checks import check_integer
 from synthsets.cli.options import clear_errors, parse_size, print_in_any_encoding
-from synthsets.hub.push import sync_card
+from synthsets.hub.sync import sync_card
 from synthsets.zoology_multihop.builder import H_VALUES, N_VALUES, ZoologyMultihop
 
 CORPUS = ZoologyMultihop.NAME

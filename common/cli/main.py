@@ -151,8 +151,14 @@ def push(
     configs: flags.Configs = None,
     every: flags.AllConfigs = False,
     recipe_only: Annotated[
-        bool, typer.Option("--recipe-only", help="Upload the card and source, and no data.")
+        bool,
+        typer.Option("--recipe-only", help="Upload the code that makes the rows, and no data."),
     ] = False,
+    wheels: Annotated[
+        list[Path] | None,
+        typer.Option("--wheel", metavar="FILE", help="For a recipe's readers. May be repeated."),
+    ] = None,
+    format: Annotated[str, typer.Option(metavar="parquet|zarr")] = "parquet",
     private: Annotated[bool, typer.Option("--private", help="Create a private repo.")] = False,
     revision: Annotated[
         str | None, typer.Option(metavar="BRANCH", help="Made if it is new.", show_default="main")
@@ -169,13 +175,15 @@ def push(
     overwrite: flags.Overwrite = False,
     max_shard_size: flags.ShardSize = flags.DEFAULT_SHARD_SIZE,
 ) -> None:
-    """Publish Parquet to the Hub with your existing login. The same command resumes."""
+    """Publish rows or a recipe to the Hub, with your login. The same command resumes."""
     url = synthsets.push(
         corpus,
         repo_id,
         _chosen(corpus, configs, every),
         splits=splits,
         recipe_only=recipe_only,
+        wheels=wheels,
+        format=format,
         private=private,
         revision=revision,
         out=out,
@@ -247,5 +255,6 @@ def card(corpus: flags.Corpus) -> None:
     from synthsets.delivery.card import card_path, recipe_card
 
     builder = builder_class(corpus)
+    card_path(builder).parent.mkdir(exist_ok=True)
     card_path(builder).write_text(recipe_card(builder).render(), encoding="utf-8")
     print(card_path(builder).resolve())

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -11,6 +11,7 @@ import yaml
 from rich.filesize import decimal
 
 from synthsets._core.datasets_internals import features_yaml
+from synthsets._core.registry import card_folder
 from synthsets.builder import CorpusBuilder
 from synthsets.delivery import front_matter
 from synthsets.delivery.virtual import shard_pattern
@@ -18,7 +19,7 @@ from synthsets.delivery.virtual import shard_pattern
 CARD_NAME = "README.md"
 PROSE_MARKER = "<!-- `synthsets card` generates everything above this line. -->\n"
 FENCED = re.compile(r"\s*---[ \t]*(?:\r\n?|\n)(.*?)(?<=[\r\n])---[ \t]*(?:\r\n?|\n|\Z)", re.DOTALL)
-UNFOLDED_CONFIGS = 8
+UNFOLDED_LINES = 8
 COUNT_KEYS = ("splits", "download_size", "dataset_size")
 
 
@@ -134,13 +135,8 @@ class Card:
         return header.replace("\n", self.newline) + self.text
 
 
-def list_recipe(card: Card, builder: CorpusBuilder) -> None:
-    splits = builder.config.listed_splits
-    card.set_paths(builder, {split: shard_pattern(builder, split) for split in splits})
-
-
 def card_path(corpus: type[CorpusBuilder]) -> Path:
-    return Path(corpus.get_imported_module_dir(), CARD_NAME)
+    return card_folder(corpus) / CARD_NAME
 
 
 def prose(corpus: type[CorpusBuilder]) -> str:
@@ -163,14 +159,18 @@ def config_summaries(corpus: type[CorpusBuilder]) -> list[tuple[str, str, str]]:
     return summaries
 
 
+def folded_table(heads: Sequence[str], lines: Sequence[Sequence[str]], what: str) -> str:
+    table = "\n".join(f"| {' | '.join(line)} |" for line in (heads, ["---"] * len(heads), *lines))
+    if len(lines) <= UNFOLDED_LINES:
+        return table
+    return f"<details>\n<summary>The {len(lines)} {what}</summary>\n\n{table}\n\n</details>"
+
+
 def recipe_card(corpus: type[CorpusBuilder]) -> Card:
     """The card whose configs point at `synthsets://`, as it should stand in the corpus's folder."""
     version = corpus.recipe().data_version
-    lines = [f"| `{name}` | {rows} | {size} |" for name, rows, size in config_summaries(corpus)]
-    table = "\n".join(["| config | rows | on disk |", "| --- | --- | --- |", *lines])
-    if len(lines) > UNFOLDED_CONFIGS:
-        summary = f"<summary>The {len(lines)} configs, with their rows and sizes</summary>"
-        table = f"<details>\n{summary}\n\n{table}\n\n</details>"
+    lines = [(f"`{name}`", rows, size) for name, rows, size in config_summaries(corpus)]
+    table = folded_table(("config", "rows", "on disk"), lines, "configs, with their rows and sizes")
     opening = f"""
 # {corpus.CARD_DATA["pretty_name"]}
 
@@ -192,5 +192,7 @@ Streaming takes no disk. `synthsets.load` takes the size below; a cached `load_d
 """
     card = Card(dict(corpus.CARD_DATA), opening + PROSE_MARKER + prose(corpus))
     for config in corpus.BUILDER_CONFIGS:
-        list_recipe(card, corpus.recipe(config.name))
+        builder = corpus.recipe(config.name)
+        urls = {split: shard_pattern(builder, split) for split in config.listed_splits}
+        card.set_paths(builder, urls)
     return card

@@ -8,14 +8,13 @@ from typing import Any
 import datasets
 
 from synthsets._core.datasets_internals import absolute_ranges
-from synthsets._core.registry import builder_class
-from synthsets.builder import CorpusBuilder, Split
 from synthsets.checks import check_integer
 from synthsets.delivery.slices import Slice, store
+from synthsets.delivery.splits import Splits, splits_of
 
 
-def _slices(corpus: CorpusBuilder, request: Any) -> list[Slice]:
-    spec = "+".join(corpus.config.listed_splits) if str(request) == "all" else str(request)
+def _slices(splits: Splits, request: Any) -> list[Slice]:
+    spec = "+".join(splits.listed) if str(request) == "all" else str(request)
     try:
         instruction = datasets.ReadInstruction.from_spec(spec)
     except ValueError as error:
@@ -23,13 +22,13 @@ def _slices(corpus: CorpusBuilder, request: Any) -> list[Slice]:
             f"cannot read the split {spec!r} ({error}); write one like 'test', 'train[:1000]', "
             "'train[10%:20%]' or 'train+test'"
         ) from None
-    config = corpus.config
-    ranges = absolute_ranges(instruction, lambda split: corpus.num_rows(config.split_named(split)))
-    sources = [(Split(corpus, split), rows) for split, rows in ranges]
-    return [
-        Slice(source, source.split, rows, corpus.NAME, config.name, config.version)
-        for source, rows in sources
-    ]
+    slices = []
+    for split, rows in absolute_ranges(instruction, lambda split: len(splits.source(split))):
+        source = splits.source(split)
+        config = source.builder.config
+        named = splits.corpus.NAME, config.name, config.version
+        slices.append(Slice(source, source.split, rows, *named))
+    return slices
 
 
 def load(
@@ -45,18 +44,19 @@ def load(
     """What `datasets.load_dataset` would return: a `Dataset`, a stream, or a dict or list of them.
 
     Each split or slice is made and stored once. `options` are the corpus's, such as `rows`.
+    A name with a `/` is a recipe repo on the Hub, whose only option is `revision`.
     """
-    builder = builder_class(corpus).recipe(config, **options)
+    splits = splits_of(corpus, config, options)
     if num_proc is not None:
         check_integer("num_proc", num_proc, 1)
     if split is None:
-        split = {name: name for name in builder.config.listed_splits}
+        split = {name: name for name in splits.listed}
     if isinstance(split, Mapping):
         requests = list(split.values())
     else:
         requests = list(split) if isinstance(split, list | tuple) else [split]
 
-    groups = [_slices(builder, request) for request in requests]
+    groups = [_slices(splits, request) for request in requests]
     slices = [part for group in groups for part in group]
     made = iter(map(Slice.stream, slices) if streaming else store(slices, cache_dir, num_proc))
     loaded = []

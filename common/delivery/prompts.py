@@ -12,7 +12,8 @@ from synthsets._core.source import Source
 from synthsets.arrays import Array
 from synthsets.builder import Split
 from synthsets.checks import check_choice, check_integer
-from synthsets.delivery.view import View, view
+from synthsets.delivery.splits import splits_of
+from synthsets.delivery.view import View
 from synthsets.prompting.first_layout import FirstLayout
 from synthsets.prompting.layout import Layout
 from synthsets.prompting.protocol import OffersPrompts, prompting_class
@@ -101,13 +102,14 @@ def prompts(
     The `style` "chat" asks for `<answer>` tags, and "completion" ends where `prefix` can follow.
     `version` "1.1" gives that release's text, with the first eight columns.
     """
-    own = prompting_class(corpus).PROMPT_VERSION
+    splits = splits_of(corpus, config, options)
+    own = prompting_class(splits.corpus.NAME).PROMPT_VERSION
     versions = [name for number in LAYOUTS for name in (number, f"{number}.{own}")]
     kind = LAYOUTS[check_choice("version", str(version), versions).partition(".")[0]]
     if check_choice("style", style, CLOSINGS) != "chat" and kind is FirstLayout:
         raise ValueError(f"the style {style!r} needs version 2 of the prompts, not {version!r}")
     shots = check_integer("shots", shots, 0, MAX_SHOTS)
     room = None if reply_tokens is None else check_integer("reply_tokens", reply_tokens, 1)
-    rows = cast(Split, view(corpus, config, split, **options).source)
+    rows = splits.source(split)
     layout = kind(cast(OffersPrompts, rows.builder), rows.split, shots, room, style)
     return View(Prompts(rows, layout, tokenizer), rows.split)

@@ -12,7 +12,8 @@ from synthsets._core.source import Reader, Source
 from synthsets.arrays import Array, for_arrow
 from synthsets.builder import Split
 from synthsets.config import CorpusConfig
-from synthsets.delivery.view import View, view
+from synthsets.delivery.splits import splits_of
+from synthsets.delivery.view import View
 from synthsets.kit.protocol import OffersSequences
 from synthsets.seeds import derive
 
@@ -89,8 +90,9 @@ def sequences(corpus: str, config: str | None, split: str, **options: Any) -> Vi
     outside the answers. An answer is one unbroken run of labels, and `floor` is the share of a
     row's answers that a blind script gets wholly right. The view has a `vocab_size`.
     """
-    if not issubclass(builder_class(corpus), OffersSequences):
+    splits = splits_of(corpus, config, options)
+    if not issubclass(splits.corpus, OffersSequences):
         offered = [name for name in corpora() if issubclass(builder_class(name), OffersSequences)]
         raise ValueError(f"{corpus} offers no sequences; choose from {', '.join(offered)}")
-    rows = cast(Split, view(corpus, config, split, **options).source)
+    rows = splits.source(split)
     return View(SequenceRows(rows), rows.split)

@@ -14,13 +14,13 @@ import pyarrow as pa
 from rich.filesize import decimal
 
 from synthsets._core import sizes
-from synthsets._core.registry import builder_class
 from synthsets._core.source import Reader, Source, fields_named
 from synthsets.arrays import Array, numpy_cells, numpy_column, rows_from
 from synthsets.builder import CorpusBuilder, Split
 from synthsets.checks import at_most, check_choice, check_integer
 from synthsets.delivery.order import Ordered, Shuffle
 from synthsets.delivery.slices import Slice, store
+from synthsets.delivery.splits import splits_of
 from synthsets.seeds import derive
 
 __all__ = ["Batches", "Shuffle", "View", "view"]
@@ -205,9 +205,10 @@ class Batches(Ordered):
         return map(self.__getitem__, range(len(self)))
 
 
-def view(corpus: str, config: str | None, split: str, **options: Any) -> View:
-    """One split as a picklable map-style dataset that stores nothing: see `View`."""
-    builder = builder_class(corpus).recipe(config, **options)
-    split = builder.config.split_named(split)
-    builder.fingerprint(split)  # reads any tokenizer or file now, not in a DataLoader's worker
-    return View(builder, split)
+def view(corpus: str, config: str | None = None, split: str = "train", **options: Any) -> View:
+    """One split as a picklable map-style dataset that stores nothing: see `View`.
+
+    As in `load`, a name with a `/` is a recipe repo on the Hub.
+    """
+    source = splits_of(corpus, config, options).source(split)
+    return View(source, source.split)

@@ -18,9 +18,9 @@ from synthsets._core import sizes
 from synthsets._core.machine import usable_cores
 from synthsets._core.registry import builder_class
 from synthsets.checks import check_choice, check_integer, listed
+from synthsets.delivery.manifest import Manifest, Part
 from synthsets.export.folder import Folder, ShardJob, hold, read_manifest
 from synthsets.export.layout import Layout
-from synthsets.export.manifest import Manifest, Part
 from synthsets.export.table_layouts import ArrowLayout, ParquetLayout
 from synthsets.export.zarr_layout import ZarrLayout
 

@@ -11,8 +11,8 @@ from uuid import uuid4
 from filelock import FileLock, Timeout
 
 from synthsets._core.files import write_atomically
+from synthsets.delivery.manifest import MANIFEST_NAME, Manifest, Part, Shard, digest_of
 from synthsets.export.layout import Layout
-from synthsets.export.manifest import MANIFEST_NAME, Manifest, Part, Shard, digest_of
 from synthsets.seeds import derive
 
 WORK_FOLDER = ".synthsets"

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from synthsets.builder import CorpusBuilder
-from synthsets.export.manifest import Part, Shard
+from synthsets.delivery.manifest import Part, Shard
 
 
 class Layout(ABC):

@@ -15,8 +15,8 @@ from synthsets._core import sizes
 from synthsets._core.datasets_internals import saved_state
 from synthsets.builder import Split
 from synthsets.delivery.card import CARD_NAME, Card
+from synthsets.delivery.manifest import Shard
 from synthsets.export.layout import Layout
-from synthsets.export.manifest import Shard
 from synthsets.export.readers import read_tables
 
 SAMPLE_BYTES = 1_000_000

@@ -15,10 +15,11 @@ from synthsets._core.machine import usable_cores
 from synthsets._core.registry import builder_class
 from synthsets.builder import CorpusBuilder
 from synthsets.checks import check_choice
+from synthsets.delivery.manifest import MANIFEST_NAME, Manifest, Part, Shard, digest_of
 from synthsets.export import foreign
 from synthsets.export.build import LAYOUTS
 from synthsets.export.layout import Layout
-from synthsets.export.manifest import MANIFEST_NAME, Manifest, Part, Shard, digest_of
+from synthsets.export.zarr_layout import HubZarrLayout
 
 # A codec reports a damaged Zarr chunk as a RuntimeError, and a setting it lacks as a TypeError.
 READ_ERRORS = (ValueError, OSError, RuntimeError, TypeError, pa.ArrowException)
@@ -64,7 +65,7 @@ def _part_problems(root: Path, layout: Layout, part: Part) -> Iterator[str]:
         yield f"{layout.location} is unfinished; run its build again"
         return
     for name, digest in part.metadata.items():
-        if digest_of([root / name]) != digest:
+        if digest and digest_of([root / name]) != digest:
             yield f"{name} is missing or damaged"
     try:
         if not layout.is_listed(root):
@@ -76,7 +77,8 @@ def _part_problems(root: Path, layout: Layout, part: Part) -> Iterator[str]:
 def _layouts_of(manifest: Manifest) -> Iterator[tuple[Part, Layout, list[str]]]:
     """Each part, its layout, and the options whose files are lost, for which defaults stand in."""
     corpus = builder_class(manifest.corpus)
-    kind = LAYOUTS[check_choice("format", manifest.format, LAYOUTS)]
+    kinds = LAYOUTS | {HubZarrLayout.FORMAT: HubZarrLayout}
+    kind = kinds[check_choice("format", manifest.format, kinds)]
     if manifest.data_version != (version := corpus.recipe().data_version):
         raise ValueError(
             f"it holds {corpus.NAME} v{manifest.data_version}, and this synthsets has v{version}"

@@ -11,15 +11,16 @@ from numcodecs import Blosc
 from synthsets._core import sizes
 from synthsets.arrays import Array
 from synthsets.builder import CorpusBuilder
+from synthsets.delivery.manifest import Shard
 from synthsets.export.layout import Layout
-from synthsets.export.manifest import Shard
 from synthsets.export.readers import read_store
-from synthsets.stores import group_documents
+from synthsets.stores import Variable, group_documents
 
 # Spelled out, because what `Blosc.get_config` gives depends on the release of numcodecs.
 BLOSC = {"cname": "zstd", "clevel": 1, "shuffle": 1, "blocksize": 0}
 # What decides the values that are read. Zarr rewrites the rest when a user appends to a store.
 DECISIVE_KEYS = ("shape", "chunks", "dtype", "fill_value", "order", "_ARRAY_DIMENSIONS")
+HUB_FOLDER_ENTRIES = 10_000
 
 
 def _document(path: Path) -> dict[str, Any]:
@@ -37,8 +38,14 @@ class ZarrLayout(Layout):
     def __init__(self, builder: CorpusBuilder, split: str, fingerprint: str | None = None) -> None:
         super().__init__(builder, split, fingerprint)
         self.store = builder.zarr_store(split)
-        self.location = self.store.name
+        self.location, self._step = self.store.name, self.store.step
+        self.store.variables = {
+            name: self._chunked(name, variable) for name, variable in self.store.variables.items()
+        }
         self._documents = self.store.array_documents({"id": "blosc", **BLOSC})
+
+    def _chunked(self, name: str, variable: Variable) -> Variable:
+        return variable
 
     def _chunks(self, rows: range) -> list[tuple[str, int]]:
         variables = self.store.variables.items()
@@ -65,7 +72,7 @@ class ZarrLayout(Layout):
         ]
 
     def bytes_needed(self) -> int:
-        sample = self.rows[: self.store.step]
+        sample = self.rows[: self._step]
         encoded = (
             self.CODEC.encode(self.store.read(name, sample)) for name in self.store.variables
         )
@@ -74,7 +81,7 @@ class ZarrLayout(Layout):
     def write(self, rows: range, paths: list[Path]) -> None:
         path_of = dict(zip(self._chunks(rows), paths, strict=True))
         waiting: dict[str, list[Array]] = {name: [] for name in self.store.variables}
-        for piece in sizes.pieces(rows, self.store.step):
+        for piece in sizes.pieces(rows, self._step):
             arrays = {name: self.store.read(name, piece) for name in waiting}
             self.store.validate(arrays, piece.start)
             for name, variable in self.store.variables.items():
@@ -99,6 +106,10 @@ class ZarrLayout(Layout):
     @property
     def index_name(self) -> str:
         return f"{self.location}/.zmetadata"
+
+    def opening_files(self) -> dict[str, bytes]:
+        """All but the chunks, of a store that holds nothing but ours."""
+        return self._located(self._documents | group_documents(self._documents))
 
     def index(self, folder: Path, listed: bool) -> dict[str, bytes]:
         # Users append variables and attributes to a store, and those stay.
@@ -128,3 +139,19 @@ class ZarrLayout(Layout):
             for name in ("zarr.json", ".zarray")
             for path in folder.glob(f"{self.location}/{name}")
         ]
+
+
+class HubZarrLayout(ZarrLayout):
+    """With fewer and larger chunks."""
+
+    FORMAT = "hub-zarr"
+
+    def _chunked(self, name: str, variable: Variable) -> Variable:
+        variable = variable._replace(chunk_rows=variable.hub_chunk_rows or variable.chunk_rows)
+        most = (HUB_FOLDER_ENTRIES - 2) * variable.chunk_rows  # two documents lie among the chunks
+        if self.store.rows > most:
+            raise ValueError(
+                f"{self.location}/{name} would pass the Hub's limit of {HUB_FOLDER_ENTRIES:,} "
+                f"files in a folder; a store with {name} can have {most:,} rows at most"
+            )
+        return variable

@@ -11,7 +11,7 @@ from datasets import load_dataset_builder
 from fsspec.utils import glob_translate
 
 from synthsets.delivery.card import CARD_NAME, Card
-from synthsets.export.manifest import MANIFEST_NAME
+from synthsets.delivery.manifest import MANIFEST_NAME
 from synthsets.export.table_layouts import ParquetLayout
 from synthsets.hub.repo import Repo
 

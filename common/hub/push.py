@@ -1,11 +1,10 @@
 """`synthsets.push`: a corpus as a Hub dataset repo, whose readers never see half a split."""
 
 import os
-import re
 import shutil
-from collections import defaultdict
-from contextlib import nullcontext, suppress
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -15,46 +14,71 @@ from filelock import FileLock
 
 from synthsets._core.files import cache_folder
 from synthsets._core.registry import builder_class
-from synthsets.builder import CorpusBuilder
-from synthsets.checks import listed
-from synthsets.delivery.card import CARD_NAME, list_recipe
-from synthsets.export.build import (
-    SHARD_BYTES,
-    Names,
-    Settings,
-    build_layouts,
-    plan_layouts,
-)
+from synthsets.checks import check_choice, listed
+from synthsets.delivery import recipes
+from synthsets.delivery.card import CARD_NAME
+from synthsets.delivery.manifest import MANIFEST_NAME, Manifest, Part
+from synthsets.export.build import SHARD_BYTES, Names, Settings, build_layouts, plan_layouts
 from synthsets.export.folder import WORK_FOLDER, delete_files
-from synthsets.export.manifest import MANIFEST_NAME, Manifest
+from synthsets.export.layout import Layout
 from synthsets.export.table_layouts import ParquetLayout
-from synthsets.hub.neighbours import list_implied_config
-from synthsets.hub.repo import persist
+from synthsets.export.zarr_layout import HubZarrLayout
+from synthsets.hub import parquet, stores
+from synthsets.hub.recipe import push_recipe
+from synthsets.hub.retries import persist
 from synthsets.hub.target import Target
-from synthsets.hub.upload import commit_next, due_in, list_with_counts
 
-# Ours, and what `push_to_hub` writes, which has no fingerprint.
-SHARD_NAME = re.compile(
-    r"(?P<stem>(?P<config>[^/]+)/(?P<split>\w+)-(?P<fingerprint>[0-9a-f]{12}-)?)"
-    r"\d{5,}-of-(?P<count>\d{5,})\.parquet"
-)
+PathLike = str | os.PathLike[str]
 
 
-def _clear_staging(staging: Path) -> None:
-    if (staging / MANIFEST_NAME).exists():
-        files = Manifest.read(staging / MANIFEST_NAME).files
-        shutil.rmtree(staging / WORK_FOLDER, ignore_errors=True)
-        delete_files(staging, [*files, CARD_NAME, MANIFEST_NAME])
+@dataclass(frozen=True)
+class Staging:
+    """Where files wait for the Hub: in the user's `out`, and else in a cache until they are up."""
+
+    out: PathLike | None
+    cache: Path
+    settings: Settings
+
+    @contextmanager
+    def built(self, name: str, due: Sequence[Layout]) -> Iterator[tuple[dict[str, Part], Path]]:
+        folder = Path(self.out or self.cache / name).expanduser().absolute()
+        # Two pushes would clear each other's files, so they take turns.
+        with nullcontext() if self.out else FileLock(self.cache / WORK_FOLDER / f"{name}.lock"):
+            parts = {}
+            if due:  # what an abandoned push left in our own cache may always be replaced
+                overwrite = self.settings.overwrite or not self.out
+                build_layouts(due, folder, replace(self.settings, overwrite=overwrite))
+                parts = Manifest.read(folder / MANIFEST_NAME).parts
+            yield {layout.location: parts[layout.location] for layout in due}, folder
+            if not self.out and (folder / MANIFEST_NAME).exists():
+                manifest = Manifest.read(folder / MANIFEST_NAME)
+                indexes = [f"{at}/{name}" for at in manifest.parts for name in stores.INDEXES]
+                shutil.rmtree(folder / WORK_FOLDER, ignore_errors=True)
+                delete_files(folder, [*manifest.files, *indexes, CARD_NAME, MANIFEST_NAME])
 
 
-def _commit_recipe(target: Target, builders: list[CorpusBuilder]) -> None:
-    repo = target.read()
-    list_implied_config(repo, [], target.overwrite)
-    if not repo.manifest.source and repo.card.config_names:
-        raise ValueError(f"{repo.id} lists data files, and a card cannot mix those with a recipe")
-    for builder in builders:
-        list_recipe(repo.card, builder)
-    target.commit_with_source(repo, f"Add the recipe of {target.corpus.NAME}", {})
+def _push_parquet(
+    target: Target, layouts: list[ParquetLayout], private: bool, staging: Staging
+) -> None:
+    first_shards = [layout.part(staging.settings.max_shard_bytes).files[0] for layout in layouts]
+    repo = persist(partial(target.create, private, first_shards))
+    groups = [list(group) for _, group in groupby(layouts, lambda layout: layout.builder)]
+    dues = [parquet.due_in(repo, group, target.overwrite) for group in groups]
+    for group, due in zip(groups, dues, strict=True):
+        with staging.built(group[0].builder.config.name, due) as (built, folder):
+            target.change(partial(parquet.upload, target, group, built, folder))
+
+
+def _push_stores(
+    target: Target, layouts: list[HubZarrLayout], private: bool, staging: Staging
+) -> None:
+    names = [name for layout in layouts for name in stores.telling_files(layout)]
+    repo = persist(partial(target.create, private, names))
+    dues = [stores.is_due(repo, layout, target.overwrite) for layout in layouts]
+    for layout, due in zip(layouts, dues, strict=True):
+        with staging.built(layout.location, [layout] * due) as (built, folder):
+            for part in built.values():
+                target.change(partial(stores.upload, target, layout, part, folder))
 
 
 def push(
@@ -63,82 +87,40 @@ def push(
     configs: Names = None,
     *,
     splits: Names = None,
+    format: str = "parquet",
     recipe_only: bool = False,
+    wheels: PathLike | Sequence[PathLike] | None = None,
     private: bool = False,
     revision: str | None = None,
-    out: str | os.PathLike[str] | None = None,
-    cache_dir: str | os.PathLike[str] | None = None,
+    out: PathLike | None = None,
+    cache_dir: PathLike | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     overwrite: bool = False,
     max_shard_bytes: int = SHARD_BYTES,
     **options: Any,
 ) -> str:
-    """Build Parquet and upload it with the existing Hugging Face login. Returns the repo's URL.
+    """Upload Parquet, Zarr stores or a recipe, with the existing login. Returns the repo's URL.
 
     Files are built in `out` and kept, or else under `cache_dir` until their upload succeeds.
     `revision` is a branch, which is made if it is new. The same call resumes a push that failed.
+    `wheels` are files for a recipe's readers to install, in place of the packages installed here.
     """
-    format = "recipe" if recipe_only else "parquet"
-    target = Target(builder_class(corpus), repo_id, revision or "main", format, overwrite)
-    settings = Settings(workers, scheduler, overwrite, max_shard_bytes)
+    is_zarr = check_choice("format", format, ("parquet", "zarr")) == "zarr"
+    if recipe_only and is_zarr:
+        raise ValueError("a recipe holds no rows, and so no Zarr; push those to another repo")
+    if wheels and not recipe_only:
+        raise ValueError("wheels go only with a recipe, since rows are read without synthsets")
+    held_as = recipes.FORMAT if recipe_only else HubZarrLayout.FORMAT if is_zarr else format
+    target = Target(builder_class(corpus), repo_id, revision or "main", held_as, overwrite)
+    cache = Path(cache_dir or cache_folder("push"), repo_id.replace("/", "--"), corpus).expanduser()
+    staging = Staging(out, cache, Settings(workers, scheduler, overwrite, max_shard_bytes))
     if recipe_only:
-        if splits or options:
-            raise ValueError(
-                "a recipe serves whole configs at their defaults, so it takes no options"
-            )
-        names = listed(configs) or target.corpus.builder_configs
-        builders = [target.corpus.recipe(name) for name in names]
-        persist(partial(target.create, private, []))
-        persist(partial(_commit_recipe, target, builders))
-        return target.url
-    layouts = plan_layouts(corpus, configs, splits, ParquetLayout, options)
-    first_shards = [layout.part(max_shard_bytes).files[0] for layout in layouts]
-    repo = persist(partial(target.create, private, first_shards))
-    groups = [list(group) for _, group in groupby(layouts, lambda layout: layout.builder)]
-    dues = [due_in(repo, group, overwrite) for group in groups]
-    cache = Path(cache_dir or cache_folder("push"), repo.id.replace("/", "--"), corpus).expanduser()
-    for group, due in zip(groups, dues, strict=True):
-        config = group[0].builder.config.name
-        staging = Path(out or cache / config).expanduser().absolute()
-        # Two pushes of one config would clear each other's files, so they take turns.
-        with nullcontext() if out else FileLock(cache / WORK_FOLDER / f"{config}.lock"):
-            built = {}
-            if due:  # what an abandoned push left in our own cache may always be replaced
-                build_layouts(due, staging, replace(settings, overwrite=overwrite or not out))
-                parts = Manifest.read(staging / MANIFEST_NAME).parts
-                built = {layout.location: parts[layout.location] for layout in due}
-            while persist(partial(commit_next, target, group, built, staging)):
-                pass
-            if not out:
-                _clear_staging(staging)
+        push_recipe(target, listed(configs), listed(splits), options, listed(wheels), private)
+    elif is_zarr:
+        layouts = plan_layouts(corpus, configs, splits, HubZarrLayout, options)
+        _push_stores(target, layouts, private, staging)
+    else:
+        tables = plan_layouts(corpus, configs, splits, ParquetLayout, options)
+        _push_parquet(target, tables, private, staging)
     return target.url
-
-
-def _commit_synced_card(target: Target) -> list[str]:
-    repo, shards = target.read(), defaultdict(list)
-    for name in sorted(repo.files.keys() - repo.manifest.unlisted):
-        if match := SHARD_NAME.fullmatch(name):
-            numbering = "*" if match["fingerprint"] else f"?????-of-{match['count']}"
-            pattern = f"{match['stem']}{numbering}.parquet"
-            shards[match["config"], match["split"], int(match["count"]), pattern].append(name)
-    found: dict[str, dict[str, str | None]] = {config: {} for config in repo.card.config_names}
-    for (config, split, count, pattern), names in shards.items():
-        paths = found.setdefault(config, {})
-        if len(names) == count and (split not in paths or names[0] in repo.manifest.files):
-            paths[split] = pattern
-    builders = {}
-    for config in found:
-        with suppress(ValueError):  # not a config of this corpus, so not ours to change
-            builders[config] = target.corpus.recipe(config)
-    ours = [name for (config, *_), names in shards.items() if config in builders for name in names]
-    list_implied_config(repo, ours, overwrite=False)
-    for config, builder in builders.items():
-        list_with_counts(repo, builder, dict.fromkeys(repo.card.paths(config)) | found[config], {})
-    repo.commit("Rebuild the card's list of configs", {})
-    return repo.card.config_names
-
-
-def sync_card(corpus: str, repo_id: str) -> list[str]:
-    """List in a repo's card each split whose Parquet shards are all there. Returns the configs."""
-    return persist(partial(_commit_synced_card, Target(builder_class(corpus), repo_id)))

@@ -1,7 +1,8 @@
 """The repo and branch that a corpus is pushed to: making them, and what a new one holds."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
 
@@ -9,16 +10,11 @@ from huggingface_hub import HfApi, get_token
 from huggingface_hub.errors import HfHubHTTPError
 
 from synthsets.builder import CorpusBuilder
-from synthsets.delivery.card import Card, recipe_card
-from synthsets.export.manifest import Manifest
-from synthsets.hub.repo import Repo
-
-RECIPE_NOTE = """
-> This repo holds a recipe and no rows, and `datasets` follows a recipe only
-> from a local folder. Install synthsets, download the repo, and load the folder:
-> `folder = huggingface_hub.snapshot_download("{repo_id}", repo_type="dataset"{revision})`, then
-> `load_dataset(folder, config)`.
-"""
+from synthsets.delivery.card import Card, prose
+from synthsets.delivery.manifest import Manifest
+from synthsets.hub.packages import builder_files
+from synthsets.hub.repo import Content, Repo
+from synthsets.hub.retries import Result, persist
 
 
 @dataclass
@@ -36,23 +32,29 @@ class Target:
         branch = "" if self.revision == "main" else f"/tree/{quote(self.revision, safe='')}"
         return f"{HfApi().endpoint}/datasets/{self.repo_id}{branch}"
 
-    @property
+    @cached_property
     def source(self) -> dict[str, Path]:
-        """In a subfolder: `datasets` refuses a repo with a script of its own name at the top."""
-        paths = sorted(Path(self.corpus.get_imported_module_dir()).iterdir())
-        return {f"builder/{path.name}": path for path in paths if path.suffix in (".py", ".json")}
+        return builder_files(self.corpus)
 
     def read(self) -> Repo:
         card = Card.for_data(self.corpus)
-        if self.format == "recipe":
-            revision = "" if self.revision == "main" else f', revision="{self.revision}"'
-            note = RECIPE_NOTE.format(repo_id=self.repo_id, revision=revision)
-            card = Card(card.data | {"viewer": False}, note + recipe_card(self.corpus).text)
+        if self.format != "parquet":  # its opening is written with each push
+            card.text = prose(self.corpus)
         empty = Manifest(self.corpus.NAME, self.corpus.recipe().data_version, self.format)
         return Repo(self.repo_id, self.revision, card, empty)
 
-    def create(self, private: bool, shards: list[str]) -> Repo:
-        """The repo, once it is sure to take such shards."""
+    def change(self, step: Callable[[Repo], Result]) -> Result:
+        """Run a step that makes any number of commits, from a new reading after each failure."""
+        readings: list[Repo] = []
+
+        def attempt() -> Result:
+            readings.append(self.read())
+            return step(readings[-1])
+
+        return persist(attempt, lambda: sum(repo.commits for repo in readings))
+
+    def create(self, private: bool, names: list[str]) -> Repo:
+        """The repo, once it is sure to take such files."""
         if get_token() is None:
             raise ValueError("you are not logged in to Hugging Face; run `hf auth login` first")
         api, kind = HfApi(), "dataset"
@@ -68,7 +70,7 @@ class Target:
             if self.revision != "main" and not self.revision.startswith("refs/pr/"):
                 api.create_branch(self.repo_id, branch=self.revision, repo_type=kind, exist_ok=True)
             repo = self.read()
-            repo.require_writable([*self.source, *shards])
+            repo.require_writable([*self.source, *names])
         except HfHubHTTPError as error:
             if getattr(error.response, "status_code", None) not in (401, 403):
                 raise
@@ -78,6 +80,7 @@ class Target:
             ) from None
         return repo
 
-    def commit_with_source(self, repo: Repo, message: str, files: Mapping[str, Path]) -> None:
-        repo.manifest.source = list(self.source)
+    def commit_with_source(self, repo: Repo, message: str, files: Mapping[str, Content]) -> None:
+        others = [name for name in repo.manifest.source if not name.startswith("builder/")]
+        repo.manifest.source = [*self.source, *others]
         repo.commit(message, {**self.source, **files})

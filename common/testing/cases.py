@@ -1,7 +1,5 @@
 """What a corpus's author states of a config, for the contract to check."""
 
-import hashlib
-import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
@@ -11,11 +9,12 @@ import pyarrow as pa
 from synthsets._core.registry import builder_class
 from synthsets.arrays import Row
 from synthsets.builder import CorpusBuilder
+from synthsets.delivery.manifest import digest_of_rows
 
 
 def rows_digest(table: pa.Table) -> str:
     """The first 16 hex digits of the SHA-256 of an Arrow table's rows as JSON."""
-    return hashlib.sha256(json.dumps(table.to_pylist()).encode()).hexdigest()[:16]
+    return digest_of_rows(table)[:16]
 
 
 @dataclass

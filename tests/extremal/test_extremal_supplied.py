@@ -1,6 +1,9 @@
+import errno
+import gzip
 import hashlib
 import json
 import pickle
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -107,6 +110,11 @@ def written(method, name):
     return write
 
 
+def gzipped(path):
+    path.with_suffix(".csv.gz").write_bytes(gzip.compress(path.read_bytes()))
+    return path.with_suffix(".csv.gz")
+
+
 def built(format):
     def write(dataset, folder):
         configs = [WITNESSES, EXCLUSIONS]
@@ -122,6 +130,8 @@ FORMS = {
     "parquet": written("to_parquet", "rows"),
     "json lines": written("to_json", "rows [1].jsonl"),
     "csv": written("to_csv", "rows.csv"),
+    "csv.gz": lambda dataset, folder: gzipped(written("to_csv", "rows.csv")(dataset, folder)),
+    "folder of csv": lambda dataset, folder: written("to_csv", "rows.csv")(dataset, folder).parent,
     "save_to_disk": written("save_to_disk", "saved"),
     "our parquet": built("parquet"),
     "our arrow": built("arrow"),
@@ -151,6 +161,8 @@ def test_every_form_gives_the_rows_that_were_saved(form, option, config, tmp_pat
         'n,state\n9,"[1, 2, 6, 7]"\n10,"[2, 3, 5, 6]"\n',
         "\ufeffN ;State;note\r\n9;1,2,6,7;a\r\n;;\r\n10;{2, 3, 5, 6};b\r\n",
         'n, state, Root Index, cohort\n9, "1, 2, 6, 7", 0, n_balanced \n10, 2 3 5 6, 0, supplied\n',
+        "n,state,\n9,1 2 6 7,\n10,2 3 5 6,\n",
+        ",n,state\n0,9,1 2 6 7\n1,10,2 3 5 6\n",
         "state\tn\n7 6 2 1\t9.0\n(2; 3; 5; 6)\t10\n\n",
     ],
 )
@@ -183,15 +195,51 @@ def test_bare_exclusions_keep_roots_out_and_are_given_an_index():
         ("a.csv", b"n,state\n9,[1 2] 4\n", "row 0: state: cannot read"),
         ("a.csv", b"n,state\n9,1 2\n9,\n", "row 1: state must hold no nulls"),
         ("a.csv", b"n,set\n9,1 2\n", "the column 'state' is missing"),
-        ("a.csv", "n,state\n9,1 2\n".encode("utf-16"), "it cannot be read: .*utf-8"),
+        ("a.csv", "n,state\n9,1 2\n".encode("utf-16"), "it is not UTF-8"),
+        ("a.csv", "n,state,note\n9,1 2,café\n".encode("cp1252"), "it is not UTF-8"),
+        ("a.jsonl", '{"n": 9, "state": [1]}'.encode("utf-16"), "it is not UTF-8"),
+        ("a.csv", b"n,state\n9,1,2,5,4\n", "Expected 2 fields in line 2, saw 5; .* in quotes"),
+        ("a.csv", b"n,state\n9,1 2,\n", "Expected 2 fields .* end no line with a separator"),
+        ("a.csv", b"n,state,,\n9,1,2,5\n", "column 3 has values and no name"),
+        ("a.csv", b"n,state,state\n9,1 2,4\n", "it has two columns named state"),
+        ("a.csv", b"n,state,State\n9,1 2,4\n", "it has two columns named state"),
+        ("a.csv", b"sep=;\nn;state\n9;1 2\n", "its first line must name the columns.* 'sep=;'"),
+        ("a.csv", b"Held out\nn,state\n9,1 2\n", "its first line must name the columns"),
+        ("a.jsonl", b'{"n": 9, "state": [1], "State": [2]}\n', "it has two columns named state"),
         ("a.jsonl", b'{"n": 9, "state": [1,\n', "it cannot be read"),
-        ("a.jsonl", b"", ""),
+        ("a.jsonl", b"", "it holds no rows"),
     ],
 )
 def test_a_faulty_text_file_is_refused_with_the_cause(name, content, message, tmp_path):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(ValueError, match=f"{name}: {message}"):
         load(REPAIRS, exclusions=tmp_path / name, max_n=9)
+
+
+def test_a_header_alone_excludes_nothing(tmp_path):
+    (tmp_path / "none.csv").write_text("n,state\n")
+    assert Extremal.recipe(REPAIRS, exclusions=tmp_path / "none.csv").sources.read()[1] == []
+
+
+def fill_the_disk(*_, **__):
+    with Path("/dev/full").open("wb", buffering=0) as full:
+        full.write(b"rows")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize(
+    ("name", "stand_in"),
+    [
+        ("datasets.builder.has_sufficient_disk_space", lambda *_, **__: False),
+        ("datasets.arrow_writer.ArrowWriter.finalize", fill_the_disk),
+    ],
+)
+def test_a_full_disk_is_not_blamed_on_the_file(name, stand_in, tmp_path, monkeypatch):
+    (tmp_path / "a.jsonl").write_text('{"n": 9, "state": [1]}')
+    monkeypatch.setattr(name, stand_in)
+    with pytest.raises(OSError, match=r"no room in .* set TMPDIR") as raised:
+        Extremal.recipe(REPAIRS, exclusions=tmp_path / "a.jsonl").sources.read()
+    assert raised.value.errno == errno.ENOSPC
 
 
 def test_a_parquet_file_keeps_the_fingerprint_of_its_bytes(tmp_path):

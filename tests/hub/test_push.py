@@ -1,67 +1,24 @@
-"""The real `huggingface_hub` client, in processes that can reach only a stand-in on loopback."""
+"""Pushing Parquet."""
 
 import json
 import re
 import sys
-from concurrent.futures import ProcessPoolExecutor
 from fnmatch import filter as matching
-from multiprocessing import get_context
-from threading import Barrier, Thread
+from threading import Barrier
 
-import hub_client
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import yaml
-from stand_in_hub import READ_TOKEN, REPO_ID, WRITE_TOKEN, StandInHub, enter
-from support import ROOT, python, rows_digest, run, snapshot
+from pushing import CONFIG, CORPUS, OTHER, digests, downloaded, header_of, push, staged
+from stand_in_hub import READ_TOKEN, REPO_ID, WRITE_TOKEN, Failure
+from support import ROOT, rows_digest, run, snapshot
 
 import synthsets
 
-CORPUS, CONFIG, OTHER = "zoology_multihop", "N8-H2-V4096", "N32-H4-V4096"
 pytestmark = [pytest.mark.slow, pytest.mark.floors]
 SCRIPT = [sys.executable, ROOT / CORPUS / "push_zoology_multihop_dataset.py", "--repo-id", REPO_ID]
 THEIRS = pa.table({"x": [1]})
-
-
-@pytest.fixture(scope="module")
-def connected(tmp_path_factory):
-    """The stand-in, and one process for all the tests to push and load in."""
-    home = tmp_path_factory.mktemp("hub")
-    with StandInHub() as server:
-        server.env = {
-            "HF_ENDPOINT": server.url,
-            "HF_HOME": str(home),
-            "HF_HUB_CACHE": str(home / "hub"),
-            "HF_DATASETS_CACHE": str(home / "datasets"),
-            "HF_TOKEN": WRITE_TOKEN,
-            "HF_HUB_DISABLE_XET": "1",
-        }
-        Thread(target=server.serve_forever, daemon=True).start()
-        with ProcessPoolExecutor(1, get_context("spawn"), enter, [server.env]) as process:
-            yield server, process
-        server.shutdown()
-
-
-@pytest.fixture
-def hub(connected, tmp_path):
-    server, process = connected
-    server.reset()
-    server.token = WRITE_TOKEN
-
-    def call(name, *arguments, **keywords):
-        cache = tmp_path / ("loaded" if name.startswith(("load", "add")) else "cache")
-        job = process.submit(hub_client.call, name, cache, server.token, *arguments, **keywords)
-        return job.result(300)
-
-    server.call = call
-    return server
-
-
-def push(hub, *arguments, corpus=CORPUS, status=0):
-    exit_code, said = hub.call("command", "push", corpus, REPO_ID, *arguments)
-    assert exit_code == status, said
-    return said
 
 
 def loaded_back(hub, **keywords):
@@ -72,26 +29,8 @@ def card_of(*configs, **keys):
     return f"---\n{yaml.safe_dump(keys | {'configs': list(configs)})}---\nTheir words.\n".encode()
 
 
-def header_of(files):
-    return yaml.safe_load(files["README.md"].split(b"---\n")[1])
-
-
 def shards_in(files):
     return sorted(name for name in files if name.endswith(".parquet"))
-
-
-def staged(tmp_path):
-    return snapshot(tmp_path / "cache")
-
-
-def digests(configs, count, splits=("train", "validation", "test"), corpus=CORPUS, **options):
-    return {
-        f"{config}/{split}": rows_digest(
-            synthsets.generate(corpus, config, split, range(count), **options)
-        )
-        for config in configs
-        for split in splits
-    }
 
 
 def parquet_bytes(table):
@@ -116,7 +55,9 @@ def test_configs_are_merged_with_those_already_there(hub):
         **digests([CONFIG], 50) | digests([CONFIG], 9, ["test"]) | digests([OTHER], 20, ["test"]),
     }
     assert sum(name.endswith(".parquet") for name in hub.files) == 5
-    assert hub.files["builder/generate.py"] == (ROOT / CORPUS / "generate.py").read_bytes()
+    # This install is editable, so nothing says which other files are the package's.
+    assert matching(hub.files, "builder/*") == ["builder/builder.py"]
+    assert hub.files["builder/builder.py"] == (ROOT / CORPUS / "builder.py").read_bytes()
     assert b"license: mit" in hub.files["README.md"]
     assert hub.files["README.md"].endswith(b"Their words.\n")
 
@@ -241,6 +182,47 @@ def test_passing_failures_are_tried_again(hub, tmp_path):
     assert loaded_back(hub) == digests([CONFIG], 5)
 
 
+@pytest.mark.parametrize(
+    ("headers", "text", "wait"),
+    [
+        ({"RateLimit": '"api";r=0;t=217'}, "", 218),
+        ({"RateLimit": '"pages";r=9;t=280, "api";r=0;t=20', "Retry-After": 5}, "", 21),
+        ({"RateLimit": '"api";r=400;t=217', "Retry-After": 5}, "", 5),
+        ({"RateLimit": '"api";r=0;t=9'}, "You can retry this action in about 1 hour.", 3600),
+        ({}, "Too many commits (128 per hour). You can retry this action in 42 minutes.", 2520),
+    ],
+)
+def test_a_limit_on_commits_is_waited_out(hub, headers, text, wait):
+    failures = [Failure(429, {"error": text}, headers)]
+    hub.intercept = lambda _, path: failures.pop() if failures and "/commit/" in path else None
+    said = push(hub, CONFIG, "--rows", 5, "--split", "test")
+    assert (hub.call("waits"), len(hub.history)) == ([wait], 1)
+    assert (f"{wait / 60:.0f} minutes. You may stop" if wait > 120 else f"in {wait} s") in said
+
+
+def test_published_paths_hold_copies_but_never_over_anothers_file(hub, tmp_path):
+    def push_rules(*flags):
+        push(hub, "salem_spencer", rules, "--set", "max_n=12", *flags, corpus="extremal")
+
+    rules, theirs = "gemma4_ssset_rules", "gemma4_ssset/rules/val.parquet"
+    copies = {
+        "salem_spencer.parquet": "salem_spencer/train-*",
+        "gemma4_ssset/rules/train.parquet": f"{rules}/train-*",
+    }
+    config = {"config_name": "theirs", "data_files": theirs}
+    hub.files = {"README.md": card_of(config), theirs: parquet_bytes(THEIRS)}
+    for rows in (9, 5):
+        push_rules("--rows", rows, "--overwrite")
+        for copy, shards in copies.items():
+            assert [hub.files[copy]] == [hub.files[name] for name in matching(hub.files, shards)]
+    assert hub.files[theirs] == parquet_bytes(THEIRS)
+    assert len(loaded_back(hub)) == 4
+    assert synthsets.verify(downloaded(hub.files, tmp_path / "download")).problems == []
+    # A split of several shards has no one file, and the last copy would be stale.
+    push_rules("--rows", 6, "--overwrite", "--max-shard-size", "1B")
+    assert not copies.keys() & hub.files.keys()
+
+
 def test_files_staged_for_a_commit_that_landed_unheard_are_cleared(hub, tmp_path):
     hub.intercept = lambda method, path: 400 if hub.history else None
     push(hub, CONFIG, "--rows", 5, status=1)
@@ -326,11 +308,8 @@ def test_no_local_path_is_uploaded(hub, tmp_path):
     manifest["parts"]["gemma4_ssset_roots/train"]["options"]["witnesses"] = f"{tmp_path}/gone"
     hub.files["synthsets.json"] = json.dumps(manifest).encode()
     assert len(push_config("salem_spencer")["parts"]) == 2
-    for name, content in hub.files.items():
-        (tmp_path / "download" / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / "download" / name).write_bytes(content)
     witnesses.unlink()
-    assert synthsets.verify(tmp_path / "download").problems == []
+    assert synthsets.verify(downloaded(hub.files, tmp_path / "download")).problems == []
 
 
 def test_a_failed_upload_keeps_its_files_and_resumes(hub, tmp_path):
@@ -371,29 +350,6 @@ def test_refusals_come_before_any_work(hub, tmp_path):
     hub.token = ""
     assert "not logged in" in push(hub, status=2)
     assert not (tmp_path / "cache").exists()
-
-
-def test_a_recipe_uploads_no_data_and_loads_once_downloaded(hub):
-    push(hub, "--recipe-only")
-    assert not hub.uploads
-    assert b"snapshot_download" in hub.files["README.md"]
-    assert header_of(hub.files)["viewer"] is False
-    code = """
-import sys, datasets, huggingface_hub
-folder = huggingface_hub.snapshot_download(sys.argv[1], repo_type="dataset")
-print(next(iter(datasets.load_dataset(folder, "N8-H2-V4096", streaming=True)["train"]))["targets"])
-"""
-    assert json.loads(python(code, REPO_ID, env=hub.env)) == [
-        3532,
-        1087,
-        1129,
-        116,
-        1087,
-        3532,
-        116,
-        1129,
-    ]
-    assert "as recipe, not" in push(hub, CONFIG, status=2)
 
 
 def test_the_pipeline_script_pushes_and_rebuilds_the_card(hub, tmp_path):

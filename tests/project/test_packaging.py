@@ -7,6 +7,7 @@ import venv
 from pathlib import Path
 
 import pytest
+from stand_in_hub import REPO_ID, serving
 from support import ROOT, code_blocks, run
 
 import synthsets
@@ -17,13 +18,31 @@ USE_EVERY_CORPUS = """
 import sys, datasets, xarray, synthsets, common, extremal, metaothello
 assert synthsets.__file__.startswith(sys.prefix)
 assert common.THEIRS and extremal.THEIRS and metaothello.THEIRS
-for corpus in set(synthsets.corpora()) - {"extremal"}:
+for corpus in set(synthsets.corpora()) - {"extremal", "sums", "twice"}:
     stock = datasets.load_dataset(synthsets.path(corpus), streaming=True)
     assert next(iter(stock["test"])) == synthsets.load(corpus, split="test[:1]")[0]
 assert synthsets.load("extremal", split="train", max_n=9)["optimal_size"][-1] == 5
 assert xarray.open_zarr("synthsets://metaothello/val_iago_1k.zarr", chunks=None).seqs.min() == 1
 assert len(synthsets.prompts("cogito_probe_bits", "seq1024", "test")[0]["prompt"]) > 2000
 """
+MANUAL = ROOT / "docs" / "adding-a-corpus.md"
+NEIGHBOUR = """
+class Twice(Sums):
+    NAME = "twice"
+
+    def make_columns(self, split, indices):
+        return super().make_columns(split, 2 * indices)
+"""
+USE_BOTH_CARDS = """
+import datasets, synthsets
+from synthsets.cli.main import card
+card("sums"), card("twice")
+for corpus in ("sums", "twice"):
+    stock = datasets.load_dataset(synthsets.path(corpus), split="test", streaming=True)
+    print(list(stock) == list(synthsets.load(corpus, split="test")))
+"""
+PUBLISHED = 'import synthsets; dataset = synthsets.load("twice", split="test", rows=9, seed=4)'
+SHOW_ROWS = "import sys; assert synthsets.__file__.startswith(sys.prefix); print(dataset.to_list())"
 
 
 class Environment:
@@ -38,14 +57,14 @@ class Environment:
             (self.packages / name).mkdir()
             (self.packages / name / "__init__.py").write_text("THEIRS = True")
 
-    def run(self, program, *arguments, offline=1):
-        env = {"HF_HUB_OFFLINE": offline, "HF_DATASETS_CACHE": self.folder / "cache"}
-        return run(self.folder / "bin" / program, *arguments, cwd=self.folder, env=env).stdout
+    def run(self, program, *arguments, offline=1, **env):
+        env |= {"HF_HUB_OFFLINE": offline, "HF_DATASETS_CACHE": self.folder / "cache"}
+        self.last = run(self.folder / "bin" / program, *arguments, cwd=self.folder, env=env)
+        return self.last.stdout
 
-    def install(self, source):
-        self.run(
-            "python", "-m", "pip", "install", "--ignore-installed", "--no-compile", *OFFLINE, source
-        )
+    def install(self, *sources):
+        flags = ["--ignore-installed", "--no-compile", *OFFLINE]
+        self.run("python", "-m", "pip", "install", *flags, *sources)
 
     def assert_holds_all_of(self, source):
         for folder in ("common", *synthsets.corpora()):
@@ -62,14 +81,43 @@ def source(tmp_path):
     return shutil.copytree(ROOT, tmp_path / "source", ignore=leftovers)
 
 
+def their_package(folder, more_code="", more_corpora=""):
+    """The manual's."""
+    (folder / "tiny_sums").mkdir(parents=True)
+    (settings,) = code_blocks(MANUAL, "toml")
+    (folder / "pyproject.toml").write_text(settings.replace("sums = ", more_corpora + "sums = ", 1))
+    (folder / "tiny_sums" / "__init__.py").write_text(code_blocks(MANUAL, "python")[0] + more_code)
+    return folder
+
+
 @pytest.mark.slow
-def test_the_wheel_works_on_its_own(source, tmp_path):
+def test_the_wheel_publishes_a_recipe_whose_card_is_all_that_a_stranger_needs(source, tmp_path):
     run(sys.executable, "-m", "pip", "wheel", *OFFLINE, "--wheel-dir", tmp_path, source)
-    environment = Environment(tmp_path / "env")
-    environment.install(*tmp_path.glob("synthsets-*.whl"))
-    environment.assert_holds_all_of(source)
+    publisher, reader = Environment(tmp_path / "publisher"), Environment(tmp_path / "reader")
+    package = their_package(tmp_path / "theirs", NEIGHBOUR, 'twice = "tiny_sums:Twice"\n')
+    publisher.install(*tmp_path.glob("synthsets-*.whl"), package)
+    publisher.assert_holds_all_of(source)
+    (publisher.packages / "tiny_sums" / "private.json").write_text("{}")
+    assert publisher.run("python", "-c", USE_BOTH_CARDS).split()[-2:] == ["True", "True"]
+
+    with serving(tmp_path / "home") as hub:
+        flags = ["--recipe-only", "--split", "test", "--rows", 9, "--seed", 4]
+        publisher.run("synthsets", "push", "twice", REPO_ID, *flags, offline=0, **hub.env)
+        assert "\n  tiny_sums/__init__.py\n" in publisher.last.stderr
+        assert [name for name in hub.files if "builder/" in name] == ["builder/__init__.py"]
+        rows = publisher.run("python", "-c", f"{PUBLISHED}\n{SHOW_ROWS}")
+        (tmp_path / "card.md").write_bytes(hub.files["README.md"])
+        install, load = (code_blocks(tmp_path / "card.md", kind)[0] for kind in ("sh", "python"))
+        # Dependencies are borrowed, which spares downloading them.
+        quick = dict.fromkeys(("PIP_NO_DEPS", "PIP_NO_INDEX", "PIP_IGNORE_INSTALLED"), 1)
+        reader.run("python", "-m", *install.split(), **quick)
+        anonymous = hub.env | {"HF_TOKEN": "", "HF_HOME": reader.folder / "home"}
+        assert reader.run("python", "-c", load + SHOW_ROWS, offline=0, **anonymous) == rows
+    assert not (reader.packages / "tiny_sums" / "private.json").exists()
+    reader.assert_holds_all_of(source)
     shutil.rmtree(source)
-    environment.run("python", "-c", USE_EVERY_CORPUS)
+    shutil.rmtree(publisher.folder)
+    reader.run("python", "-c", USE_EVERY_CORPUS)
 
 
 @pytest.mark.slow
@@ -84,13 +132,8 @@ def test_a_git_install_takes_a_corpus_from_another_package(source, tmp_path):
     environment.install(f"git+{source.as_uri()}")
     environment.assert_holds_all_of(source)
 
-    page, package = ROOT / "docs" / "adding-a-corpus.md", tmp_path / "theirs"
-    (package / "tiny_sums").mkdir(parents=True)
-    (package / "pyproject.toml").write_text(*code_blocks(page, "toml"))
-    *more, tests = code_blocks(page, "py")
-    code = "".join([code_blocks(page, "python")[0], *more])
-    (package / "tiny_sums" / "__init__.py").write_text(code)
-    environment.install(package)
+    *more, tests = code_blocks(MANUAL, "py")
+    environment.install(their_package(tmp_path / "theirs", "".join(more)))
     assert "Tiny sums" in environment.run("synthsets", "list")
     environment.run("synthsets", "card", "sums")
     (environment.folder / "test_sums.py").write_text(tests)
@@ -111,7 +154,7 @@ print(len(stock), stock == list(synthsets.load("sums")["test"]), synthsets.verif
 
     prompts, tests = code_blocks(ROOT / "tests" / "reference" / "corpus_0.2.0.md", "py")
     installed = environment.packages / "tiny_sums" / "__init__.py"
-    installed.write_text(code_blocks(page, "python")[0] + prompts)
+    installed.write_text(code_blocks(MANUAL, "python")[0] + prompts)
     (environment.folder / "test_released.py").write_text(f"""{tests}
 def test_the_new_closing_line():
     import synthsets

@@ -75,7 +75,7 @@ def test_a_hidden_cycle_would_be_found(code):
 
 def test_an_import_from_above_would_be_found():
     found = list(crossings(graph(manifest="synthsets.push")))
-    assert found == [("synthsets.export.manifest", "synthsets.hub.push")]
+    assert found == [("synthsets.delivery.manifest", "synthsets.hub.push")]
 
 
 def test_only_public_helpers_stand_at_the_door():

@@ -2,11 +2,13 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import Any, Self
+
+import pyarrow as pa
 
 from synthsets.builder import CorpusBuilder
 from synthsets.checks import check_integer
@@ -27,6 +29,11 @@ def digest_of(paths: Iterable[Path]) -> str | None:
     return digest.hexdigest()
 
 
+def digest_of_rows(table: pa.Table) -> str:
+    """Of their values, since Arrow's bytes differ from release to release."""
+    return hashlib.sha256(json.dumps(table.to_pylist(), default=str).encode()).hexdigest()
+
+
 @dataclass
 class Shard:
     files: list[str]
@@ -45,14 +52,15 @@ class Shard:
 
 @dataclass
 class Part:
-    """One split of one config."""
+    """One split of one config. A recipe's has one shard, with no files: see `recipes`."""
 
     config: str
     split: str
     options: dict[str, Any]
     fingerprint: str
     shards: list[Shard]
-    metadata: dict[str, str]  # the SHA-256 of each small file that is written after the shards
+    # The SHA-256 of each file that is written after the shards; None if users may add to it.
+    metadata: Mapping[str, str | None]
     complete: bool = False
 
     @property
@@ -105,7 +113,7 @@ class Manifest:
     data_version: int
     format: str
     parts: dict[str, Part] = field(default_factory=dict)
-    source: list[str] = field(default_factory=list)  # the builder's files, in a Hub repo
+    source: list[str] = field(default_factory=list)  # a Hub repo's code and preview
     format_version: int = FORMAT_VERSION
     # Shards in a Hub repo that its card does not name, being on their way in or out.
     unlisted: list[str] = field(default_factory=list)
@@ -116,8 +124,9 @@ class Manifest:
         return {*self.source, *self.unlisted, *listed}
 
     def unlist(self, location: str) -> None:
+        """The part's shards stay ours until they are deleted, and its other files go at once."""
         if part := self.parts.pop(location, None):
-            self.unlisted += part.files
+            self.unlisted += [name for name in part.files if name not in part.metadata]
 
     def require_same(self, other: "Manifest", where: str) -> None:
         held, wanted = (
@@ -134,9 +143,10 @@ class Manifest:
         return json.dumps(fields, indent=1).encode() + b"\n"
 
     @classmethod
-    def read(cls, path: Path, called: str | None = None) -> Self:
+    def parse(cls, content: bytes) -> Self:
+        """Raises `ValueError` for anything but a manifest."""
         try:
-            fields = json.loads(path.read_bytes())
+            fields = json.loads(content)
             if fields["format_version"] > FORMAT_VERSION:
                 raise ValueError("it is from a later release of synthsets")
             parts = {
@@ -147,9 +157,16 @@ class Manifest:
             for name in manifest.files:  # an overwrite deletes these
                 if Path(name).is_absolute() or ".." in Path(name).parts:
                     raise ValueError(f"it lists {name!r}, which is outside its folder")
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+            raise ValueError(f"{type(error).__name__}: {error}") from None
+        return manifest
+
+    @classmethod
+    def read(cls, path: Path, called: str | None = None) -> Self:
+        try:
+            return cls.parse(path.read_bytes())
+        except ValueError as error:
             raise OSError(
                 f"cannot read the manifest {called or path}; restore it, or start again in "
-                f"another place: {type(error).__name__}: {error}"
+                f"another place: {error}"
             ) from None
-        return manifest

@@ -1,10 +1,11 @@
-"""The commits that put one config into a Hub repo, each worked out from the repo as it is."""
+"""The commits that put one config's Parquet into a repo, each worked out from the repo as it is."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from synthsets.builder import CorpusBuilder
-from synthsets.export.manifest import Part
+from synthsets.delivery.manifest import Part
 from synthsets.export.table_layouts import ParquetLayout
 from synthsets.hub.neighbours import files_of, list_implied_config, make_room, matching
 from synthsets.hub.repo import Repo
@@ -21,6 +22,14 @@ def _listed_as(repo: Repo, layout: ParquetLayout) -> list[str]:
     return patterns.get(layout.split if repo.card.paths(config) else "train", [])
 
 
+def _copy_path(repo: Repo, layout: ParquetLayout, part: Part) -> str | None:
+    """The split's published path, unless that is another's, or a config would take it in."""
+    path, card = layout.builder.published_path(layout.split), repo.card
+    if path is None or len(part.shards) > 1 or repo.is_theirs(path):
+        return None
+    return None if any(files_of(card, config, [path]) for config in card.config_names) else path
+
+
 def _is_due(repo: Repo, layout: ParquetLayout, overwrite: bool) -> bool:
     """Whether the repo lacks this split. Refuses to replace other rows unasked."""
     held, in_card = repo.manifest.parts.get(layout.location), _listed_as(repo, layout)
@@ -33,7 +42,9 @@ def _is_due(repo: Repo, layout: ParquetLayout, overwrite: bool) -> bool:
             "synthsets did not write; overwrite to list ours instead (those files stay), or choose "
             "another repo"
         )
-    return not (held and in_card == [layout.pattern] and repo.files.keys() >= set(held.files))
+    if not held or in_card != [layout.pattern]:
+        return True
+    return not repo.files.keys() >= {*held.files, _copy_path(repo, layout, held)} - {None}
 
 
 def due_in(repo: Repo, layouts: Sequence[ParquetLayout], overwrite: bool) -> list[ParquetLayout]:
@@ -71,26 +82,31 @@ def list_with_counts(
         card.put("dataset_info", config, card.info(config) | {"splits": counts} | totals)
 
 
-def _bring_up_to_date(repo: Repo, builder: CorpusBuilder) -> None:
-    """Release 0.1.0 pushed no counts of rows, and pushed local paths."""
+def _bring_up_to_date(target: Target, repo: Repo, builder: CorpusBuilder) -> None:
+    """Earlier releases pushed local paths and any file beside a builder, and no counts of rows."""
     config = builder.config.name
     before = repo.manifest.to_bytes(), repo.card.info(config).get("splits")
     if repo.card.paths(config) and not before[1]:
         list_with_counts(repo, builder, {}, {})
     repo.withhold_paths()
+    repo.manifest.source = [name for name in repo.manifest.source if name in target.source]
     if before != (repo.manifest.to_bytes(), repo.card.info(config).get("splits")):
         repo.commit(f"Update the card and the manifest for {config}", {})
 
 
-def commit_next(
-    target: Target, layouts: list[ParquetLayout], built: Mapping[str, Part], staging: Path
+def _commit_next(
+    target: Target,
+    layouts: list[ParquetLayout],
+    built: Mapping[str, Part],
+    staging: Path,
+    repo: Repo,
 ) -> bool:
     """Make the next commit that one config needs, and say whether it may need another.
 
     Shards go up unlisted, the commit with the last of them lists their splits, and the shards
     that those replace go after it.
     """
-    repo, builder = target.read(), layouts[0].builder
+    builder = layouts[0].builder
     manifest, config = repo.manifest, builder.config.name
     due = due_in(repo, [layout for layout in layouts if layout.location in built], target.overwrite)
     wanted = {
@@ -101,17 +117,22 @@ def commit_next(
     doubles = sorted(set(matching([layout.pattern for layout in due], repo.files)) - set(wanted))
     is_last = len(doubles) + len(absent) <= SHARDS_PER_COMMIT
     paths: dict[str, str | None] = {}
+    copies = {}
     for layout in due:
         if is_last or matching(_listed_as(repo, layout), wanted):
             paths[layout.split] = layout.pattern if is_last else None
             manifest.unlist(layout.location)
         if is_last:
-            manifest.parts[layout.location] = built[layout.location]
+            part = built[layout.location]
+            if copy := _copy_path(repo, layout, part):
+                copies[copy] = staging / part.shards[0].files[0]
+                part = replace(part, metadata={copy: part.shards[0].sha256})
+            manifest.parts[layout.location] = part
     prefixes = tuple(f"{layout.location}-" for layout in layouts)
     old = [name for name in manifest.unlisted if name.startswith(prefixes) and name not in wanted]
     changes = list(dict.fromkeys([*doubles, *absent, *old]))[:SHARDS_PER_COMMIT]
     if not due and not changes:
-        _bring_up_to_date(repo, builder)
+        _bring_up_to_date(target, repo, builder)
         return False
     added = {name: staging / name for name in changes if name in wanted}
     unlisted = (set(manifest.unlisted) - set(changes)) | set(added)
@@ -119,7 +140,18 @@ def commit_next(
     if paths:
         list_with_counts(repo, builder, paths, added)
     if due and is_last:
-        target.commit_with_source(repo, f"Add {config}", added)
+        target.commit_with_source(repo, f"Add {config}", added | copies)
     else:
         repo.commit(f"{'Upload' if added else 'Remove old'} shards of {config}", added)
     return True
+
+
+def upload(
+    target: Target,
+    layouts: list[ParquetLayout],
+    built: Mapping[str, Part],
+    staging: Path,
+    repo: Repo,
+) -> None:
+    while _commit_next(target, layouts, built, staging, repo):
+        pass
