@@ -209,8 +209,9 @@ def test_published_paths_hold_copies_but_never_over_anothers_file(hub, tmp_path)
         "salem_spencer.parquet": "salem_spencer/train-*",
         "gemma4_ssset/rules/train.parquet": f"{rules}/train-*",
     }
-    config = {"config_name": "theirs", "data_files": theirs}
-    hub.files = {"README.md": card_of(config), theirs: parquet_bytes(THEIRS)}
+    config = {"config_name": "theirs", "data_files": "rows.parquet"}
+    hub.files = dict.fromkeys((theirs, "rows.parquet"), parquet_bytes(THEIRS))
+    hub.files["README.md"] = card_of(config)
     for rows in (9, 5):
         push_rules("--rows", rows, "--overwrite")
         for copy, shards in copies.items():

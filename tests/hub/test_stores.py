@@ -66,7 +66,7 @@ def test_no_commit_leaves_a_store_that_opens_with_chunks_missing_or_mixed(hub, t
             hub.call("open_store", STORE)
         assert b"No store is whole yet" in hub.files["README.md"]
         hub.intercept = lambda method, path: None
-        push_stores(hub, "--seed", seed, *flags)
+        assert "| 0/3 [" not in push_stores(hub, "--seed", seed, *flags)
         assert [opens(files) for files in hub.history] == [False, False, False, True]
         assert len(hub.uploads) == 3
         assert hub.call("open_store", STORE).identical(built(tmp_path / f"{seed}", seed=seed))
