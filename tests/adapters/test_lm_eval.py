@@ -12,13 +12,14 @@ from transformers import AutoTokenizer
 
 import synthsets
 from synthsets.adapters.exams import exam_dataset
-from synthsets.adapters.lm_eval_settings import check_keys
 
 pytestmark = [pytest.mark.slow, pytest.mark.network]
 lm_eval = pytest.importorskip("lm_eval")
 from lm_eval.api.model import LM  # noqa: E402
 from lm_eval.models.huggingface import HFLM  # noqa: E402
 from lm_eval.tasks import TaskManager  # noqa: E402
+
+from synthsets.adapters.lm_eval_settings import check_keys  # noqa: E402
 
 PROBE, WINDOW = "cogito_probe_bind", 1024
 TASK = f"synthsets_{PROBE}"
