@@ -17,7 +17,6 @@ class Line(NamedTuple):
     ours: str
     peer: str = ""
     ratio: str = ""
-    target: str = ""
 
 
 def seconds(work: Callable[[], object], repeats: int = 3) -> float:
@@ -49,14 +48,12 @@ def duration(time: float) -> str:
     return f"{time * scale:.3g} {unit}"
 
 
-def speedup(measure: str, ours: float, peer_name: str, peer: float, target: str = "") -> Line:
-    return Line(
-        measure, duration(ours), f"{peer_name}: {duration(peer)}", f"{peer / ours:.3g}", target
-    )
+def speedup(measure: str, ours: float, peer_name: str, peer: float) -> Line:
+    return Line(measure, duration(ours), f"{peer_name}: {duration(peer)}", f"{peer / ours:.3g}")
 
 
-def slowdown(measure: str, ours: float, peer_name: str, peer: float, target: str = "") -> Line:
-    line = speedup(measure, ours, peer_name, peer, target)
+def slowdown(measure: str, ours: float, peer_name: str, peer: float) -> Line:
+    line = speedup(measure, ours, peer_name, peer)
     return line._replace(ratio=f"{ours / peer:.2f} as long")
 
 
@@ -71,11 +68,11 @@ def peak_megabytes(code: str, **env: str) -> float:
     return int(in_new_process(f"{code}\n{report}", **env)[-1]) * 1024 / 1e6
 
 
-def memory_growth(measure: str, code: str, rows: int, target: str) -> Line:
+def memory_growth(measure: str, code: str, rows: int) -> Line:
     """Peak memory of `code` with ROWS at `rows`, and at ten times that."""
     small, large = (peak_megabytes(f"ROWS = {count}\n{code}") for count in (rows, 10 * rows))
     peer = f"a tenth of the rows: {small:.0f} MB"
-    return Line(measure, f"{large:.0f} MB", peer, f"{large / small:.2f}", target)
+    return Line(measure, f"{large:.0f} MB", peer, f"{large / small:.2f}")
 
 
 def generate_all(builder: CorpusBuilder, split: str, rows: range) -> None:

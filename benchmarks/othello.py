@@ -63,15 +63,12 @@ def seconds_per_game(config: str, games: int, threads: int = 1) -> float:
 
 
 def run() -> Iterator[Line]:
-    pgx, times = pgx_seconds_per_game(), {name: seconds_per_game(name, GAMES) for name in VARIANTS}
-    for variant, ours in times.items():
-        target = "≥ 200, aim 400" if variant == "classic" else ""
-        yield speedup(f"`{variant}`, per game", ours, "pgx (Classic)", pgx, target)
-    timers = (partial(seconds_per_game, name, GAMES // 4) for name in ("othello_gpt", "classic"))
-    ours, classic = in_turn(*timers, repeats=4)
-    yield speedup("`othello_gpt`, per game", ours, "`classic`", classic, "≥ 0.8")
+    pgx = pgx_seconds_per_game()
+    for variant in (*VARIANTS, "othello_gpt"):
+        ours = seconds_per_game(variant, GAMES)
+        yield speedup(f"`{variant}`, per game", ours, "pgx (Classic)", pgx)
     one, two = in_turn(*(partial(seconds_per_game, "classic", GAMES, n) for n in (1, 2)), repeats=4)
-    yield speedup("`classic` on two threads, per game", two, "one thread", one, "≥ 1.7")
+    yield speedup("`classic` on two threads, per game", two, "one thread", one)
     ours = seconds_per_game("classic-boards", 100_000)
     yield speedup("`classic-boards`, per game", ours, "pgx, moves alone", pgx)
     seqs = dense(synthsets.generate("metaothello", "classic", "train", range(5000))["seqs"], 60)
@@ -82,5 +79,5 @@ def run() -> Iterator[Line]:
     store.isel(game=0).load()
     games = [*random.Random(0).sample(range(20_000_000), 49), 19_999_999]
     slowest = max(seconds(store.isel(game=game).load, 1) for game in games)
-    yield Line("one virtual game with boards, slowest of 50", duration(slowest), target="< 0.1 s")
-    yield memory_growth("peak memory, reading 20 million virtual games", READ_STORE, 2_000_000, "1")
+    yield Line("one virtual game with boards, slowest of 50", duration(slowest))
+    yield memory_growth("peak memory, reading 20 million virtual games", READ_STORE, 2_000_000)

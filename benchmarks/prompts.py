@@ -16,8 +16,8 @@ def run() -> Iterator[Line]:
             lambda row=row: seconds(lambda: tokenizer(row["prompt"], verbose=False), 1),
             repeats=7,
         )
-        yield slowdown(f"one prompt of {length:,} tokens", ours, "encoding it once", once, "< 2")
+        yield slowdown(f"one prompt of {length:,} tokens", ours, "encoding it once", once)
     small, large = (
         seconds(lambda n=n: synthsets.reward("red, " * n, row)) for n in (20_000, 200_000)
     )
-    yield slowdown("`reward` of a 1 MB reply", large, "a tenth of it", small, "10")
+    yield slowdown("`reward` of a 1 MB reply", large, "a tenth of it", small)

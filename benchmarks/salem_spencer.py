@@ -31,14 +31,14 @@ def run() -> Iterator[Line]:
         seconds(lambda: solve_uncached(70, 1)),
         seconds(lambda: plain_searches.textbook(70), 1),
     )
-    yield speedup("every n up to 70, one thread", ours, "compiled textbook search", peer, "≥ 100")
+    yield speedup("every n up to 70, one thread", ours, "compiled textbook search", peer)
     one, two = (seconds(lambda t=threads: solve_uncached(120, t), 2) for threads in (1, 2))
     peer = seconds(lambda: plain_searches.bit_masks(120), 1)
-    yield speedup("every n up to 120, one thread", one, "its method, node by node", peer, "> 1")
-    yield speedup("every n up to 120, two threads", two, "one thread", one, "≥ 1.7")
+    yield speedup("every n up to 120, one thread", one, "its method, node by node", peer)
+    yield speedup("every n up to 120, two threads", two, "one thread", one)
     with TemporaryDirectory() as cache:
         peak = peak_megabytes(LOAD_ALL, HF_DATASETS_CACHE=cache)
     with TemporaryDirectory() as cache:
         total = float(in_new_process(LOAD_ALL, HF_DATASETS_CACHE=cache)[0])
-    yield Line("all five configs from an empty cache", duration(total), target="about 10 s")
-    yield Line("peak memory of that", f"{peak:.0f} MB", target="< 1 GB")
+    yield Line("all five configs from an empty cache", duration(total))
+    yield Line("peak memory of that", f"{peak:.0f} MB")

@@ -28,8 +28,8 @@ def run() -> Iterator[Line]:
         repeats=5,
     )
     plain = "a `random.choice` for each token"
-    yield speedup("`train-seq4096`, shuffled batches of 64: ids, per row", ids, plain, peer, "≥ 20")
-    yield speedup("all its columns", whole, "the same", peer, "≥ 5")
+    yield speedup("`train-seq4096`, shuffled batches of 64: ids, per row", ids, plain, peer)
+    yield speedup("all its columns", whole, "the same", peer)
     table = view[:640].to_table()
     checked = seconds(lambda: view.builder.validate(table)) / len(table)
     yield Line("validating one of those rows", duration(checked))
@@ -37,5 +37,5 @@ def run() -> Iterator[Line]:
     ours, peer = in_turn(
         lambda: per_row(long, 7, 1), lambda: 16 * per_row(short, 112, 1), repeats=5
     )
-    yield slowdown("a row of 1,048,576 tokens", ours, "16 of 65,536", peer, "1")
-    yield memory_growth("peak memory, with a row of 1,048,570", ONE_ROW, 104_857, "")
+    yield slowdown("a row of 1,048,576 tokens", ours, "16 of 65,536", peer)
+    yield memory_growth("peak memory, with a row of 1,048,570", ONE_ROW, 104_857)

@@ -1,13 +1,14 @@
 """Parses a row's own tokens, and recomputes its answer, its prize and its `meta` from them."""
 
 import math
+import re
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synthsets.arrays import Array, contiguous, flatten, offsets_of
+from synthsets.arrays import Array, contiguous, offsets_of
 from synthsets.cogito_probe_arith.config import FEWEST_EXPRESSIONS, STRICT_PRIZE_BITS, TASKS
 from synthsets.cogito_probe_arith.parse import Trees, parse_rows
 from synthsets.probes.config import SPLITS
@@ -26,6 +27,7 @@ from synthsets.validation import InvalidRow, require, require_equal
 
 TASK_OF_WORD = {"eval": "eval", "match": "match", "sub": "subexpr"}
 FILLER = "~"  # stands for any token that is not a symbol
+LISTED = re.compile(r"([1-9]?\d\.)+")
 EVAL, MATCH, SUBEXPR = map(TASKS.index, TASK_OF_WORD.values())
 
 
@@ -71,6 +73,11 @@ def _read_expressions(frame: Frame, count: int) -> tuple[pa.Array, Trees]:
     return pc.list_element(pc.split_pattern(heads, ".", max_splits=1), 0), trees
 
 
+def _indices_in(query: str) -> list[int]:
+    """None, unless each is ended by a dot."""
+    return list(map(int, query.split(".")[:-1])) if LISTED.fullmatch(query) else []
+
+
 def _read_query(frame: Frame, sizes: Array, most: int) -> tuple[Array, Array, Array]:
     """Each row's task and count of questions; and the nodes asked about, end to end."""
     words = frame.ids[frame.rows, frame.query_start + 1]
@@ -80,16 +87,19 @@ def _read_query(frame: Frame, sizes: Array, most: int) -> tuple[Array, Array, Ar
     asked = _glued(frame, frame.query_start + 2, frame.answer_start - 1)
     lone = (task == MATCH) & (not frame.config.strict)
     listed = (task != EVAL) & ~lone
-    require((task != EVAL) | np.asarray(pc.equal(asked, "")), "an eval query must be 'Q eval'")
-    require(~lone | np.asarray(pc.equal(asked, "0")), "a match query must be 'Q match 0'")
+    found = list(map(_indices_in, texts := asked.to_pylist()))
+    held = np.array(texts, object)
+    require((task != EVAL) | (held == ""), "an eval query must be 'Q eval'")
+    require(~lone | (held == "0"), "a match query must be 'Q match 0'")
     counts = np.where(listed, np.minimum(sizes, most), 1)
-    well_formed = np.asarray(pc.match_substring_regex(asked, r"^(([1-9]?\d)\.)+$"))
     require(
-        ~listed | well_formed & (pc.count_substring(asked, ".").to_numpy() == counts),
+        ~listed | (np.array(list(map(len, found))) == counts),
         f"the query must list {most} indices, or as many as there are nodes",
     )
-    numbers = pc.if_else(task == EVAL, glue(sizes - 1), pc.ascii_rtrim(asked, "."))
-    picks = flatten(pc.split_pattern(numbers, "."))[0].cast(pa.int64()).to_numpy()
+    unlisted = np.where(lone, 0, sizes - 1).tolist()
+    picks = np.array(
+        [at for each, one in zip(found, unlisted, strict=True) for at in each or [one]]
+    )
     picked = np.zeros((len(task), 100), bool)
     picked[np.repeat(frame.rows, counts), picks] = True
     require(
@@ -124,14 +134,17 @@ def solve(frame: Frame) -> Solution:
         "root_value": glue(trees.values[frame.rows, trees.sizes - 1]),
         "shortcut": "false",
     }
-    asked = glue(picks)
-    of_match = (
-        {"pairs": json_list(json_object(ordinal=asked, closer_pos=gold), counts)}
-        if strict
-        else {"opener_pos": 0, "closer_pos": trees.closers[:, 0]}
-    )
-    of_nodes = {"nodes": json_list(json_object(index=asked, value=gold), counts)}
-    metas = (
-        glue(json_object(**shared | own)) for own in ({"shortcut": "true"}, of_match, of_nodes)
-    )
-    return Solution(task, 4 * trees.sizes + 1, bits, pc.choose(task, *metas))
+
+    def own_fields(task: int) -> dict[str, Any]:
+        if task == EVAL:
+            return {"shortcut": "true"}
+        if task == SUBEXPR:
+            return {"nodes": json_list(json_object(index=picks, value=gold), counts)}
+        if strict:
+            return {"pairs": json_list(json_object(ordinal=picks, closer_pos=gold), counts)}
+        return {"opener_pos": 0, "closer_pos": trees.closers[:, 0]}
+
+    posed = sorted(set(task.tolist()))
+    metas = [glue(json_object(**shared | own_fields(each))) for each in posed]
+    meta = pc.choose(np.searchsorted(posed, task), *metas) if posed[1:] else metas[0]
+    return Solution(task, 4 * trees.sizes + 1, bits, meta)

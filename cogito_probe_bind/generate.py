@@ -5,11 +5,14 @@ import math
 import numpy as np
 
 from synthsets.arrays import Array
-from synthsets.probes.generating.deal import Deal, Json, json_list, pick
+from synthsets.probes.generating.deal import Deal, Json, json_list, origins, pick
 from synthsets.probes.generating.render import Problems
 
 COLOUR, WHO, HOP = range(3)
 IN_SENTENCE, COLOUR_SENTENCE, FRIEND_SENTENCE = range(3)
+# By task: the sentence about the one who is asked about, and the one that holds the answer.
+FIRST_NEEDED = np.array([COLOUR_SENTENCE, IN_SENTENCE, FRIEND_SENTENCE])
+LAST_NEEDED = np.array([COLOUR_SENTENCE, IN_SENTENCE, IN_SENTENCE])
 
 
 def _prize_bits(deal: Deal, task: Array, answer: Array) -> Array:
@@ -23,9 +26,10 @@ def _prize_bits(deal: Deal, task: Array, answer: Array) -> Array:
 
 def _shuffled(sentences: Array, places: Array) -> Array:
     """(rows, people, 12) tokens, with each sentence at its place among (rows, 3, people)."""
-    count = len(sentences)
-    order = places.transpose(0, 2, 1).reshape(count, -1).argsort(axis=1)
-    return pick(sentences.reshape(count, -1, 4), order)
+    whole = sentences.view(np.int64).transpose(0, 2, 1)  # a sentence's four codes, as one number
+    shuffled = np.empty((len(whole), whole[0].size), np.int64)
+    shuffled.ravel()[places + origins(shuffled)[:, None]] = whole
+    return shuffled.view(sentences.dtype)
 
 
 def deal_people(deal: Deal) -> Problems:
@@ -35,7 +39,8 @@ def deal_people(deal: Deal) -> Problems:
     )
     jobs = [] if deal.strict else [deal.distinct("jobs")]
     ring = deal.order()
-    friends = pick(ring, (ring.argsort(axis=1) + 1) % people)
+    friends = np.empty_like(ring)
+    friends.ravel()[ring.take(np.arange(-1, people - 1), axis=1) + origins(ring)] = ring
     task = deal.task(3)
     slots = {"N": names, "P": places, "C": colours, "F": pick(names, friends)}
     if deal.strict:
@@ -44,14 +49,20 @@ def deal_people(deal: Deal) -> Problems:
         facts = _shuffled(deal.write("N in P . N color C . N friend F .", **slots), order)
     else:
         facts = deal.write("N is J . N in P . N color C . N friend F .", J=jobs[0], **slots)
-    asked, by_task = deal.asked(), task[:, None]
-    query = pick(np.where(by_task == WHO, places, names), asked)
-    answer = pick(by_task.choose([colours, names, pick(places, friends)]), asked)
+    asked, by_task = deal.asked().copy(), task[:, None]
+    holders = np.where(by_task == HOP, pick(friends, asked), asked)  # of the answers
+    words = np.concatenate(
+        [colours, names, places], axis=1
+    )  # each task's answers, in the tasks' order
+    query = pick(words, asked + people * np.where(by_task == WHO, 2, 1))
+    answer = pick(words, holders + people * by_task)
     if deal.strict:
-        homes = order[:, IN_SENTENCE]
-        hop = np.maximum(order[:, FRIEND_SENTENCE], pick(homes, friends))
-        last_needed = by_task.choose([order[:, COLOUR_SENTENCE], homes, hop])
-        evidence = 4 * (pick(last_needed, asked).max(axis=1) + 1)
+        flat = order.reshape(len(order), -1)
+        first, last = (
+            pick(flat, asked + people * FIRST_NEEDED[by_task]),
+            pick(flat, holders + people * LAST_NEEDED[by_task]),
+        )
+        evidence = 4 * (np.maximum(first, last).max(axis=1) + 1)
     else:
         evidence = 16 * (asked.max(axis=1) + 1)
 

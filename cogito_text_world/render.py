@@ -12,12 +12,13 @@ from synthsets.cogito_text_world.config import LEAST_FILLER
 from synthsets.cogito_text_world.stories import Stories
 from synthsets.cogito_text_world.worlds import FILLER_STREAM, Worlds
 from synthsets.jit import inline, kernel
+from synthsets.jit.instructions import copy_32_bytes
 from synthsets.kit.padding import IGNORED_LABEL
 from synthsets.rng.counted import below, deal, next_word, stream_of
 
 FULL_STOP = t.IDS["."]
 LONGEST_FACT, LONGEST_ENDING = 18, 68
-ONE, WIDTH = u64(1), t.PHRASE_WIDTH
+ONE, WIDTH, SLOTS = u64(1), t.PHRASE_WIDTH, t.SLOT_STARTS
 
 
 @inline
@@ -54,28 +55,37 @@ def _copy(source: Array, start: Any, stop: Any, out: Array, at: Any) -> Any:
 
 
 @inline
-def _pick(slots: Array, slot: int, word: Any) -> Any:
-    """Each slot takes a quarter of the word."""
-    share = word >> u64(16 * slot) & u64(0xFFFE)
-    return u64(slots[slot]) + (share * u64(slots[slot + 1] - slots[slot]) >> u64(16))
+def _copy_fact(source: Array, start: Any, stop: Any, out: Array, at: Any) -> Any:
+    """With no branch on its length, where there is room to write past its end."""
+    if at + u64(3 * WIDTH) > u64(out.size):
+        return _copy(source, start, stop, out, at)
+    for step in (u64(0), u64(WIDTH), u64(2 * WIDTH)):
+        copy_32_bytes(source, start + step, out, at + step)
+    return at + stop - start
 
 
 @inline
-def _grammar_sentence(
-    word: Any, phrases: Array, slots: Array, things: Array, cast: Any, out: Array, at: Any
-) -> Any:
-    """It writes a little past its end, where the next sentence or the question will go."""
-    person = (word & u64(0xFFFE)) * u64(cast) >> u64(16)
-    stranger, named = _pick(slots, 0, word), word & ONE
-    for place in range(u64(3)):
-        out[at + place] = things[person, place] if named else phrases[stranger, place]
-    at += u64(3) if named else u64(phrases[stranger, WIDTH - 1])
-    for slot in range(1, 4):
-        phrase = _pick(slots, slot, word)
-        for place in range(u64(WIDTH)):
-            out[at + place] = phrases[phrase, place]
-        at += u64(phrases[phrase, WIDTH - 1])
-    return at
+def _pick(slot: int, word: Any) -> Any:
+    """Each slot takes a quarter of the word."""
+    share = word >> u64(16 * slot) & u64(0xFFFE)
+    return u64(SLOTS[slot]) + (share * u64(SLOTS[slot + 1] - SLOTS[slot]) >> u64(16))
+
+
+@inline
+def _phrase(phrases: Array, phrase: Any, out: Array, at: Any) -> Any:
+    """It writes a little past its end, where the next phrase or the question will go."""
+    copy_32_bytes(phrases, phrase * u64(WIDTH), out, at)
+    return at + u64(phrases[phrase, WIDTH - 1])
+
+
+@inline
+def _grammar_sentence(word: Any, phrases: Array, cast: Any, out: Array, at: Any) -> Any:
+    person = u64(SLOTS[4]) + ((word & u64(0xFFFE)) * u64(cast) >> u64(16))
+    stranger, named = _pick(0, word), word & ONE
+    at = _phrase(phrases, stranger + named * (person - stranger), out, at)
+    at = _phrase(phrases, _pick(1, word), out, at)
+    at = _phrase(phrases, _pick(2, word), out, at)
+    return _phrase(phrases, _pick(3, word), out, at)
 
 
 @kernel
@@ -90,28 +100,33 @@ def _write_rows(
     columns: tuple[Array, ...],
 ) -> None:
     about, all_things, facts, positions = worlds
-    _, fact_forms, questions, phrases, slots = tables
+    _, fact_forms, turned, questions, _ = tables
     story_tokens, sentence_starts, sentence_sizes, story_starts = stories
-    (stream, spoken, ends, roles), (ids, labels, answer_starts) = scratch, columns
+    (stream, spoken, ends, roles, phrases), (ids, labels, answer_starts) = scratch, columns
     for row in range(numbers.size):
         world, things, out = about[row], all_things[row], ids[row]
         count, cast = 0 if removed else world["facts"], world["cast"]
         ends[0] = at = u64(0)
         for fact in range(count):
-            form = fact_forms[facts[row, fact, 0], world["form"] - 1]
-            at = _say(form, things, facts[row, fact, 1], facts[row, fact, 2], spoken, at)
-            ends[fact + 1] = at
+            form = u64(t.FORMS_OF_A_KIND * facts[row, fact, 0] + world["form"] - 1)
+            for part in range(2):
+                at = _phrase(fact_forms, u64(3) * form + u64(part), spoken, at)
+                at = _spell(things, u64(facts[row, fact, 1 + (part ^ turned[form])]), spoken, at)
+            ends[fact + 1] = at = _phrase(fact_forms, u64(3) * form + u64(2), spoken, at)
         question = questions[world["task"], world["steps"]]
         answer_start = _say(question, things, world["asked"], world["spot"], spoken, at)
         stop = _spell(things, world["answer"], spoken, answer_start) + ONE
         spoken[stop - ONE] = FULL_STOP
 
+        for person in range(cast):  # their names follow the grammar's phrases
+            for place in range(3):
+                phrases[SLOTS[4] + person, place] = things[person, place]
         stream[0] = stream_of(keys[world["task"]], numbers[row], FILLER_STREAM)
         out[0], at, total = t.BOS, ONE, out.size - 1 - np.int64(stop)
         filled, told, sentence, story_end, telling = 0, 0, 0, 0, story_starts.size > 1
         while True:
             while told < count and positions[row, told] * total <= filled:
-                at, told = _copy(spoken, ends[told], ends[told + 1], out, at), told + 1
+                at, told = _copy_fact(spoken, ends[told], ends[told + 1], out, at), told + 1
             if filled == total:
                 break
             if telling:
@@ -129,13 +144,17 @@ def _write_rows(
                         out[at], at = token, at + ONE
                 filled, sentence = filled + sentence_sizes[sentence], sentence + 1
                 continue
-            # Aside, once one that is too long might run past the row.
-            near = total - filled < 2 * LEAST_FILLER
-            target, start = (spoken, stop) if near else (out, at)
-            end = _grammar_sentence(next_word(stream), phrases, slots, things, cast, target, start)
-            if _can_fill(total - filled - np.int64(end - start)):
-                filled += int(np.int64(end - start))
-                at = _copy(spoken, start, end, out, at) if near else end
+            # Any sentence fits until the next fact is due, or the row is nearly full.
+            due = np.int64(np.ceil(positions[row, told] * total)) if told < count else total
+            until, start = min(due, total - 3 * LEAST_FILLER) - filled + np.int64(at), at
+            while np.int64(at) < until:
+                at = _grammar_sentence(next_word(stream), phrases, cast, out, at)
+            filled += int(np.int64(at - start))
+            if at == start:  # aside, as it may be too long
+                end = _grammar_sentence(next_word(stream), phrases, cast, spoken, stop)
+                if _can_fill(total - filled - np.int64(end - stop)):
+                    filled += int(np.int64(end - stop))
+                    at = _copy(spoken, stop, end, out, at)
         _copy(spoken, ends[count], stop, out, at)
 
         first = answer_starts[row] = out.size - np.int64(stop - answer_start)
@@ -154,6 +173,7 @@ def write_rows(
         np.empty(LONGEST_FACT * facts + LONGEST_ENDING + 2 * LEAST_FILLER, np.int32),
         np.empty(facts + 1, u64),
         np.empty(worlds.things.shape[1], np.int64),
+        np.concatenate([t.tables().phrases, np.full((worlds.things.shape[1], WIDTH), 3, np.int32)]),
     )
     ids, labels = allocate(np.int32, 2, count, length)
     columns = ids, labels, np.empty(count, np.int32)

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,9 @@ from synthsets.cogito_text_world import language as lang
 
 PAD, BOS = 0, 1
 FIRST, SECOND = -1, -2  # in a template: what a sentence is about, and what it says of that
-MOST_STEPS = 16
+MOST_STEPS, FORMS_OF_A_KIND = 16, 5
 PHRASE_WIDTH = 8  # so that any phrase is copied at one stroke
+SLOT_STARTS = tuple(accumulate(map(len, lang.GRAMMAR), initial=0))  # among the phrases
 
 
 def entries_of(text: str) -> list[str]:
@@ -48,12 +50,23 @@ def _table(rows: list[list[int]], width: int = 0) -> Array:
     return table
 
 
+def _phrases(rows: list[list[int]]) -> Array:
+    """Each with its length in the last place."""
+    table = _table(rows, PHRASE_WIDTH - 1)
+    return np.column_stack([table, np.count_nonzero(table, axis=1)]).astype(np.int32)
+
+
+def _around_things(template: list[int]) -> list[list[int]]:
+    first, second = sorted(map(template.index, (FIRST, SECOND)))
+    return [template[:first], template[first + 1 : second], template[second + 1 :]]
+
+
 class Tables(NamedTuple):
     words: Array  # a row for each list, in the order of the constants below
-    facts: Array  # (kinds, forms, tokens)
+    facts: Array  # for each kind's forms in turn, the phrases before, between and after its things
+    turned: Array  # for each of those forms, whether SECOND comes first
     questions: Array  # (tasks, steps, tokens), from the question's mark to the answer's
-    phrases: Array  # the grammar's slots, end to end, each with its length in the last place
-    slots: Array  # where each slot starts among those, and where the last ends
+    phrases: Array  # the grammar's slots, end to end
 
 
 CAPITALS, INITIALS, SYLLABLES, ENDINGS, MOTTO_WORDS, SPOTS, ADJECTIVES, NUMBERS = range(8)
@@ -76,12 +89,10 @@ def tables() -> Tables:
         for task in lang.TASKS
         for steps in range(MOST_STEPS + 1)
     ]
-    phrases = _table([_template(text) for slot in lang.GRAMMAR for text in slot], PHRASE_WIDTH)
-    phrases[:, -1] = np.count_nonzero(phrases, axis=1)
     return Tables(
         _table([[IDS[entry] for entry in entries] for entries in lists]),
-        _table(facts).reshape(len(lang.FORMS), 5, -1),
+        _phrases([phrase for fact in facts for phrase in _around_things(fact)]),
+        np.array([fact.index(SECOND) < fact.index(FIRST) for fact in facts], np.int64),
         _table(questions).reshape(len(lang.TASKS), MOST_STEPS + 1, -1),
-        phrases,
-        np.cumsum([0, *map(len, lang.GRAMMAR)]),
+        _phrases([_template(text) for slot in lang.GRAMMAR for text in slot]),
     )

@@ -155,7 +155,8 @@ class CorpusBuilder(NamesItsFailure, OpensNoFiles, GeneratorBasedBuilder):  # ty
 
     def validate(self, rows: Rows, first_row: int = 0) -> None:
         """Raise `InvalidRow`, numbering the rows from `first_row`, unless all of them are valid."""
-        table = as_table(rows, self.schema.names)
+        is_ours = isinstance(rows, pa.Table) and rows.schema == self.schema
+        table = rows if is_ours else as_table(rows, self.schema.names)
         row_bytes = table.nbytes // max(1, len(table)) + 1
         step = sizes.rows_within(2 * sizes.validation_bytes(row_bytes), row_bytes)
         for start in range(0, len(table), step):

@@ -139,6 +139,8 @@ def _stacked_integers(rows: list[Array]) -> Array | None:
 
 def as_sequences(name: str, values: Any, *, integers: bool = True) -> Array | list[Array]:
     """An array for each row: stacked where the rows share a shape, and otherwise in a list."""
+    if type(values) is np.ndarray and values.ndim and values.dtype.kind == "i":  # a ready batch's
+        return values
     read = as_integers if integers else as_array
     values = _unwrapped(name, values, integers)
     if isinstance(values, list) and set(map(type, values)) == {np.ndarray}:  # as views give them
@@ -254,8 +256,15 @@ def column_names(rows: Rows) -> list[str]:
     return list(first) if isinstance(first, Mapping) else []
 
 
+def _are_stacked(columns: Mapping[str, Any]) -> bool:
+    counts = {each.shape[:1] if type(each) is np.ndarray else () for each in columns.values()}
+    return len(counts) == 1 and () not in counts
+
+
 def as_columns(rows: Rows, names: Sequence[str]) -> dict[str, Any]:
     """The named columns of rows in any container, each still in a container of its own."""
+    if type(rows) is dict and _are_stacked(found := {name: rows.get(name) for name in names}):
+        return found  # a ready batch, which a DataLoader waits on
     rows = rereadable(rows)
     if hasattr(rows, "to_table") and hasattr(rows, "select_columns"):  # a view
         require_columns(column_names(rows), names)

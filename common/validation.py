@@ -30,7 +30,7 @@ class InvalidRow(ValueError):
 def require(holds: Array | pa.ChunkedArray, rule: str, first_row: int = 0) -> None:
     """Name the first row where `holds` is false."""
     held = np.asarray(holds)
-    if not held.all():
+    if np.count_nonzero(held) < held.size:
         raise InvalidRow(first_row + int(held.argmin()), rule)
 
 
@@ -38,8 +38,18 @@ def _plain(cell: Any) -> Any:
     return cell.as_py() if isinstance(cell, pa.Scalar) else cell.item()
 
 
+def _are_equal(found: Any, expected: Any) -> bool:
+    """False if in doubt. It spares a few rows the fixed cost of Arrow's functions."""
+    if isinstance(expected, np.ndarray | int):
+        return not np.count_nonzero(np.asarray(contiguous(found)) != expected)
+    whole = pa.repeat(expected, len(found)) if isinstance(expected, str) else expected
+    return isinstance(found := contiguous(found), pa.Array) and found.equals(contiguous(whole))
+
+
 def require_equal(what: str, found: Any, expected: Any) -> None:
     """Name the first row where a column differs from another, or from one value."""
+    if _are_equal(found, expected):
+        return
     differs = pc.not_equal(found, expected)
     if pc.any(differs).as_py():
         row = pc.index(differs, True).as_py()
@@ -124,6 +134,17 @@ def _conformed(table: pa.Table, field: pa.Field) -> pa.Array:
         raise ValueError(f"the column {field.name!r} must hold {field.type}: {error}") from None
 
 
+def _is_plain(column: pa.ChunkedArray) -> bool:
+    """In one piece, with no nulls, and with no shape to check."""
+    if column.num_chunks != 1 or column.null_count:
+        return False
+    items = column.chunk(0)
+    items = items.values if isinstance(items, pa.ListArray) else items
+    return not (items.null_count or items.type.num_fields or isinstance(items, pa.ExtensionArray))
+
+
 def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
     """Cast to the schema, so that other integer widths pass and kernels can trust the buffers."""
+    if table.schema == schema and all(map(_is_plain, table.columns)):
+        return table
     return pa.table([_conformed(table, field) for field in schema], schema=schema)

@@ -1,4 +1,7 @@
-"""Train a small Othello-GPT, then read the board out of it with a linear probe."""
+"""Train a small Othello-GPT, then read the board out of it with a linear probe.
+
+For a quick look, give `--steps 700`.
+"""
 
 import argparse
 
@@ -6,18 +9,38 @@ import numpy as np
 import torch
 from matplotlib import pyplot
 from torch.utils.data import DataLoader
-from transformers import GPT2Config, GPT2LMHeadModel, get_cosine_schedule_with_warmup
+from transformers import GPT2Config, GPT2LMHeadModel, get_linear_schedule_with_warmup
 
 import synthsets
 from synthsets import metaothello as othello
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--steps", type=int, default=900)
+parser.add_argument("--steps", type=int, default=4000)
 parser.add_argument("--probe-games", type=int, default=1500)
 parser.add_argument("--picture", default="othello_probe.png")
 arguments = parser.parse_args()
 GAME, BATCH, PROBED_LAYER, SHOWN_SLOT = "othello_gpt", 32, 3, 20
 TOKENS = othello.OTHELLO_GPT.vocabulary
+
+
+class Muon(torch.optim.Optimizer):
+    """Momentum, made nearly orthogonal. PyTorch's own needs bfloat16, which most CPUs lack."""
+
+    @torch.no_grad()
+    def step(self) -> None:
+        (group,) = self.param_groups
+        for weight in group["params"]:
+            momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
+            update = weight.grad.lerp(momentum.lerp_(weight.grad, 0.05), 0.95)
+            is_tall = len(weight) > weight.shape[1]
+            update = (update.T if is_tall else update) / (update.norm() + 1e-7)
+            for _ in range(5):  # Keller Jordan's Newton-Schulz iteration
+                gram = update @ update.T
+                step = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+                update = torch.addmm(update, step, update, beta=3.4445)
+            weight.mul_(1 - 0.05 * group["lr"]).sub_(
+                update.T if is_tall else update, alpha=group["lr"]
+            )
 
 
 def games(split: str, count: int) -> np.ndarray:
@@ -69,6 +92,7 @@ model = GPT2LMHeadModel(
         **dict.fromkeys(("bos_token_id", "eos_token_id"), None),
     )
 )
+model.loss_type = "ForCausalLM"  # or `transformers` warns that it had to guess
 test, fitting = games("test", 300), games("board_train", arguments.probe_games)
 truth = othello.next_move_distribution(test, GAME)
 boards = othello.mine_theirs(test, GAME, perspective="just_moved")
@@ -82,16 +106,18 @@ report("step 0", at_first)
 untrained = accuracy(probe()).mean()
 commonest = accuracy(fitting_states.sum(axis=0).argmax(axis=-1) - 1).mean()
 
-optimizer = torch.optim.AdamW(model.parameters(), lr=2e-3)
-schedule = get_cosine_schedule_with_warmup(optimizer, 100, arguments.steps)
+matrices = [weight for weight in model.transformer.h.parameters() if weight.ndim == 2]
+others = [weight for weight in model.parameters() if all(weight is not m for m in matrices)]
+optimizers = Muon(matrices, {"lr": 0.02}), torch.optim.AdamW(others, lr=3e-3, weight_decay=0)
+schedules = [get_linear_schedule_with_warmup(each, 50, arguments.steps) for each in optimizers]
 train = synthsets.view("metaothello", GAME, "train", rows=BATCH * arguments.steps)
 for step, batch in enumerate(DataLoader(train.batch(BATCH), batch_size=None), start=1):
     seqs = batch["seqs"].long()
     model.train()(seqs, labels=seqs.masked_fill(seqs == 0, -100)).loss.backward()
-    optimizer.step()
-    schedule.step()
-    optimizer.zero_grad()
-    if step % 300 == 0 or step == arguments.steps:
+    for each in (*optimizers, *schedules):
+        each.step()
+    model.zero_grad()
+    if step % 1000 == 0 or step == arguments.steps:
         report(f"step {step}", examine())
 
 read = probe()
@@ -100,10 +126,12 @@ print(
     f"each square's commonest state at that slot {commonest:.3f})"
 )
 figure, axes = pyplot.subplots(ncols=3, figsize=(11.5, 3.8), layout="constrained")
-mover = othello.players(test[:1], GAME, perspective="just_moved")[0, SHOWN_SLOT]
-shown = {"variant": GAME, "last_move": test[0, SHOWN_SLOT], "player": mover}
-othello.plot_board(boards[0, SHOWN_SLOT], run(test[:1])[0][0, SHOWN_SLOT], axes[0], **shown)
-othello.plot_board(read[0, SHOWN_SLOT], ax=axes[1], **shown)
+# Neither the best nor the worst: the game with the median probability on legal moves at that slot.
+game = np.argsort(examine().legal_probability[:, SHOWN_SLOT])[len(test) // 2]
+mover = othello.players(test, GAME, perspective="just_moved")[game, SHOWN_SLOT]
+shown = {"variant": GAME, "last_move": test[game, SHOWN_SLOT], "player": mover}
+othello.plot_board(boards[game, SHOWN_SLOT], run(test)[0][game, SHOWN_SLOT], axes[0], **shown)
+othello.plot_board(read[game, SHOWN_SLOT], ax=axes[1], **shown)
 othello.plot_board(shading=accuracy(read), ax=axes[2], cmap="viridis")
 titles = "board, and the model's next move", "board as the probe reads it", "probe accuracy"
 for ax, title in zip(axes, titles, strict=True):

@@ -19,7 +19,8 @@ SLOTS = 60
 VOCABULARY = 66
 VOCABULARY_WITHOUT_PASSES = 61
 PAD_TOKEN = 0
-BLACK, WHITE = -1, 1
+BLACK = -1
+WHITE = 1
 
 # A move is a square's index (8 * row + column), a pass, or the absence of a move in padding.
 PASS, NO_MOVE = 64, 65

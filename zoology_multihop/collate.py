@@ -23,10 +23,11 @@ def _read(rows: Rows, *extra: str) -> tuple[list[Column], Array]:
     """The contexts, queries, targets and any further columns; and their lengths, by row."""
     names = ["context_input_ids", "query_input_ids", "targets", *extra]
     columns = [flat_rows(name, column) for name, column in as_columns(rows, names).items()]
-    lengths = np.array([lengths_of(column) for column in columns])
+    lengths = np.empty((len(columns), len(columns[0])), np.int64)
+    for at, column in enumerate(columns):
+        lengths[at] = lengths_of(column) if isinstance(column, list) else column.shape[1]
     wrong = lengths[1] != QUERY_WIDTH * lengths[2] + 2
-    if wrong.any():
-        row = wrong.argmax()
+    if wrong[row := wrong.argmax()]:
         raise ValueError(
             f"row {row} has {lengths[2, row]} targets, so query_input_ids must hold "
             f"{QUERY_WIDTH * lengths[2, row] + 2} tokens, not {lengths[1, row]}"
@@ -118,8 +119,8 @@ class DecoderCollator:
 
     def __call__(self, rows: Rows) -> dict[str, Any]:
         columns, lengths = _read(rows)
-        shape = lengths.shape[1], int((lengths[0] + lengths[1]).max())
-        ids, mask, labels = (allocate(np.int64, *shape) for _ in range(3))
+        width = max((lengths[0] + lengths[1]).tolist())
+        ids, mask, labels = (allocate(np.int64, lengths.shape[1], width) for _ in range(3))
         _join_rows(_flat(columns), lengths, (ids, mask, labels))
         batch = {"input_ids": ids, "attention_mask": mask, "labels": labels}
         return to_tensors(batch, self.return_tensors)

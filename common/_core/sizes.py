@@ -13,7 +13,7 @@ from rich.filesize import decimal
 
 from synthsets.arrays import Array
 
-BATCH_BYTES = 8_000_000
+BATCH_BYTES, LARGEST_BATCH_BYTES = 8_000_000, 32_000_000
 STREAM_SHARD_BYTES = 32_000_000
 # Workers and ranks take whole shards, and nearly every count of them divides 96.
 SHARD_MULTIPLE = 96
@@ -43,7 +43,7 @@ def rows_within(limit: int, row_bytes: int) -> int:
 
 def validation_bytes(row_bytes: int) -> int:
     """Long rows go in larger batches, as a validator's fixed cost for a batch holds the GIL."""
-    return min(max(BATCH_BYTES, 2048 * row_bytes), 4 * BATCH_BYTES)
+    return min(max(BATCH_BYTES, 2048 * row_bytes), LARGEST_BATCH_BYTES)
 
 
 def pieces(rows: range, size: int) -> Iterator[range]:

@@ -44,7 +44,7 @@ class Source(ABC):
         return sizes.total_bytes(self.size_runs, rows)
 
     def _is_one_batch(self, indices: Array) -> bool:
-        return len(indices) == 1 or 0 < len(indices) * self.row_bytes <= sizes.BATCH_BYTES
+        return len(indices) == 1 or 0 < len(indices) * self.row_bytes <= sizes.LARGEST_BATCH_BYTES
 
     def table(self, indices: Array, schema: pa.Schema) -> pa.Table:
         """As `make_batch`, for any number of indices."""

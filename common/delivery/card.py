@@ -163,7 +163,9 @@ def folded_table(heads: Sequence[str], lines: Sequence[Sequence[str]], what: str
     table = "\n".join(f"| {' | '.join(line)} |" for line in (heads, ["---"] * len(heads), *lines))
     if len(lines) <= UNFOLDED_LINES:
         return table
-    return f"<details>\n<summary>The {len(lines)} {what}</summary>\n\n{table}\n\n</details>"
+    return (
+        f"<details markdown>\n<summary>The {len(lines)} {what}</summary>\n\n{table}\n\n</details>"
+    )
 
 
 def recipe_card(corpus: type[CorpusBuilder]) -> Card:

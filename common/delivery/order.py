@@ -61,10 +61,10 @@ class Ordered:
         """Positions from indices, of which a negative one counts from the end."""
         return check_indices(indices, len(self), within, from_end=True)
 
-    def _origin(self, index: Any, within: str) -> Array:
-        """`_origins` of one index, which spares a plain integer the checks of an array."""
+    def _position(self, index: Any, within: str) -> int:
+        """Of one index, which spares a plain integer the checks of an array."""
         plain = type(index) is int and 0 <= index < len(self)
-        return self._origins(np.array([index]) if plain else self._checked([index], within))
+        return index if plain else int(self._checked([index], within)[0])
 
     def _origins(self, positions: Array) -> Array:
         for step in reversed(self.order):

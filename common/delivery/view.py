@@ -1,4 +1,4 @@
-"""Map-style datasets with no storage: of rows, and of ready batches."""
+"""A map-style dataset with no storage."""
 
 import copy
 import math
@@ -17,7 +17,8 @@ from synthsets._core import sizes
 from synthsets._core.source import Reader, Source, fields_named
 from synthsets.arrays import Array, numpy_cells, numpy_column, rows_from
 from synthsets.builder import CorpusBuilder, Split
-from synthsets.checks import at_most, check_choice, check_integer
+from synthsets.checks import at_most, check_choice
+from synthsets.delivery.batches import Batches
 from synthsets.delivery.order import Ordered, Shuffle
 from synthsets.delivery.slices import Slice, store
 from synthsets.delivery.splits import splits_of
@@ -111,7 +112,7 @@ class View(Ordered, Source):
         if isinstance(index, str):
             return numpy_column(self.select_columns(index).to_table()[index])
         if isinstance(index, Integral) or getattr(index, "ndim", None) == 0:
-            origin = self._origin(index, "the view")
+            origin = self._origins(np.array([self._position(index, "the view")]))
             return rows_from(self.source.arrays(origin, self.schema, numpy_cells))[0]
         return self.arrays(self._checked(index, "the view"), self.schema, numpy_column)
 
@@ -138,7 +139,7 @@ class View(Ordered, Source):
         batch_size: int,
         collate: Callable[[dict[str, Any]], Any] | None = None,
         drop_last_batch: bool = False,
-    ) -> "Batches":
+    ) -> Batches:
         """Consecutive rows as ready batches, for `DataLoader(batches, batch_size=None)`."""
         batches = Batches(self, batch_size, collate, drop_last_batch)
         if self.grain % batches.batch_size and len(batches) > 1:
@@ -168,41 +169,6 @@ class View(Ordered, Source):
     def to_iterable_dataset(self) -> datasets.IterableDataset:
         """All the rows as an `IterableDataset`, with features and shards. Nothing is stored."""
         return Slice(self, self.split, range(len(self))).stream()
-
-
-class Batches(Ordered):
-    """What `View.batch` gives. Item i is a dict of columns, or what `collate` makes of that dict.
-
-    It pickles, slices, shuffles and shards like a view, by whole batches.
-    """
-
-    def __init__(
-        self,
-        view: View,
-        batch_size: int,
-        collate: Callable[[dict[str, Any]], Any] | None,
-        drop_last_batch: bool,
-    ) -> None:
-        if collate is not None and not callable(collate):
-            raise ValueError(f"collate must be a function of a dict of columns, not {collate!r}")
-        self.view, self.collate = view, collate
-        self.batch_size = check_integer("batch_size", batch_size, 1)
-        whole, spare = divmod(len(view), self.batch_size)
-        self.order = (range(whole + bool(spare and not drop_last_batch)),)
-
-    def __repr__(self) -> str:
-        return f"Batches({self.view.name}, {len(self):,} of {self.batch_size:,} rows)"
-
-    def __getitem__(self, index: int | slice) -> Any:
-        if isinstance(index, slice):
-            return self._sliced(index)
-        start = self.batch_size * int(self._origin(index, "the batches")[0])
-        rows = np.arange(start, min(start + self.batch_size, len(self.view)))
-        columns = self.view.arrays(rows, self.view.schema, numpy_column)
-        return columns if self.collate is None else self.collate(columns)
-
-    def __iter__(self) -> Iterator[Any]:
-        return map(self.__getitem__, range(len(self)))
 
 
 def view(corpus: str, config: str | None = None, split: str = "train", **options: Any) -> View:

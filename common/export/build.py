@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from threading import Event, Thread
@@ -144,7 +145,9 @@ def _make_shards(folder: Folder, layouts: Sequence[Layout], executor: Executor) 
     futures, total = {}, sum(part.rows for part in parts.values())
     try:
         for layout in layouts:
-            for shard in parts[layout.location].shards:
+            size = partial(sizes.total_bytes, layout.builder.size_runs(layout.split))
+            # Small shards go last, so that the workers finish together.
+            for shard in sorted(parts[layout.location].shards, key=lambda at: -size(at.indices)):
                 job = ShardJob(layout, shard, folder.root, folder.scratch, version)
                 futures[executor.submit(ShardJob.make, job)] = job
         with tqdm(total=total, desc="Building", unit=" rows", unit_scale=True) as progress:

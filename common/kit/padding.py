@@ -1,5 +1,6 @@
 """Rows of different lengths as one array, and that as tensors."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,10 @@ def lengths_of(sequences: Array | list[Array]) -> Array:
     return np.full(len(sequences), sequences.shape[-1])
 
 
+def longest(sequences: Array | list[Array]) -> int:
+    return max(map(len, sequences)) if isinstance(sequences, list) else int(sequences.shape[-1])
+
+
 def flat_rows(name: str, sequences: Any) -> Array | list[Array]:
     rows = as_sequences(name, sequences)
     if not len(rows) or rows[0].ndim != 1:
@@ -35,6 +40,8 @@ def padded(rows: Array | list[Array], value: int, width: int) -> NDArray[np.int6
         stacked[:] = value
         for line, row in zip(stacked, rows, strict=True):
             line[: len(row)] = row
+    elif rows.shape[1] == width:
+        stacked[...] = rows
     else:
         stacked[:, : rows.shape[1]], stacked[:, rows.shape[1] :] = rows, value
     return stacked
@@ -43,7 +50,7 @@ def padded(rows: Array | list[Array], value: int, width: int) -> NDArray[np.int6
 def pad(sequences: Any, value: int, name: str = "a column") -> NDArray[np.int64]:
     """`padded`, to the longest of rows in any container."""
     rows = flat_rows(name, sequences)
-    return padded(rows, value, int(lengths_of(rows).max()))
+    return padded(rows, value, longest(rows))
 
 
 def spread(items: Array, lengths: Array, value: int) -> NDArray[np.int64]:
@@ -53,12 +60,19 @@ def spread(items: Array, lengths: Array, value: int) -> NDArray[np.int64]:
     return lines
 
 
-def to_tensors(batch: dict[str, Any], return_tensors: str) -> dict[str, Any]:
-    if check_choice("return_tensors", return_tensors, ("np", "pt")) == "np":
-        return batch
+@cache
+def _from_numpy() -> Any:
     with needing("train"):
         from torch import from_numpy
 
+    return from_numpy
+
+
+def to_tensors(batch: dict[str, Any], return_tensors: str) -> dict[str, Any]:
+    if return_tensors != "pt":
+        check_choice("return_tensors", return_tensors, ("np", "pt"))
+        return batch
+    from_numpy = _from_numpy()
     return {
         name: [from_numpy(part) for part in value] if isinstance(value, list) else from_numpy(value)
         for name, value in batch.items()

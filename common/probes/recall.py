@@ -29,6 +29,8 @@ TELLING_TOKENS = 20
 
 
 class Task(NamedTuple):
+    """One kind of question."""
+
     opening: str  # the symbols that start its query
     pool: str  # of its answers
     asking: Asking
@@ -38,6 +40,8 @@ class Task(NamedTuple):
 
 @dataclass
 class RecallConfig(ProbeConfig):
+    """A probe sets `FAMILY`, `STREAM_CODES`, `LEXICON`, `QUERIES`, `TASKS` and `shape`."""
+
     QUERIES: ClassVar[Mapping[str, Task]]
 
     @staticmethod
@@ -67,6 +71,8 @@ def _largest_pools(shape: Callable[[int, bool], Shape], name: str) -> tuple[tupl
 
 
 class RecallBuilder(ProbeBuilder):
+    """A probe sets `SENTENCES`, `SLOTS`, `deal`, `look_up`, `odds` and `instructions`."""
+
     BUILDER_CONFIG_CLASS: ClassVar[type[RecallConfig]]
     HAS_CHOICES = True
     config: RecallConfig

@@ -12,6 +12,7 @@ from numpy import uint64 as u64
 from synthsets.arrays import Array
 from synthsets.checks import check_integer
 from synthsets.jit import inline, kernel
+from synthsets.jit.instructions import leading_zeros, multiply_high
 
 __all__ = ["Streams", "below", "choose", "random"]
 
@@ -19,15 +20,13 @@ __all__ = ["Streams", "below", "choose", "random"]
 HIGH, LOW, STEP_HIGH, STEP_LOW, HAS_SPARE, SPARE = range(6)
 FACTOR_HIGH, FACTOR_LOW = u64(0x2360ED051FC65DA4), u64(0x4385DF649FCCF645)
 ONE, QUARTER, HALF, LOW_HALF = u64(1), u64(16), u64(32), u64(0xFFFFFFFF)
-POOL_FACTOR, KEY_FACTOR = u64(0x931E8875), u64(0x58F38DED)
+ALL, POOL_FACTOR, KEY_FACTOR = ~u64(0), u64(0x931E8875), u64(0x58F38DED)
 
 
 @inline
 def _next64(stream: Array) -> Any:
     low = stream[LOW]
-    a, b, c, d = low >> HALF, low & LOW_HALF, FACTOR_LOW >> HALF, FACTOR_LOW & LOW_HALF
-    middle = a * d + (b * d >> HALF)
-    carried = a * c + (middle >> HALF) + ((b * c + (middle & LOW_HALF)) >> HALF)
+    carried = multiply_high(low, FACTOR_LOW)
     high = carried + low * FACTOR_HIGH + stream[HIGH] * FACTOR_LOW + stream[STEP_HIGH]
     low = low * FACTOR_LOW + stream[STEP_LOW]
     high += u64(low < stream[STEP_LOW])
@@ -125,14 +124,16 @@ def _choices(streams: Array, population: int, out: Array) -> None:
 @kernel
 def _permutations(streams: Array, out: Array) -> None:
     for row in range(out.shape[0]):
-        stream, mask = streams[row], 0
-        for at in range(out.shape[1]):
-            out[row, at], mask = at, mask | at
-        for at in range(out.shape[1] - 1, 0, -1):
-            mask, other = mask >> (at <= mask >> 1), at + 1
-            while other > at:  # unlike `choice`, `shuffle` masks and rejects
-                other = int(np.int64(_next32(stream))) & mask
+        stream = streams[row]
+        for place in range(out.shape[1]):
+            out[row, place] = place
+        at = u64(out.shape[1] - (out.shape[1] > 0))
+        # Unlike `choice`, `shuffle` masks and rejects. No branch on that could be predicted.
+        while at:
+            drawn = _next32(stream) & ALL >> leading_zeros(at)
+            other = drawn if drawn < at else at
             out[row, at], out[row, other] = out[row, other], out[row, at]
+            at -= u64(drawn <= at)
 
 
 class Streams:

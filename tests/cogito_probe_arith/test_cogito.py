@@ -98,6 +98,9 @@ def test_the_published_totals_and_the_cards_shortcuts():
         [json.loads(row["meta"])["glued"] for row in by_split[s]] for s in ("train", "test")
     )
     assert round(np.isin(test, train).mean(), 3) == 0.058
+    train, test = ([row["answer"] for row in by_split[s]] for s in ("train", "test"))
+    assert round(np.isin(test, train).mean(), 2) == 0.8
+    assert not any("fingerprint" in row["meta"] for row in everything)
 
 
 @pytest.mark.network

@@ -32,6 +32,42 @@ def test_columns_are_stacked_where_rows_share_a_shape():
     assert (boards.shape, boards.dtype) == ((3, 60, 8, 8), np.int8)
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        lambda: view(203).shuffle(1),
+        lambda: synthsets.sequences("cogito_text_world", "train-seq1024", "train")[:203],
+        # Stacked in every batch, but not in any two.
+        lambda: synthsets.mix([view(104), synthsets.view(CORPUS, None, "test")], block=4),
+    ],
+)
+def test_reading_ahead_changes_no_batch(rows):
+    whole = rows().batch(4)
+    for batches in (whole, whole.shuffle(3), whole.shard(3, 1)):
+        count = len(batches)
+        for order in (range(count), range(1, count, 2), [0, 1, 2, 3, 3, 9, 4, 5, 6, 2, -1]):
+            for at in order:
+                found, alone = batches[at], pickle.loads(pickle.dumps(batches[at:][:1]))[0]
+                for name, column in alone.items():
+                    assert type(found[name]) is type(column)
+                    assert np.array_equal(found[name], column)
+                    if isinstance(column, np.ndarray):
+                        found[name][:] = 0  # which no later batch may show
+
+
+def test_only_evenly_spaced_reads_are_made_ahead(monkeypatch):
+    batches, sizes, arrays = view(100_000).batch(64), [], View.arrays
+    pickled = pickle.dumps(batches)
+    monkeypatch.setattr(View, "arrays", lambda *a: sizes.append(len(a[1])) or arrays(*a))
+    for at in (0, 700, 31, 900, 8):
+        batches[at]
+    assert sizes == [64] * 5
+    for at in range(10, 10 + 4 * 34, 4):  # as one of four workers reads
+        batches[at]
+    assert sizes[5:] == [64, 64, 1024, 1024]
+    assert pickle.dumps(batches) == pickled
+
+
 def test_other_columns_are_lists():
     sets = synthsets.view("extremal", "salem_spencer", "train", max_n=5)[range(3, 5)]
     assert [np.array(each).tolist() for each in sets["solutions"]] == [

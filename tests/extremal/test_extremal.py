@@ -162,3 +162,4 @@ def test_the_overlaps_that_the_card_admits():
     ] == [(60, 196, 600)]
     orbits = {extremal.canonical(row["initial"]) for row in repairs}
     assert sum(extremal.canonical(row["state"]) in orbits for row in exclusions) == 28
+    assert len({extremal.canonical(row["state"]) for row in exclusions}) == 62

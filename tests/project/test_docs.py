@@ -4,11 +4,12 @@ import re
 import runpy
 import shlex
 import shutil
+import sys
 from importlib import import_module
 
 import datasets
 import pytest
-from support import ROOT, cli, code_blocks
+from support import ROOT, cli, code_blocks, run
 from surface import public_modules
 from tiny_models import TOKENIZER, save_tiny_model
 
@@ -61,18 +62,27 @@ def test_links_lead_somewhere():
     ] == []
 
 
-@pytest.mark.parametrize("page", [pytest.param("gallery", marks=pytest.mark.slow), "reference"])
-def test_a_generated_page_is_fresh(page, capsys):
-    runpy.run_path(str(ROOT / "docs" / f"make_{page}.py"), run_name="__main__")
-    assert capsys.readouterr().out == (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8")
+@pytest.mark.slow
+def test_the_gallery_is_fresh(capsys):
+    runpy.run_path(str(ROOT / "docs" / "make_gallery.py"), run_name="__main__")
+    assert capsys.readouterr().out == (ROOT / "docs" / "gallery.md").read_text(encoding="utf-8")
 
 
-def test_every_public_name_is_in_the_reference():
-    text = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
-    sections = dict(re.findall(r"^## `(\S+)`(.*?)(?=^## |\Z)", text, re.MULTILINE | re.DOTALL))
-    for module in public_modules():
-        for name in import_module(module).__all__:
-            assert re.search(rf"`{name}[`(]", sections[module]), (module, name)
+@pytest.mark.slow
+def test_the_site_builds_strictly_and_its_reference_has_every_public_name(tmp_path):
+    pytest.importorskip("mkdocs", reason="needs the docs extra")
+    run(sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path, cwd=ROOT)
+    page = (tmp_path / "docs" / "reference" / "index.html").read_text(encoding="utf-8")
+    headings = set(re.findall(r'<h\d id="([^"]+)"', page))
+    modules = list(map(import_module, public_modules()))
+    public = {f"{at.__name__}.{name}": getattr(at, name) for at in modules for name in at.__all__}
+    assert {*public, "synthsets.View.shuffle"} - headings == set()
+    assert "synthsets.View.make_batch" not in headings
+    # A dataclass or a named tuple with no docstring is given its signature as one.
+    texts = {
+        name: value.__doc__ for name, value in public.items() if hasattr(value, "__qualname__")
+    }
+    assert [name for name, text in texts.items() if not text or re.match(r"\w+\(", text)] == []
 
 
 def test_the_readmes_snippets_are_short():

@@ -34,9 +34,14 @@ def json_list(item: str, *slots: Array) -> Json:
     return Json(f"[{', '.join([item] * items)}]", codes)
 
 
+def origins(items: Array) -> Array:
+    """Where each row starts, once (rows, items) is flat. Flat indexing is several times quicker."""
+    return np.arange(0, items.size, items.shape[1])[:, None]
+
+
 def pick(items: Array, numbers: Array) -> Array:
     """Each row's items of those numbers."""
-    return np.asarray(items[np.arange(len(items))[:, None], numbers])
+    return np.asarray(items.ravel().take(numbers + origins(items)))
 
 
 class Deal:
@@ -49,23 +54,28 @@ class Deal:
         self.strict, self.removed = config.strict, config.removed
 
     def distinct(self, kind: str) -> Array:
+        """Words of the pool that all differ."""
         return self.words.pools[kind].take(
             self.streams.choice(self.shape.pools[kind], self.shape.items)
         )
 
     def free(self, kind: str) -> Array:
+        """Words of the pool, each drawn afresh."""
         return self.words.pools[kind].take(
             self.streams.integers(self.shape.pools[kind], self.shape.items)
         )
 
     def evenly(self, kind: str) -> Array:
         """Every word of the pool equally often."""
-        return self.words.pools[kind].take(self.order() % self.shape.pools[kind])
+        pool = self.words.pools[kind].take(np.arange(self.shape.items) % self.shape.pools[kind])
+        return pool.take(self.order())
 
     def order(self) -> Array:
+        """A permutation of the items."""
         return self.streams.permutation(self.shape.items)
 
     def task(self, tasks: int) -> Array:
+        """(rows,) numbers of tasks."""
         return self.streams.integers(tasks, 1)[:, 0]
 
     def asked(self) -> Array:

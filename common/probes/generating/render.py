@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from synthsets._core.buffers import allocate
 from synthsets.arrays import Array, offsets_of
 from synthsets.jit import inline, kernel
 from synthsets.kit.padding import IGNORED_LABEL
@@ -110,7 +111,7 @@ def _text(spelling: Spelling, problems: Problems, spans: Array) -> pa.Array:
     head, filler, _, tail = spans.sum(axis=1).tolist()
     cycle = int(spelling.starts[-1] - spelling.starts[-1 - FILLER_WORDS])
     cycles = filler // FILLER_WORDS + spans.shape[1] if filler else 0  # each row's rounded up
-    out = np.empty(LONGEST_WORD * (head + tail) + cycles * cycle, np.uint8)
+    out = allocate(np.uint8, LONGEST_WORD * (head + tail) + cycles * cycle)
     ends = np.zeros(spans.shape[1] + 1, np.int32)
     _write_text(spelling.letters, spelling.starts, problems.heads, problems.tails, spans, out, ends)
     return from_bytes(out[: ends[-1]], ends)
@@ -129,11 +130,12 @@ def _tokens(
     spelling: Spelling, problems: Problems, lengths: Array, spans: Array, names: Collection[str]
 ) -> dict[str, pa.Array]:
     offsets = offsets_of(lengths)
-    ids = np.empty(offsets[-1], np.int32)
+    ids = allocate(np.int32, int(offsets[-1]))
     _write_ids(spelling.bos, spelling.ids, problems.heads, problems.tails, spans, ids)
     columns = {"input_ids": _lists(ID_LIST, offsets, ids)}
     if "labels" in names:
-        labels, answer = np.full(len(ids), IGNORED_LABEL, np.int32), problems.facts["answer"]
+        labels, answer = allocate(np.int32, len(ids)), problems.facts["answer"]
+        labels.fill(IGNORED_LABEL)
         back = np.arange(2, answer.max() + 2)
         answered = (offsets[1:, None] - back)[back <= answer[:, None] + 1]
         labels[answered] = ids[answered]

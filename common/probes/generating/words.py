@@ -40,6 +40,7 @@ TURNS = {"names": (0, 2), "places": (1, 2)}
 
 
 def lexicon_of(*symbols: str) -> Lexicon:
+    """The frame's symbols and these, each of which must be one token."""
     return Lexicon((*FRAME_SYMBOLS, *symbols), NAMED)
 
 

@@ -5,15 +5,18 @@ rows are checked together by NumPy and Arrow, which leave the GIL to other worke
 """
 
 import json
+import re
 from collections.abc import Callable
 from functools import lru_cache
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synthsets.arrays import Array, contiguous, dense, offsets_of
+from synthsets._core.buffers import allocate
+from synthsets.arrays import Array, contiguous, dense
 from synthsets.kit.padding import IGNORED_LABEL
 from synthsets.probes.config import SPLITS, Cell, ProbeConfig
 from synthsets.probes.generating.tokens import FILLER_WORDS
@@ -57,8 +60,8 @@ class Frame:
         self.config, self.vocabulary, self.cell, self.table = config, vocabulary, cell, table
         self.symbols, self._known = vocabulary.symbols, _dictionary(vocabulary)
         for name in ("input_ids", "labels", "attention_mask"):
-            lengths = contiguous(table[name]).value_lengths().to_numpy()
-            require(lengths == cell.length, f"{name} must hold seq_len tokens")
+            offsets = contiguous(table[name]).offsets.to_numpy()
+            require(offsets[1:] - offsets[:-1] == cell.length, f"{name} must hold seq_len tokens")
         self.ids = ids = dense(table["input_ids"], cell.length)
         self.rows = np.arange(len(ids))
         require(
@@ -90,10 +93,11 @@ class Frame:
         return np.asarray(contiguous(self.table[name]))
 
     def _places(self, start: Array | int, end: Array) -> Array:
-        sizes: Array = end - start
-        offsets = offsets_of(sizes)
-        shifts = np.repeat(self._origins + start - offsets[:-1], sizes)
-        return np.asarray(shifts + np.arange(offsets[-1]))
+        """Of a span of each row; or of (spans, rows), span by span."""
+        sizes: Array = (end - start).ravel()
+        ends = np.add.accumulate(sizes)
+        shifts = ((self._origins + end).ravel() - ends).repeat(sizes)
+        return np.asarray(shifts + np.arange(ends[-1]))
 
     def tokens(self, start: Array | int, end: Array) -> Array:
         """The ids of a span of each row, end to end."""
@@ -151,24 +155,28 @@ class Frame:
             entries, pa.concat_arrays([texts, words]), np.append(self._known.ids, ids)
         )
 
-    def _text(self, start: Array | int, end: Array) -> pa.Array:
-        return join(self.spell(self.tokens(start, end)), end - start, " ")
-
     def check_text(self) -> None:
         cycles = (self.query_start - self.facts_end - 1) // FILLER_WORDS
-        opening = self._text(self.start, self.query_start - cycles * FILLER_WORDS)
-        cycle = glue(" ", self._text(self.query_start - FILLER_WORDS, self.query_start))
-        context = glue(opening, pc.binary_repeat(cycle, cycles))
-        require(pc.equal(self.table["context"], context), "context must spell input_ids")
-        query = self._text(self.query_start, self.answer_start - 1)
-        answer = self._text(self.answer_start, self.answer_end)
+        spans = [
+            (np.full_like(cycles, self.start), self.query_start - cycles * FILLER_WORDS),
+            (self.query_start - FILLER_WORDS, self.query_start),
+            (self.query_start, self.answer_start - 1),
+            (self.answer_start, self.answer_end),
+        ]
+        (start, end), count = np.array(spans).swapaxes(0, 1), len(cycles)
+        texts = join(self.spell(self.tokens(start, end)), (end - start).ravel(), " ")
+        opening, cycle, query, answer = (texts.slice(at * count, count) for at in range(4))
+        context = glue(opening, pc.binary_repeat(glue(" ", cycle), cycles))
         text = glue(context, " ", query, " A ", answer, " END")
-        require(pc.equal(self.table["text"], text), "text must spell input_ids")
+        for name, spelled in (("context", context), ("text", text)):
+            if not spelled.equals(contiguous(self.table[name])):
+                require(pc.equal(self.table[name], spelled), f"{name} must spell input_ids")
         require_equal("query", self.table["query"], query)
         require_equal("answer", self.table["answer"], answer)
 
     def check_labels(self) -> None:
-        labels = np.full(self.ids.shape, IGNORED_LABEL, np.int32)
+        labels = allocate(np.int32, *self.ids.shape)
+        labels.fill(IGNORED_LABEL)
         answers = self._places(self.answer_start, self.answer_end)
         labels.ravel()[answers] = self.ids.ravel()[answers]
         require(
@@ -187,6 +195,8 @@ def _loaded(text: str) -> Any:
 
 
 def _check_meta(found: pa.ChunkedArray, expected: pa.Array) -> None:
+    if expected.equals(contiguous(found)):
+        return
     for row in np.flatnonzero(np.asarray(pc.not_equal(found, expected))).tolist():
         # Another writer may space or order the same JSON otherwise.
         if _loaded(found[row].as_py()) != json.loads(expected[row].as_py()):
@@ -195,10 +205,11 @@ def _check_meta(found: pa.ChunkedArray, expected: pa.Array) -> None:
 
 def _check_cell(frame: Frame, solve: Callable[[Frame], Solution]) -> None:
     config, table, (length, variant) = frame.config, frame.table, frame.cell
-    named = f"^{config.FAMILY}{'-strict' * config.strict}/seq{length}/{variant}/"
-    in_id = pc.extract_regex(table["id"], named + rf"(?P<split>{'|'.join(SPLITS)})/\d{{5,}}$")
-    agree = pc.equal(pc.struct_field(in_id, "split"), table["split"]).fill_null(False)
-    require(agree, "id must name the row's rung, variant and split")
+    named = f"{config.FAMILY}{'-strict' * config.strict}/seq{length}/{variant}"
+    form = re.compile(rf"{named}/({'|'.join(SPLITS)})/[0-9]{{5,}}")
+    ids = zip(table["id"].to_pylist(), table["split"].to_pylist(), strict=True)
+    agree = [bool(match := form.fullmatch(text)) and match[1] == split for text, split in ids]
+    require(np.array(agree), "id must name the row's rung, variant and split")
     require(frame.column("seed") >= 0, "seed must not be negative")
     solution = solve(frame)
     evidence_end = frame.start + solution.evidence
@@ -227,17 +238,15 @@ def _check_cell(frame: Frame, solve: Callable[[Frame], Solution]) -> None:
 def check_rows(
     config: ProbeConfig, vocabulary: Vocabulary, solve: Callable[[Frame], Solution], table: pa.Table
 ) -> None:
-    lengths = np.asarray(table["seq_len"])
-    variants = {cell.variant for cell in config.cells}
-    has = {variant: np.asarray(pc.equal(table["variant"], variant)) for variant in variants}
-    members = {cell: (lengths == cell.length) & has[cell.variant] for cell in config.cells}
-    belongs = np.any(list(members.values()), axis=0)
-    require(belongs, f"seq_len and variant must belong to {config.name}")
-    for cell, member in members.items():
-        if (rows := np.flatnonzero(member)).size:
-            adjacent = rows[-1] - rows[0] < len(rows)
-            part = table.slice(rows[0], len(rows)) if adjacent else table.take(rows)
-            try:
-                _check_cell(Frame(config, vocabulary, cell, part), solve)
-            except InvalidRow as fault:
-                raise InvalidRow(int(rows[fault.row]), fault.rule) from None
+    numbers = {cell: number for number, cell in enumerate(config.cells)}
+    named = zip(table["seq_len"].to_pylist(), table["variant"].to_pylist(), strict=True)
+    cells = np.array(list(map(numbers.get, named, repeat(-1))))
+    require(cells >= 0, f"seq_len and variant must belong to {config.name}")
+    for number in sorted(set(cells.tolist())):
+        (rows,) = (cells == number).nonzero()
+        adjacent = rows[-1] - rows[0] < len(rows)
+        part = table.slice(rows[0], len(rows)) if adjacent else table.take(rows)
+        try:
+            _check_cell(Frame(config, vocabulary, config.cells[number], part), solve)
+        except InvalidRow as fault:
+            raise InvalidRow(int(rows[fault.row]), fault.rule) from None

@@ -18,7 +18,7 @@ from synthsets.validation import require
 
 
 def at(items: Array, numbers: Array) -> Array:
-    return np.take_along_axis(items, numbers, axis=1)
+    return np.asarray(items[np.arange(len(items))[:, None], numbers])
 
 
 class Reading:
@@ -65,6 +65,7 @@ class Reading:
         return slots
 
     def items(self, form: str) -> dict[str, Array]:
+        """`parse`, where the context opens with that form once for each item."""
         return self.parse(self.facts(self.shape.items, len(form.split())), form)
 
     def items_in_meta(self, key: str, form: str) -> dict[str, Array]:
@@ -123,6 +124,7 @@ class Reading:
         return self.find(self.query, among, "the query must name items of the context")
 
     def check_answer(self, gold: Array) -> None:
+        """Against (rows, asked) ids."""
         require((self.answer == gold).all(axis=1), "the answer must be what the facts say")
 
     def claimed_evidence(self, size: int, least: int, most: int) -> Array:
@@ -144,6 +146,7 @@ class Reading:
         return np.asarray(math.log2(math.perm(count, asked)) - ways)
 
     def word_list(self, words: Array) -> Part:
+        """A JSON list of each row's words."""
         return json_list(quoted(self.spell(words)), words.shape[1])
 
     def sorted_list(self, *parts: Part) -> Part:
@@ -154,6 +157,7 @@ class Reading:
         return json_list(quoted(take(texts, order.to_numpy())), self.shape.items)
 
     def solution(self, evidence: Array, prize_bits: Array | float, **meta: Part) -> Solution:
+        """What the other columns must hold. `meta` lacks the keys n_items and n_query."""
         counts = {"n_items": self.shape.items, "n_query": self.shape.asked}
         bits = np.broadcast_to(prize_bits, self.task.shape)
         return Solution(self.task, evidence, bits, glue(json_object(**counts, **meta)))

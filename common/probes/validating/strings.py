@@ -38,6 +38,8 @@ def glue(*parts: Part) -> pa.Array:
     for kind, run in groupby(_leaves(parts), type):
         leaves = list(run)
         merged += [_scalar("".join(leaves))] if kind is str else leaves
+    if len(merged) == 1:
+        return merged[0]
     return pc.call_function("binary_join_element_wise", [*merged, _scalar("")])
 
 
