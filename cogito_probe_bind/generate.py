@@ -28,7 +28,7 @@ def _shuffled(sentences: Array, places: Array) -> Array:
     """(rows, people, 12) tokens, with each sentence at its place among (rows, 3, people)."""
     whole = sentences.view(np.int64).transpose(0, 2, 1)  # a sentence's four codes, as one number
     shuffled = np.empty((len(whole), whole[0].size), np.int64)
-    shuffled.ravel()[places + origins(shuffled)[:, None]] = whole
+    shuffled.ravel()[(places + origins(shuffled)[:, None]).ravel()] = whole.ravel()
     return shuffled.view(sentences.dtype)
 
 

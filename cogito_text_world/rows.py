@@ -62,7 +62,7 @@ class Batch:
         self.numbers, turns = np.divmod(at, len(offered))
         self.worlds = draw_worlds(plan, offered[turns], self.numbers)
         self.about, self.rows = self.worlds.about, np.arange(len(at))
-        self.tasks = [lang.TASKS[task] for task in self.about["task"].tolist()]
+        self.tasks = list(map(lang.TASKS.__getitem__, self.about["task"].tolist()))
 
     def written(self, length: int, removed: bool) -> tuple[Array, Array, Array]:
         if not self.library.sides:

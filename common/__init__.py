@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from synthsets.prompting.grading import reward as reward
     from synthsets.validation import InvalidRow as InvalidRow
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Imported on first use, so that `import synthsets` and `synthsets --help` are instant.
 _HOMES = {

@@ -27,7 +27,7 @@ def test_a_card_of_many_configs_is_short(tmp_path):
     header, _, body = text.removeprefix("---\n").partition("\n---\n")
     assert header.count("name: input_ids") == 1
     assert header.count("\n") < 8 * len(corpus.BUILDER_CONFIGS)
-    assert body.index("<details>") < body.index("| `default` |") < body.index("</details>")
+    assert body.index("<details markdown>") < body.index("| `default` |") < body.index("</details>")
     infos = yaml.safe_load(header)["dataset_info"]
     assert {len(info["features"]) for info in infos} == {len(corpus.recipe().schema)}
 

@@ -141,7 +141,8 @@ def _tokens(
         labels[answered] = ids[answered]
         columns["labels"] = _lists(ID_LIST, offsets, labels)
     if "attention_mask" in names:
-        columns["attention_mask"] = _lists(MASK_LIST, offsets, np.ones(len(ids), np.int8))
+        (mask := allocate(np.int8, len(ids))).fill(1)
+        columns["attention_mask"] = _lists(MASK_LIST, offsets, mask)
     return columns
 
 

@@ -8,7 +8,6 @@ import json
 import re
 from collections.abc import Callable
 from functools import lru_cache
-from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -206,9 +205,9 @@ def _check_meta(found: pa.ChunkedArray, expected: pa.Array) -> None:
 def _check_cell(frame: Frame, solve: Callable[[Frame], Solution]) -> None:
     config, table, (length, variant) = frame.config, frame.table, frame.cell
     named = f"{config.FAMILY}{'-strict' * config.strict}/seq{length}/{variant}"
-    form = re.compile(rf"{named}/({'|'.join(SPLITS)})/[0-9]{{5,}}")
+    form = re.compile(rf"^{named}/({'|'.join(SPLITS)})/[0-9]{{5,}}\Z")
     ids = zip(table["id"].to_pylist(), table["split"].to_pylist(), strict=True)
-    agree = [bool(match := form.fullmatch(text)) and match[1] == split for text, split in ids]
+    agree = [form.findall(text) == [split] for text, split in ids]
     require(np.array(agree), "id must name the row's rung, variant and split")
     require(frame.column("seed") >= 0, "seed must not be negative")
     solution = solve(frame)
@@ -238,9 +237,9 @@ def _check_cell(frame: Frame, solve: Callable[[Frame], Solution]) -> None:
 def check_rows(
     config: ProbeConfig, vocabulary: Vocabulary, solve: Callable[[Frame], Solution], table: pa.Table
 ) -> None:
-    numbers = {cell: number for number, cell in enumerate(config.cells)}
+    numbers: dict[Any, int] = {cell: number for number, cell in enumerate(config.cells)}
     named = zip(table["seq_len"].to_pylist(), table["variant"].to_pylist(), strict=True)
-    cells = np.array(list(map(numbers.get, named, repeat(-1))))
+    cells = np.array([numbers.get(each, -1) for each in named])
     require(cells >= 0, f"seq_len and variant must belong to {config.name}")
     for number in sorted(set(cells.tolist())):
         (rows,) = (cells == number).nonzero()
