@@ -18,7 +18,8 @@ from synthsets.rng.counted import below, deal, next_word, stream_of
 
 FULL_STOP = t.IDS["."]
 LONGEST_FACT, LONGEST_ENDING = 18, 68
-ONE, WIDTH, SLOTS = u64(1), t.PHRASE_WIDTH, t.SLOT_STARTS
+ONE, WIDTH, SLOTS = u64(1), t.PHRASE_WIDTH, np.array(t.SLOT_STARTS)
+QUARTER, SHARE = u64(16), u64(0xFFFE)
 
 
 @inline
@@ -59,16 +60,9 @@ def _copy_fact(source: Array, start: Any, stop: Any, out: Array, at: Any) -> Any
     """With no branch on its length, where there is room to write past its end."""
     if at + u64(3 * WIDTH) > u64(out.size):
         return _copy(source, start, stop, out, at)
-    for step in (u64(0), u64(WIDTH), u64(2 * WIDTH)):
-        copy_32_bytes(source, start + step, out, at + step)
+    for step in range(3):
+        copy_32_bytes(source, start + u64(step * WIDTH), out, at + u64(step * WIDTH))
     return at + stop - start
-
-
-@inline
-def _pick(slot: int, word: Any) -> Any:
-    """Each slot takes a quarter of the word."""
-    share = word >> u64(16 * slot) & u64(0xFFFE)
-    return u64(SLOTS[slot]) + (share * u64(SLOTS[slot + 1] - SLOTS[slot]) >> u64(16))
 
 
 @inline
@@ -80,12 +74,13 @@ def _phrase(phrases: Array, phrase: Any, out: Array, at: Any) -> Any:
 
 @inline
 def _grammar_sentence(word: Any, phrases: Array, cast: Any, out: Array, at: Any) -> Any:
-    person = u64(SLOTS[4]) + ((word & u64(0xFFFE)) * u64(cast) >> u64(16))
-    stranger, named = _pick(0, word), word & ONE
-    at = _phrase(phrases, stranger + named * (person - stranger), out, at)
-    at = _phrase(phrases, _pick(1, word), out, at)
-    at = _phrase(phrases, _pick(2, word), out, at)
-    return _phrase(phrases, _pick(3, word), out, at)
+    """Each slot takes a quarter of the word. Its lowest bit puts one of the cast in the first."""
+    person = u64(SLOTS[4]) + ((word & SHARE) * u64(cast) >> QUARTER)
+    for slot in range(4):
+        share = word >> u64(16 * slot) & SHARE
+        phrase = u64(SLOTS[slot]) + (share * u64(SLOTS[slot + 1] - SLOTS[slot]) >> QUARTER)
+        at = _phrase(phrases, phrase + (word & u64(slot == 0)) * (person - phrase), out, at)
+    return at
 
 
 @kernel
@@ -111,7 +106,9 @@ def _write_rows(
             form = u64(t.FORMS_OF_A_KIND * facts[row, fact, 0] + world["form"] - 1)
             for part in range(2):
                 at = _phrase(fact_forms, u64(3) * form + u64(part), spoken, at)
-                at = _spell(things, u64(facts[row, fact, 1 + (part ^ turned[form])]), spoken, at)
+                at = _spell(
+                    things, np.int64(facts[row, fact, 1 + (part ^ turned[form])]), spoken, at
+                )
             ends[fact + 1] = at = _phrase(fact_forms, u64(3) * form + u64(2), spoken, at)
         question = questions[world["task"], world["steps"]]
         answer_start = _say(question, things, world["asked"], world["spot"], spoken, at)
@@ -145,11 +142,10 @@ def _write_rows(
                 filled, sentence = filled + sentence_sizes[sentence], sentence + 1
                 continue
             # Any sentence fits until the next fact is due, or the row is nearly full.
-            due = np.int64(np.ceil(positions[row, told] * total)) if told < count else total
-            until, start = min(due, total - 3 * LEAST_FILLER) - filled + np.int64(at), at
-            while np.int64(at) < until:
-                at = _grammar_sentence(next_word(stream), phrases, cast, out, at)
-            filled += int(np.int64(at - start))
+            due, start = (positions[row, told] if told < count else 1.0) * total, at
+            while filled < due and filled < total - 3 * LEAST_FILLER:
+                end = _grammar_sentence(next_word(stream), phrases, cast, out, at)
+                filled, at = filled + int(np.int64(end - at)), end
             if at == start:  # aside, as it may be too long
                 end = _grammar_sentence(next_word(stream), phrases, cast, spoken, stop)
                 if _can_fill(total - filled - np.int64(end - stop)):
@@ -160,7 +156,7 @@ def _write_rows(
         first = answer_starts[row] = out.size - np.int64(stop - answer_start)
         for place in range(out.size):
             labels[row, place] = IGNORED_LABEL
-        _copy(out, first, out.size, labels[row], u64(first))
+        _copy(out, u64(first), u64(out.size), labels[row], u64(first))
 
 
 def write_rows(
