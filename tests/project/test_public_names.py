@@ -36,8 +36,9 @@ def test_what_counts_as_a_break(new, serves):
     assert still_serves(["a", "b=1", "*:k=0"], new.split()) == serves
 
 
-def test_released_names_keep_their_paths_and_signatures():
-    surface = released("0.2.0")
+@pytest.mark.parametrize("version", ["0.2.0", "0.3.0"])
+def test_released_names_keep_their_paths_and_signatures(version):
+    surface = released(version)
     assert set(surface.pop("entry points")) <= set(entry_points())
     broken = []
     for module, names in surface.items():
@@ -48,7 +49,7 @@ def test_released_names_keep_their_paths_and_signatures():
     assert broken == []
 
 
-@pytest.mark.parametrize("version", ["0.1.0", "0.2.0"])
+@pytest.mark.parametrize("version", ["0.1.0", "0.2.0", "0.3.0"])
 def test_released_names_are_exported(version):
     surface = {module: names for module, names in released(version).items() if " " not in module}
     missing = [
