@@ -79,10 +79,8 @@ def test_the_site_builds_strictly_and_its_reference_has_every_public_name(tmp_pa
     assert {*public, "synthsets.View.shuffle"} - headings == set()
     assert "synthsets.View.make_batch" not in headings
     # A dataclass or a named tuple with no docstring is given its signature as one.
-    texts = {
-        name: value.__doc__ for name, value in public.items() if hasattr(value, "__qualname__")
-    }
-    assert [name for name, text in texts.items() if not text or re.match(r"\w+\(", text)] == []
+    texts = {at.__name__: at.__doc__ for at in public.values() if hasattr(at, "__qualname__")}
+    assert [name for name, text in texts.items() if not text or text.startswith(f"{name}(")] == []
 
 
 def test_the_readmes_snippets_are_short():
