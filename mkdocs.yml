@@ -7,6 +7,8 @@ exclude_docs: |
   /*/
   /*.*
   !/README.md
+  # The theme's own files.
+  !/assets/
   !/docs/
   !/common/
   !/cogito_*/

@@ -55,7 +55,7 @@ class Batches(Ordered):
         self._reading = _Reading()
 
     def __getstate__(self) -> dict[str, Any]:
-        """Also of the copies that slices and shuffles are."""
+        # Slices and shuffles are copies, so they start afresh too.
         return vars(self) | {"_reading": _Reading()}
 
     def __repr__(self) -> str:

@@ -73,6 +73,8 @@ def test_the_site_builds_strictly_and_its_reference_has_every_public_name(tmp_pa
     pytest.importorskip("mkdocs", reason="needs the docs extra")
     run(sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path, cwd=ROOT)
     page = (tmp_path / "docs" / "reference" / "index.html").read_text(encoding="utf-8")
+    assets = re.findall(r'(?:href|src)="\.\./\.\./(assets/[^"]+)"', page)
+    assert {(tmp_path / name).exists() for name in assets} == {True}
     headings = set(re.findall(r'<h\d id="([^"]+)"', page))
     modules = list(map(import_module, public_modules()))
     public = {f"{at.__name__}.{name}": getattr(at, name) for at in modules for name in at.__all__}
