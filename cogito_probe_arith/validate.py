@@ -74,7 +74,7 @@ def _read_expressions(frame: Frame, count: int) -> tuple[pa.Array, Trees]:
 
 
 def _indices_in(query: str) -> list[int]:
-    """None, unless each is ended by a dot."""
+    """Empty, unless each is ended by a dot."""
     return list(map(int, query.split(".")[:-1])) if LISTED.fullmatch(query) else []
 
 

@@ -51,9 +51,8 @@ def deal_people(deal: Deal) -> Problems:
         facts = deal.write("N is J . N in P . N color C . N friend F .", J=jobs[0], **slots)
     asked, by_task = deal.asked().copy(), task[:, None]
     holders = np.where(by_task == HOP, pick(friends, asked), asked)  # of the answers
-    words = np.concatenate(
-        [colours, names, places], axis=1
-    )  # each task's answers, in the tasks' order
+    # Each task's answers, in the tasks' order.
+    words = np.concatenate([colours, names, places], axis=1)
     query = pick(words, asked + people * np.where(by_task == WHO, 2, 1))
     answer = pick(words, holders + people * by_task)
     if deal.strict:

@@ -25,7 +25,7 @@ _INT32, _INT64, _TEXT = np.dtype(np.int32), np.dtype(np.int64), pa.string().id
 
 def offsets_of(lengths: Array) -> NDArray[np.int32]:
     offsets = np.zeros(len(lengths) + 1, np.int32)
-    offsets[1:] = np.add.accumulate(lengths, dtype=np.int64)
+    np.cumsum(lengths, out=offsets[1:])
     return offsets
 
 

@@ -53,9 +53,13 @@ class CorpusConfig(BuilderConfig):  # type: ignore[misc]
         return None if value is None else check_integer(option, value, 0, high)
 
     @classmethod
-    def option_names(cls) -> list[str]:
+    def option_defaults(cls) -> dict[str, Any]:
         inherited = {field.name for field in fields(BuilderConfig)}
-        return [field.name for field in fields(cls) if field.name not in inherited]
+        return {field.name: field.default for field in fields(cls) if field.name not in inherited}
+
+    @classmethod
+    def option_names(cls) -> list[str]:
+        return list(cls.option_defaults())
 
     @property
     def listed_splits(self) -> list[str]:

@@ -80,13 +80,14 @@ def _tidied(table: pa.Table, config: str) -> pa.Table:
     require_columns(table.column_names, names)
     if repeated := [name for name in names if table.column_names.count(name) > 1]:
         raise ValueError(f"it has two columns named {repeated[0]}, in some case; keep one")
+    schema = pa.schema(map(SCHEMAS[config].field, names))
     if not table.num_rows:
-        return pa.schema(map(SCHEMAS[config].field, names)).empty_table()
+        return schema.empty_table()
     table = table.filter(reduce(pc.or_, map(pc.is_valid, table.columns))).select(names)
     for at, name in enumerate(names):
         if name in ("state", "solutions") and not is_list(table[name].type):
             table = table.set_column(at, name, _parsed(table[name], name))
-    return conform(table, pa.schema(map(SCHEMAS[config].field, names)))
+    return conform(table, schema)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from synthsets._core.buffers import allocate
+from synthsets._core.buffers import filled
 from synthsets.arrays import Array, Row, for_arrow
 from synthsets.builder import CorpusBuilder
 from synthsets.containers import as_integers
@@ -66,8 +66,7 @@ class ZoologyMqar(CorpusBuilder, OffersPrompts, OffersSequences):
 
     def make_sequences(self, split: str, indices: Array) -> Sequences:
         ids, positions, targets, _ = generate_rows(self.config, split, indices)
-        labels = allocate(np.int32, *ids.shape)
-        labels[:] = IGNORED_LABEL
+        labels = filled(IGNORED_LABEL, np.int32, *ids.shape)
         labels.ravel()[positions + np.arange(1, ids.size, ids.shape[1])[:, None]] = targets
         return Sequences("recall", ids, labels, 1 / targets.shape[1])
 

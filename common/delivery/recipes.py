@@ -4,7 +4,8 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PureWindowsPath
 from typing import Any, Self
 
@@ -39,7 +40,7 @@ def _texts_in(value: Any) -> Iterator[str]:
 
 def refuse_local_files(corpus: type[CorpusBuilder], options: Mapping[str, Any]) -> None:
     """Without opening any. No corpus says which of its options are paths, so any may be."""
-    defaults = {field.name: field.default for field in fields(corpus.BUILDER_CONFIG_CLASS)}
+    defaults = corpus.BUILDER_CONFIG_CLASS.option_defaults()
     for option, value in options.items():
         for text in set(_texts_in(value)) - set(_texts_in(defaults.get(option))):
             path = PureWindowsPath(text)  # takes either slash
@@ -116,7 +117,7 @@ class Recipe:
             f"{self.repo_id} {what}; {how if line else 'it has no wheels, so see its card'}"
         )
 
-    @property
+    @cached_property
     def corpus(self) -> type[CorpusBuilder]:
         name, wanted = self.manifest.corpus, self.manifest.data_version
         if name not in corpora():

@@ -1,6 +1,5 @@
 """`synthsets.sequences`: any corpus's rows as tokens, for a model that is trained from scratch."""
 
-from dataclasses import fields
 from typing import Any, cast
 
 import numpy as np
@@ -30,9 +29,9 @@ def _changed_options(config: CorpusConfig) -> list[str]:
     """Those that change the task, and not only which of its rows are drawn."""
     named = set(config.option_names()) - {"rows", "seed", "evidence"}
     return [
-        f"{field.name}={f'{derive(str(value)):x}'[:8] if isinstance(value, dict) else value}"
-        for field in fields(config)
-        if field.name in named and (value := getattr(config, field.name)) != field.default
+        f"{name}={f'{derive(str(value)):x}'[:8] if isinstance(value, dict) else value}"
+        for name, default in config.option_defaults().items()
+        if name in named and (value := getattr(config, name)) != default
     ]
 
 

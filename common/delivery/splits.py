@@ -24,7 +24,7 @@ def _ready(builder: CorpusBuilder, split: str) -> Split:
 def splits_of(name: str, config: str | None, options: dict[str, Any]) -> Splits:
     if not (isinstance(name, str) and "/" in name):
         builder = builder_class(name).recipe(config, **options)
-        return Splits(type(builder), builder.config.listed_splits, partial(_ready, builder))
+        return Splits(type(builder), builder.config.listed_splits, cache(partial(_ready, builder)))
     recipe = Recipe.fetch(name, options.get("revision"))
     if given := [option for option in options if option != "revision"]:
         raise ValueError(

@@ -2,8 +2,6 @@
 
 import json
 import re
-from collections.abc import Mapping
-from dataclasses import fields
 from typing import Any
 from urllib.parse import quote
 
@@ -67,8 +65,7 @@ def _open_with(repo: Repo, template: str, **blanks: Any) -> None:
 
 def _options(repo: Repo, part: Part) -> str:
     """The seed, and any others that are not at their defaults."""
-    config = builder_class(repo.manifest.corpus).BUILDER_CONFIG_CLASS
-    defaults: Mapping[str, Any] = {field.name: field.default for field in fields(config)}
+    defaults = builder_class(repo.manifest.corpus).BUILDER_CONFIG_CLASS.option_defaults()
     shown = (
         f"{name}={json.dumps(value).translate(NOT_MARKUP)}"
         for name, value in part.options.items()

@@ -76,7 +76,7 @@ def _push_stores(
     repo = persist(partial(target.create, private, names))
     dues = [stores.is_due(repo, layout, target.overwrite) for layout in layouts]
     for layout, due in zip(layouts, dues, strict=True):
-        with staging.built(layout.location, [layout] * due) as (built, folder):
+        with staging.built(layout.location, [layout] if due else []) as (built, folder):
             for part in built.values():
                 target.change(partial(stores.upload, target, layout, part, folder))
 

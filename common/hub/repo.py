@@ -120,7 +120,9 @@ class Repo:
             self.files.pop(name, None)
         self.files |= {file.path: file for file in landed if isinstance(file, RepoFile)}
         wrong = [name for name in dropped if name in self.files]
-        wrong += [name for name, content in contents.items() if not self.holds(name, content)]
+        for added in additions:  # the client has hashed each already
+            name, sha256 = added.path_in_repo, added.upload_info.sha256.hex()
+            wrong += [] if self.holds(name, contents[name], sha256) else [name]
         if wrong:
             raise OSError(f"{self.id} took a commit, but not its change to {wrong[0]}")
         self._head, self._ours, self.commits = made.oid, self.manifest.files, self.commits + 1

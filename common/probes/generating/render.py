@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from synthsets._core.buffers import allocate
+from synthsets._core.buffers import allocate, filled
 from synthsets.arrays import Array, offsets_of
 from synthsets.jit import inline, kernel
 from synthsets.kit.padding import IGNORED_LABEL
@@ -134,15 +134,13 @@ def _tokens(
     _write_ids(spelling.bos, spelling.ids, problems.heads, problems.tails, spans, ids)
     columns = {"input_ids": _lists(ID_LIST, offsets, ids)}
     if "labels" in names:
-        labels, answer = allocate(np.int32, len(ids)), problems.facts["answer"]
-        labels.fill(IGNORED_LABEL)
+        labels, answer = filled(IGNORED_LABEL, np.int32, len(ids)), problems.facts["answer"]
         back = np.arange(2, answer.max() + 2)
         answered = (offsets[1:, None] - back)[back <= answer[:, None] + 1]
         labels[answered] = ids[answered]
         columns["labels"] = _lists(ID_LIST, offsets, labels)
     if "attention_mask" in names:
-        (mask := allocate(np.int8, len(ids))).fill(1)
-        columns["attention_mask"] = _lists(MASK_LIST, offsets, mask)
+        columns["attention_mask"] = _lists(MASK_LIST, offsets, filled(1, np.int8, len(ids)))
     return columns
 
 

@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synthsets._core.buffers import allocate
+from synthsets._core.buffers import filled
 from synthsets.arrays import Array, contiguous, dense
 from synthsets.kit.padding import IGNORED_LABEL
 from synthsets.probes.config import SPLITS, Cell, ProbeConfig
@@ -174,8 +174,7 @@ class Frame:
         require_equal("answer", self.table["answer"], answer)
 
     def check_labels(self) -> None:
-        labels = allocate(np.int32, *self.ids.shape)
-        labels.fill(IGNORED_LABEL)
+        labels = filled(IGNORED_LABEL, np.int32, *self.ids.shape)
         answers = self._places(self.answer_start, self.answer_end)
         labels.ravel()[answers] = self.ids.ravel()[answers]
         require(
