@@ -7,10 +7,11 @@ exclude_docs: |
   /*/
   /*.*
   !/README.md
+  !/CHANGELOG.md
+  !/CONTRIBUTING.md
   # The theme's own files.
   !/assets/
   !/docs/
-  !/common/
   !/cogito_*/
   !/extremal/
   !/metaothello/
@@ -55,8 +56,9 @@ nav:
   - Extend:
       - docs/adding-a-corpus.md
       - docs/writing-a-probe.md
-      - common/README.md
+      - CONTRIBUTING.md
   - docs/reference.md
+  - CHANGELOG.md
 
 theme:
   name: material

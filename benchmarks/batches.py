@@ -44,7 +44,7 @@ def run() -> Iterator[Line]:
     yield from compare("Othello `classic`", synthsets.view("metaothello", **plenty), None)
     bind = synthsets.view("cogito_probe_bind", "strict-seq1024", **plenty)
     tokens = bind.select_columns(["input_ids", "attention_mask", "labels"])
-    yield from compare("bind `strict-seq1024`", tokens, probes.Collator(0, "pt"))
+    yield from compare("bind `strict-seq1024`", tokens, probes.Collator("pt"))
     for name, corpus, config in (
         ("MQAR", "zoology_mqar", "L256-N16-V8192"),
         ("text world", "cogito_text_world", "train-seq1024"),

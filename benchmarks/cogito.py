@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import pyarrow as pa
-from twins import cogito as plain
+from reference_impl import cogito as plain
 
 import synthsets
 from benchmarks.measure import (

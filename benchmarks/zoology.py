@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import datasets
-from twins import zoology as plain
+from reference_impl import zoology as plain
 
 import synthsets
 from benchmarks.measure import (

@@ -5,11 +5,11 @@ import numpy as np
 from synthsets.arrays import Array, Row
 from synthsets.cogito_probe_arith import generate, guessing, lists, prompts, scripts, validate
 from synthsets.cogito_probe_arith.config import CogitoProbeArithConfig
-from synthsets.cogito_probe_arith.render import Spelling, filler_of, spelling_of
+from synthsets.cogito_probe_arith.render import filler_of, spelling_of
 from synthsets.probes import show
 from synthsets.probes.builder import ProbeBuilder
 from synthsets.probes.config import LISTED_NAMES, Cell
-from synthsets.probes.generating.render import Problems
+from synthsets.probes.generating.render import Problems, Spelling
 from synthsets.probes.prompting.lists import Wording
 from synthsets.prompting import Item
 

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from synthsets._core.templates import BLANK, Texts, fill
 from synthsets.arrays import Array
 from synthsets.cogito_probe_arith.config import (
     FEWEST_EXPRESSIONS,
@@ -23,10 +24,10 @@ from synthsets.cogito_probe_arith.problems import (
     draw_problems,
 )
 from synthsets.cogito_probe_arith.render import FIRST_FILLER
-from synthsets.cogito_probe_arith.tokens import FILLER_WORDS, SYMBOLS
+from synthsets.cogito_probe_arith.tokens import SYMBOLS
 from synthsets.probes.config import SPLITS, ProbeConfig
-from synthsets.probes.generating.forms import BLANK, Texts, fill
 from synthsets.probes.generating.render import Problems
+from synthsets.probes.generating.tokens import FILLER_WORDS
 
 # `meta` is JSON with sorted keys, some of them one task's alone. It is put together from these
 # pieces, each of which is at hand with any number in place of its #.

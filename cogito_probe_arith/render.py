@@ -2,11 +2,10 @@
 
 from functools import lru_cache
 
-from synthsets.cogito_probe_arith.tokens import FILLER_WORDS, SYMBOLS
-from synthsets.probes.generating.render import FILLER_BLOCK, Spelling, render, spell
+from synthsets.cogito_probe_arith.tokens import SYMBOLS
+from synthsets.probes.generating.render import Spelling, spell
+from synthsets.probes.generating.tokens import FILLER_WORDS
 from synthsets.tokenizers.vocabulary import Vocabulary
-
-__all__ = ["FILLER_BLOCK", "FIRST_FILLER", "Spelling", "filler_of", "render", "spelling_of"]
 
 FIRST_FILLER = len(SYMBOLS)
 

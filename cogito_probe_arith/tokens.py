@@ -2,11 +2,8 @@
 
 from typing import Any
 
-from synthsets.probes.generating.tokens import FILLER_WORDS, FRAME_SYMBOLS, Lexicon
-from synthsets.tokenizers.loading import DEFAULT_TOKENIZER
+from synthsets.probes.generating.tokens import FRAME_SYMBOLS, Lexicon
 from synthsets.tokenizers.vocabulary import Vocabulary
-
-__all__ = ["DEFAULT_TOKENIZER", "FILLER_WORDS", "LEXICON", "SYMBOLS", "vocabulary_of"]
 
 SYMBOLS = (*"0123456789+-*()[]{}", *FRAME_SYMBOLS, "eval", "sub", "match")
 LEXICON = Lexicon(SYMBOLS)

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synthsets.arrays import Array, contiguous, offsets_of
+from synthsets._core.templates import from_bytes
+from synthsets.arrays import Array, contiguous, list_offsets
 from synthsets.cogito_probe_arith.config import FEWEST_EXPRESSIONS, STRICT_PRIZE_BITS, TASKS
 from synthsets.cogito_probe_arith.parse import Trees, parse_rows
 from synthsets.probes.config import SPLITS
-from synthsets.probes.generating.forms import from_bytes
 from synthsets.probes.generating.tokens import FILLER_WORDS
 from synthsets.probes.validating.frame import Frame, Solution
 from synthsets.probes.validating.strings import (
@@ -35,7 +35,7 @@ def _glued(frame: Frame, start: Array | int, end: Array) -> pa.Array:
     """A span of each row, with one character for each token."""
     initials = (FILLER + "".join(symbol[0] for symbol in frame.symbols)).encode()
     letters = np.frombuffer(initials, np.uint8).take(frame.symbol_numbers(frame.tokens(start, end)))
-    return from_bytes(letters, offsets_of(end - start))
+    return from_bytes(letters, list_offsets(end - start))
 
 
 def _restored(frame: Frame, heads: pa.Array) -> pa.Array:

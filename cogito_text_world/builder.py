@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from synthsets.arrays import Array, Row, for_arrow
-from synthsets.builder import CorpusBuilder
+from synthsets.arrays import Array, Row
+from synthsets.builder import CorpusBuilder, all_columns
 from synthsets.cogito_text_world import prompts, scores, validate
 from synthsets.cogito_text_world.config import LISTED_NAMES, CogitoTextWorldConfig
 from synthsets.cogito_text_world.language import QUESTION_MARK, TASKS
@@ -18,7 +18,7 @@ from synthsets.cogito_text_world.rows import SCHEMA, Batch, plan_of
 from synthsets.cogito_text_world.stories import Library, library_of
 from synthsets.cogito_text_world.worlds import Plan
 from synthsets.kit import OffersSequences, Sequences
-from synthsets.prompting import Exam, Item, OffersPrompts
+from synthsets.prompting import EvalConfig, Item, OffersPrompts
 
 BYTES_PER_TOKEN = 13  # ids and labels take 8
 FACTS_SHOWN, SHOT_DIALS = 16, {"latest": (3, 2), "compose": (4, 2), "deduce": (3, 2)}
@@ -69,11 +69,10 @@ class CogitoTextWorld(CorpusBuilder, OffersPrompts, OffersSequences):
     def row_bytes(self) -> int:
         return BYTES_PER_TOKEN * self.config.shape.length + 400
 
-    def make_columns(self, split: str, indices: Array) -> dict[str, Any]:
-        return for_arrow(CogitoTextWorld.make_selected(self, split, indices, SCHEMA.names), SCHEMA)
-
     def make_selected(self, split: str, indices: Array, names: Collection[str]) -> dict[str, Any]:
         return self._batch(split, indices).columns(names)
+
+    make_columns = all_columns(make_selected)
 
     def check_rows(self, table: pa.Table) -> None:
         validate.check_rows(self.config, self._library.entries, table)
@@ -102,8 +101,8 @@ class CogitoTextWorld(CorpusBuilder, OffersPrompts, OffersSequences):
         return float(reply == meta["answer"])
 
     @classmethod
-    def exams(cls, lengths: Sequence[int]) -> list[Exam]:
-        return [Exam(f"id-seq{length}", "test", tasks=len(TASKS)) for length in lengths]
+    def eval_configs(cls, lengths: Sequence[int]) -> list[EvalConfig]:
+        return [EvalConfig(f"id-seq{length}", "test", tasks=len(TASKS)) for length in lengths]
 
     def describe(self, row: Row) -> str:
         document, _, ending = row["text"].partition(QUESTION_MARK)

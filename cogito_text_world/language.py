@@ -5,9 +5,6 @@ In a form, N and M are people, K and J kinds, P a place, W a motto, S a spot and
 
 import re
 
-from synthsets.prompting import filler
-from synthsets.prompting.grading import NUMBER_WORDS
-
 
 def _words(text: str) -> tuple[str, ...]:
     return tuple(text.split())
@@ -30,7 +27,7 @@ ADJECTIVES = _words("""
     bold brave clever clumsy fierce greedy honest humble jolly lazy loud lucky sleepy stubborn swift
     timid
 """)
-NUMBERS = tuple(NUMBER_WORDS)
+NUMBERS = _words("zero one two three four five six seven eight nine ten")
 
 FORMS = {
     "motto": (
@@ -127,14 +124,4 @@ SUBJECTS = re.compile(
     r"|banners?|tutors?|stud(?:y|ie[sd]|ying)|trips?|visit\w*|walk\w*|go(?:es|ing)?|went|travel\w*"
     r"|stroll\w*|wander\w*|crossed)\b",
     re.IGNORECASE,
-)
-# The prompts' grammar, less its own names and those subjects: who, how, did what, and when.
-GRAMMAR = tuple(
-    tuple(phrase for phrase in phrases if not SUBJECTS.search(phrase))
-    for phrases in (
-        filler.STRANGERS,
-        (*filler.MANNERS, *[""] * len(filler.MANNERS)),
-        filler.DEEDS,
-        tuple(f"{time}." for time in filler.TIMES),
-    )
 )

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synthsets.arrays import Array, offsets_of
+from synthsets._core.templates import BLANK, Texts, fill
+from synthsets.arrays import Array, list_offsets
 from synthsets.cogito_text_world import language as lang
 from synthsets.cogito_text_world.config import CogitoTextWorldConfig, facts_of_a_person
 from synthsets.cogito_text_world.render import write_rows
 from synthsets.cogito_text_world.stories import Library
 from synthsets.cogito_text_world.worlds import Plan, draw_worlds
-from synthsets.probes.generating.forms import BLANK, Texts, fill
 from synthsets.rng.counted import stream_key
 
 SCHEMA = pa.schema(
@@ -99,7 +99,7 @@ class Batch:
         places = np.arange(things.shape[1]) - first
         owners, at = np.nonzero((places >= 0) & (places < self.about["values"][:, None]))
         lines = things[owners, at]
-        return lines[np.lexsort((lines[:, 0], owners))], offsets_of(self.about["values"])
+        return lines[np.lexsort((lines[:, 0], owners))], list_offsets(self.about["values"])
 
     def _listed(self, make: Callable[[Array], Any]) -> pa.Array:
         return pa.ListArray.from_arrays(self._candidates[1], make(self._candidates[0]))

@@ -12,8 +12,8 @@ from synthsets.arrays import Array, Rows, require_columns
 from synthsets.cogito_text_world.language import TASKS
 from synthsets.cogito_text_world.rows import SCHEMA
 from synthsets.containers import as_array, column_names, rereadable
-from synthsets.kit.passes import Passes, batches_of
-from synthsets.kit.report import MOST_FAULTS, TEACHER_FORCED, Report
+from synthsets.kit.passes import TEACHER_FORCED, Passes, batches_of
+from synthsets.kit.scores import MAX_UNANSWERED_SHARE
 
 KEPT = ["id", "task", "evidence", "ask", "cast", "floor", "depth"]
 READ = fields_named(SCHEMA, [*KEPT, "input_ids", "labels", "answer_start", "candidate_ids"])
@@ -23,7 +23,7 @@ MARGIN, PASS_MARK, SLACK = 0.1, 0.75, 1e-9
 
 @dataclass(frozen=True)
 class Scores:
-    """What `score` gives. It prints as its table, and `report` has `exact` for `report.plot()`.
+    """What `score` gives. It prints as its table, and `synthsets.report` takes its `rows`.
 
     `table` has a line for each set, task and length: `exact`, `pick` and `both`, each with a
     standard error and a floor; `control`; `exact` by thirds of depth; and whether the line is
@@ -33,7 +33,7 @@ class Scores:
 
     table: pd.DataFrame
     reach: dict[str, dict[str, int | None]]
-    report: Report
+    rows: pd.DataFrame
 
     def _asdict(self) -> dict[str, Any]:
         """For `metrics`, which takes every column but floats for a line's name."""
@@ -80,7 +80,7 @@ def _line(cell: pd.DataFrame) -> dict[str, Any]:
     own, other = (present[present["ask"] == ask].set_index("id") for ask in ("drawn", "other"))
     both = (own["reward"] * other["reward"]).dropna()
     cast, thirds = own["cast"][both.index], own["reward"].groupby(own["depth"] * 3 // 1).mean()
-    measured = bool((own["status"] != "answered").mean() <= MOST_FAULTS)
+    measured = bool((own["status"] != "answered").mean() <= MAX_UNANSWERED_SHARE)
     passes = own["reward"].mean() >= PASS_MARK and not _beats_floor(control, 2)
     return (
         {"rows": len(own), "floor": own["floor"].mean()}
@@ -99,14 +99,14 @@ def _reach(ladder: pd.DataFrame) -> int | None:
     return int(lengths.max()) if len(lengths) else None
 
 
-def _report(results: pd.DataFrame, model: str) -> Report:
+def _report_rows(results: pd.DataFrame, model: str) -> pd.DataFrame:
     """Tasks are pooled only at a length that has them all, or a ladder's rungs would differ."""
     rows = results.astype({"task": str})
     some = rows.groupby(["set", "length"])["task"].transform("nunique") < len(TASKS)
     opening, ending = rows["set"] + "-seq", ("-" + rows["task"]).where(some, "")
     config, setup = opening + rows["length"].astype(str) + ending, opening + ending
     named = {"model": model, "corpus": "cogito_text_world", "config": config}
-    return Report(rows.assign(**named, setup=f"{TEACHER_FORCED} " + setup))
+    return rows.assign(**named, setup=f"{TEACHER_FORCED} " + setup)
 
 
 def score(
@@ -143,4 +143,4 @@ def score(
         name: {task: _reach(ladder) for task, ladder in lines.groupby("task", sort=False)}
         for name, lines in table[table["rows"] > 0].groupby("set")
     }
-    return Scores(table, reach, _report(results[results["ask"] == "drawn"], str(model)))
+    return Scores(table, reach, _report_rows(results[results["ask"] == "drawn"], str(model)))

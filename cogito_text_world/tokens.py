@@ -9,12 +9,13 @@ import numpy as np
 
 from synthsets.arrays import Array
 from synthsets.cogito_text_world import language as lang
+from synthsets.cogito_text_world.filler_words import GRAMMAR
 
 PAD, BOS = 0, 1
 FIRST, SECOND = -1, -2  # in a template: what a sentence is about, and what it says of that
 MOST_STEPS, FORMS_OF_A_KIND = 16, 5
 PHRASE_WIDTH = 8  # so that any phrase is copied at one stroke
-SLOT_STARTS = tuple(accumulate(map(len, lang.GRAMMAR), initial=0))  # among the phrases
+SLOT_STARTS = tuple(accumulate(map(len, GRAMMAR), initial=0))  # among the phrases
 
 
 def entries_of(text: str) -> list[str]:
@@ -24,7 +25,7 @@ def entries_of(text: str) -> list[str]:
 
 def _listed() -> list[str]:
     asked = (text for task in lang.TASKS for text in lang.asking(task, 1, 1))
-    texts = [*asked, *(text for texts in (*lang.FORMS.values(), *lang.GRAMMAR) for text in texts)]
+    texts = [*asked, *(text for texts in (*lang.FORMS.values(), *GRAMMAR) for text in texts)]
     texts += [*lang.MOTTO_WORDS, *lang.SPOTS, *lang.ADJECTIVES, *lang.NUMBERS]
     texts += [*lang.SYLLABLES, *map(str.capitalize, lang.SYLLABLES)]
     words = {entry for text in texts for entry in entries_of(text)} - {*entries_of("N M K J P W S")}
@@ -94,5 +95,5 @@ def tables() -> Tables:
         _phrases([phrase for fact in facts for phrase in _around_things(fact)]),
         np.array([fact.index(SECOND) < fact.index(FIRST) for fact in facts], np.int64),
         _table(questions).reshape(len(lang.TASKS), MOST_STEPS + 1, -1),
-        _phrases([_template(text) for slot in lang.GRAMMAR for text in slot]),
+        _phrases([_template(text) for slot in GRAMMAR for text in slot]),
     )

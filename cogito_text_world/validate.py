@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synthsets.arrays import Array, Row, contiguous, dense, offsets_of
+from synthsets.arrays import Array, Row, contiguous, dense, list_offsets
 from synthsets.cogito_text_world import language as lang
 from synthsets.cogito_text_world.config import CogitoTextWorldConfig
 from synthsets.cogito_text_world.solve import Fact, solve
 from synthsets.cogito_text_world.tokens import BOS, IDS
 from synthsets.kit.padding import IGNORED_LABEL
 from synthsets.rng.splitmix import GOLDEN, mixed
-from synthsets.validation import check_each, need, require, require_equal, require_shape
+from synthsets.validation import check_each_row, need, require, require_equal, require_shape
 
 
 def _any(words: tuple[str, ...]) -> str:
@@ -140,7 +140,7 @@ def _facts_in(documents: pa.Array) -> pa.Array:
     )
     rule = "no filler sentence may hold a name with a place, a spot or an adjective"
     require(np.bincount(rows, tells & ~is_fact, len(documents)) == 0, rule)
-    offsets = offsets_of(np.bincount(rows[is_fact], minlength=len(documents)))
+    offsets = list_offsets(np.bincount(rows[is_fact], minlength=len(documents)))
     return pa.ListArray.from_arrays(offsets, sentences.filter(is_fact))
 
 
@@ -154,7 +154,7 @@ def check_rows(config: CogitoTextWorldConfig, entries: tuple[str, ...], table: p
     known = (ids[:, 1:].min(axis=1) > BOS) & (ids.max(axis=1) < len(entries))
     require((ids[:, 0] == BOS) & known, "input_ids must be BOS, and then the vocabulary's words")
     lists = pa.ListArray.from_arrays(
-        offsets_of(np.full(len(ids), length - 1)), texts.take(ids[:, 1:].ravel())
+        list_offsets(np.full(len(ids), length - 1)), texts.take(ids[:, 1:].ravel())
     )
     text = contiguous(table["text"])
     spelled = pc.equal(pc.binary_join(lists, ""), pc.binary_join_element_wise("", text, " "))
@@ -172,4 +172,4 @@ def check_rows(config: CogitoTextWorldConfig, entries: tuple[str, ...], table: p
 
     rows = table.select(DETAILS).append_column("facts", _facts_in(pc.list_element(parts, 0)))
     names = _count_names(ids, syllables, config.shape.set != "train")
-    check_each(rows.append_column("names", [names]).to_pylist(), partial(_check_row, config))
+    check_each_row(rows.append_column("names", [names]).to_pylist(), partial(_check_row, config))

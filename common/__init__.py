@@ -6,63 +6,67 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from synthsets._core.registry import corpora as corpora
     from synthsets._core.registry import path as path
-    from synthsets.adapters.results import report as report
-    from synthsets.delivery.evaluate import evaluate as evaluate
-    from synthsets.delivery.load import load as load
-    from synthsets.delivery.mix import concatenate as concatenate
-    from synthsets.delivery.mix import curriculum as curriculum
-    from synthsets.delivery.mix import mix as mix
-    from synthsets.delivery.prompts import prompts as prompts
-    from synthsets.delivery.rows import generate as generate
-    from synthsets.delivery.rows import validate as validate
-    from synthsets.delivery.sequences import sequences as sequences
-    from synthsets.delivery.view import Batches as Batches
-    from synthsets.delivery.view import View as View
-    from synthsets.delivery.view import view as view
+    from synthsets.evaluation.evaluate import evaluate as evaluate
+    from synthsets.evaluation.grading import Grade as Grade
+    from synthsets.evaluation.grading import grade as grade
+    from synthsets.evaluation.grading import reward as reward
+    from synthsets.evaluation.metrics import metrics as metrics
+    from synthsets.evaluation.report import Report as Report
+    from synthsets.evaluation.results import report as report
     from synthsets.export.build import build as build
     from synthsets.export.verify import verify as verify
     from synthsets.hub.push import push as push
-    from synthsets.kit.flat_scores import metrics as metrics
-    from synthsets.prompting.grading import grade as grade
-    from synthsets.prompting.grading import reward as reward
+    from synthsets.loading.batches import Batches as Batches
+    from synthsets.loading.load import load as load
+    from synthsets.loading.mix import concatenate as concatenate
+    from synthsets.loading.mix import curriculum as curriculum
+    from synthsets.loading.mix import mix as mix
+    from synthsets.loading.prompts import prompts as prompts
+    from synthsets.loading.rows import generate as generate
+    from synthsets.loading.rows import validate as validate
+    from synthsets.loading.sequences import sequences as sequences
+    from synthsets.loading.view import View as View
+    from synthsets.loading.view import view as view
     from synthsets.validation import InvalidRow as InvalidRow
 
 __version__ = "0.3.0"
 
 # Imported on first use, so that `import synthsets` and `synthsets --help` are instant.
-_HOMES = {
-    "Batches": "delivery.view",
+_LAZY_EXPORTS = {
+    "Batches": "loading.batches",
+    "Grade": "evaluation.grading",
     "InvalidRow": "validation",
-    "View": "delivery.view",
+    "Report": "evaluation.report",
+    "View": "loading.view",
     "build": "export.build",
-    "concatenate": "delivery.mix",
+    "concatenate": "loading.mix",
     "corpora": "_core.registry",
-    "curriculum": "delivery.mix",
-    "evaluate": "delivery.evaluate",
-    "generate": "delivery.rows",
-    "grade": "prompting.grading",
-    "load": "delivery.load",
-    "metrics": "kit.flat_scores",
-    "mix": "delivery.mix",
+    "curriculum": "loading.mix",
+    "evaluate": "evaluation.evaluate",
+    "generate": "loading.rows",
+    "grade": "evaluation.grading",
+    "load": "loading.load",
+    "metrics": "evaluation.metrics",
+    "mix": "loading.mix",
     "path": "_core.registry",
-    "prompts": "delivery.prompts",
+    "prompts": "loading.prompts",
     "push": "hub.push",
-    "report": "adapters.results",
-    "reward": "prompting.grading",
-    "sequences": "delivery.sequences",
-    "validate": "delivery.rows",
+    "report": "evaluation.results",
+    "reward": "evaluation.grading",
+    "sequences": "loading.sequences",
+    "validate": "loading.rows",
     "verify": "export.verify",
-    "view": "delivery.view",
+    "view": "loading.view",
 }
-__all__ = list(_HOMES)
+__all__ = list(_LAZY_EXPORTS)
 
 
 def __getattr__(name: str) -> Any:
     if name == "adapters":
         return import_module("synthsets.adapters")
-    if name not in _HOMES:
+    if name not in _LAZY_EXPORTS:
         raise AttributeError(f"module 'synthsets' has no attribute {name!r}")
-    return getattr(import_module(f"synthsets.{_HOMES[name]}"), name)
+    return getattr(import_module(f"synthsets.{_LAZY_EXPORTS[name]}"), name)
 
 
 def __dir__() -> list[str]:

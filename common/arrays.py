@@ -23,7 +23,7 @@ _DTYPES |= {pa.int64().id: np.dtype(np.int64), pa.uint64().id: np.dtype(np.uint6
 _INT32, _INT64, _TEXT = np.dtype(np.int32), np.dtype(np.int64), pa.string().id
 
 
-def offsets_of(lengths: Array) -> NDArray[np.int32]:
+def list_offsets(lengths: Array) -> NDArray[np.int32]:
     offsets = np.zeros(len(lengths) + 1, np.int32)
     np.cumsum(lengths, out=offsets[1:])
     return offsets
@@ -52,7 +52,7 @@ def is_list(kind: pa.DataType) -> bool:
 def flatten(column: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, NDArray[np.int32]]:
     """A list column's items, and the offsets of its rows among them."""
     lists = contiguous(column)
-    return lists.flatten(), offsets_of(lists.value_lengths().to_numpy())
+    return lists.flatten(), list_offsets(lists.value_lengths().to_numpy())
 
 
 def dense(column: pa.Array | pa.ChunkedArray, *shape: int) -> Array:

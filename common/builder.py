@@ -4,7 +4,7 @@ import copy
 import inspect
 import json
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -25,6 +25,22 @@ from synthsets.stores import NoZarr
 from synthsets.validation import InvalidRow, conform
 
 __all__ = ["CorpusBuilder"]
+
+
+def all_columns(
+    make_selected: Callable[[Any, str, Array, Sequence[str]], Mapping[str, Any]],
+) -> Callable[..., dict[str, Any]]:
+    """Derive a builder's `make_columns` from its `make_selected`.
+
+    In the class body, write `make_columns = all_columns(make_selected)`. The result calls that
+    function and not `self.make_selected`, so a subclass can override `make_columns` and call
+    `super()` without causing an endless loop.
+    """
+
+    def make_columns(self: "CorpusBuilder", split: str, indices: Array) -> dict[str, Any]:
+        return for_arrow(make_selected(self, split, indices, self.schema.names), self.schema)
+
+    return make_columns
 
 
 class CorpusBuilder(NamesItsFailure, OpensNoFiles, GeneratorBasedBuilder):  # type: ignore[misc]

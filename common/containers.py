@@ -17,8 +17,6 @@ from datasets import Dataset
 from synthsets.arrays import Array, Rows, nested_lists, numpy_column, require_columns
 from synthsets.checks import at_most
 
-__all__ = ["as_array", "as_integers", "as_sequences", "as_table"]
-
 _ARROW = (pa.Array, pa.ChunkedArray)
 
 

@@ -65,12 +65,12 @@ def require_clean(verdict: tuple[int, int], rules: Sequence[str]) -> None:
 
 
 def need(holds: object, rule: str) -> None:
-    """For the check of one row that `check_each` calls."""
+    """For the check of one row that `check_each_row` calls."""
     if not holds:
         raise ValueError(rule)
 
 
-def check_each(rows: Iterable[Row], check: Callable[[Row], None]) -> None:
+def check_each_row(rows: Iterable[Row], check: Callable[[Row], None]) -> None:
     with _ONE_AT_A_TIME:
         for number, row in enumerate(rows):
             try:

@@ -77,4 +77,4 @@ scores = world.score(
     return_tensors="pt",
 )
 print(scores)
-scores.report.plot("text_world_train.png")
+synthsets.report(scores.rows).plot("text_world_train.png")

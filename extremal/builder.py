@@ -26,7 +26,7 @@ from synthsets.extremal.prompts import parse_reply
 from synthsets.extremal.search import search_jobs
 from synthsets.extremal.supplied import RECORDED, SuppliedFile, recorded_digest
 from synthsets.extremal.validate import CHECKS
-from synthsets.prompting import Exam, Item, OffersPrompts, Question
+from synthsets.prompting import EvalConfig, Item, OffersPrompts, Question
 
 # Rough sizes: of a row, and of a whole config at its defaults, to list it without solving.
 ROW_BYTES = {WITNESSES: 25_000, ROOTS: 140, RULES: 530, EXCLUSIONS: 110, REPAIRS: 11_000}
@@ -116,8 +116,11 @@ class Extremal(CorpusBuilder, OffersPrompts):
         return questions.grade(reply, meta)
 
     @classmethod
-    def exams(cls, lengths: Sequence[int]) -> list[Exam]:
-        return [Exam(WITNESSES, "train", {"max_n": 100}), Exam(ROOTS, "train", {"max_n": 24})]
+    def eval_configs(cls, lengths: Sequence[int]) -> list[EvalConfig]:
+        return [
+            EvalConfig(WITNESSES, "train", {"max_n": 100}),
+            EvalConfig(ROOTS, "train", {"max_n": 24}),
+        ]
 
     def make_schema(self) -> pa.Schema:
         return SCHEMAS[self.config.name]

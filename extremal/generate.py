@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from synthsets.arrays import Array, nested_lists, offsets_of
+from synthsets.arrays import Array, list_offsets, nested_lists
 from synthsets.extremal import repairs
 from synthsets.extremal.config import EXCLUSIONS, ROOTS, RULES, SCHEMAS, WITNESSES
 from synthsets.extremal.roots import Roots
@@ -53,7 +53,7 @@ def _witness_columns(witnesses: list[Array], indices: Array) -> dict[str, Any]:
         "n": indices + 1,
         "optimal_size": [sets.shape[1] for sets in chosen],
         "solution_count": counts,
-        "solutions": pa.ListArray.from_arrays(offsets_of(np.array(counts)), solutions),
+        "solutions": pa.ListArray.from_arrays(list_offsets(np.array(counts)), solutions),
     }
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from synthsets.containers import as_integers
-from synthsets.replies import reply_text, without_thinking
+from synthsets.prompting.thinking import reply_text, without_thinking
 
 KINDS = ("ADD", "REMOVE", "DONE")
 SYSTEM = (

@@ -13,7 +13,7 @@ from synthsets.extremal.roots import nearest_sets
 from synthsets.extremal.sets import additions, greedy_set, orbit, size_if_valid
 from synthsets.extremal.solver import solve
 from synthsets.prompting import Item, Question
-from synthsets.replies import INTEGER, read_items
+from synthsets.prompting.lists import INTEGER, read_items
 
 INSTRUCTIONS = (
     "A set of whole numbers is progression-free if no three different numbers in it are evenly "

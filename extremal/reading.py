@@ -2,7 +2,6 @@
 
 import errno
 import glob
-import io
 import re
 from collections.abc import Sequence
 from functools import partial
@@ -14,6 +13,7 @@ import datasets
 import pandas as pd
 import pyarrow as pa
 
+from synthsets._core.text_files import header_line, parse_csv, read_text
 from synthsets.containers import as_table, column_names
 
 TEXT_NAME = re.compile(
@@ -29,32 +29,23 @@ def plain_name(column: str) -> str:
     return "_".join(column.lower().split())
 
 
-def _text(path: Path) -> str:
-    with pa.input_stream(str(path)) as file:  # decompresses, going by the name
-        try:
-            return str(file.read().decode("utf-8-sig"))
-        except UnicodeDecodeError as error:
-            raise ValueError(f"it is not UTF-8, so save it as that ({error})") from None
-
-
 def _read_csv(path: Path) -> pa.Table:
-    text = _text(path).lstrip("\r\n")
-    first = re.split(r"[\r\n]", text, maxsplit=1)[0]
-    options = {"sep": max(",;\t|", key=first.count), "skipinitialspace": True}
+    text = read_text(path)
+    first = header_line(text)
     # With no header, pandas neither renames a repeated column nor takes spare fields as an index.
-    cells = partial(pd.read_csv, header=None, dtype=str, keep_default_na=False, **options)
-    names = cells(io.StringIO(text), nrows=1).iloc[0].tolist() if first else []
+    cells = partial(parse_csv, text, header=None, dtype=str, keep_default_na=False)
+    names = cells(nrows=1).iloc[0].tolist() if first else []
     if "n" not in map(plain_name, names):
         raise ValueError(
             f"its first line must name the columns, n among them, and is {first!r:.60}; delete any "
             "lines above those names"
         )
     try:
-        cells(io.StringIO(text))
+        cells()
     except pd.errors.ParserError as error:
         cause = str(error).strip().rpartition("error: ")[2]
         raise ValueError(f"{cause}; end no line with a separator, and {_QUOTE_SETS}") from None
-    frame = pd.read_csv(io.StringIO(text), low_memory=False, **options)
+    frame = parse_csv(text, low_memory=False)
     for at, name in enumerate(names[1:], 1):  # an unnamed first column is a DataFrame's index
         if not name.strip() and frame.iloc[:, at].notna().any():
             raise ValueError(f"column {at + 1} has values and no name; name it, or {_QUOTE_SETS}")
@@ -69,7 +60,7 @@ def _read_files(paths: Sequence[Any]) -> pa.Table:
 def _read_path(path: Path, config: str, scratch: str) -> Any:
     where = {"cache_dir": scratch, "keep_in_memory": True}
     if path.is_file():
-        if not _text(path).strip():
+        if not read_text(path).strip():
             raise ValueError("it holds no rows")
         return datasets.Dataset.from_json(glob.escape(str(path)), **where)
     for saved in (path / config, path):

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from numpy import uint64 as u64
 
-from synthsets.arrays import Array, offsets_of
+from synthsets.arrays import Array, list_offsets
 from synthsets.extremal.config import FIRST_GAME_N
 from synthsets.jit import inline, kernel
 from synthsets.jit.instructions import popcount
@@ -110,7 +110,7 @@ class Roots:
             removals[rows] = nearest_sets(states, self.optimal[n])[1]
         return {
             "n": ns,
-            "state": pa.ListArray.from_arrays(offsets_of(sizes), padded[padded > 0]),
+            "state": pa.ListArray.from_arrays(list_offsets(sizes), padded[padded > 0]),
             "optimal_size": sizes + 1,
             "seed_size": sizes,
             "len": sizes,

@@ -18,7 +18,7 @@ from synthsets.extremal.prompts import Action, parse_reply
 from synthsets.extremal.search import MAX_N
 from synthsets.extremal.sets import check_set
 from synthsets.jit import kernel
-from synthsets.validation import InvalidRow, check_each, need, require
+from synthsets.validation import InvalidRow, check_each_row, need, require
 
 ORIGIN = 2 * MAX_N
 _BRACKETED = re.compile(r"[\[{][\d,\s]*+[\]}]")
@@ -191,7 +191,7 @@ def _check_repair(row: Row) -> None:
 
 def _check_games(check: Callable[[Row], None], start: str, table: pa.Table) -> None:
     _check_states(table, start)
-    check_each(table.to_pylist(), check)
+    check_each_row(table.to_pylist(), check)
 
 
 CHECKS: dict[str, Callable[[pa.Table], None]] = {

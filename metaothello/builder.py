@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from datasets import Array3D
 
-from synthsets.arrays import Array, Row, dense, for_arrow
-from synthsets.builder import CorpusBuilder
+from synthsets.arrays import Array, Row, dense
+from synthsets.builder import CorpusBuilder, all_columns
 from synthsets.checks import check_choice
 from synthsets.metaothello import prompts, scores
 from synthsets.metaothello.beliefs import posterior
@@ -23,8 +23,7 @@ from synthsets.metaothello.stores import GameStore, parse_store_name, store_name
 from synthsets.metaothello.tokens import to_squares
 from synthsets.metaothello.validate import check_games
 from synthsets.metaothello.variants import BLACK, BUILT_IN, SLOTS, VARIANTS, Variant
-from synthsets.prompting import Exam, Item, OffersPrompts, Question
-from synthsets.prompting.layout import Posed
+from synthsets.prompting import EvalConfig, Item, OffersPrompts, Question
 from synthsets.validation import require
 
 BOARD_TYPE = Array3D((SLOTS, 8, 8), "int8")()
@@ -91,10 +90,6 @@ class MetaOthello(CorpusBuilder, OffersPrompts):
             seed = self.config.seed_of(split)
             yield name, rows, generate_games(name, split, seed, games[rows], variant)
 
-    def make_columns(self, split: str, indices: Array) -> dict[str, Any]:
-        made = MetaOthello.make_selected(self, split, indices, self.schema.names)
-        return for_arrow(made, self.schema)
-
     def make_selected(self, split: str, indices: Array, names: Sequence[str]) -> dict[str, Any]:
         lineup, with_boards = self._lineup, "board_state" in names
         columns = {"game_id": indices // len(lineup) if len(lineup) > 1 else indices.copy()}
@@ -117,6 +112,8 @@ class MetaOthello(CorpusBuilder, OffersPrompts):
         if states is not None:
             columns["board_state"] = states
         return columns
+
+    make_columns = all_columns(make_selected)
 
     def check_rows(self, table: pa.Table) -> None:
         require(table["game_id"].to_numpy() >= 0, "game_id must not be negative")
@@ -174,9 +171,9 @@ class MetaOthello(CorpusBuilder, OffersPrompts):
         return cls.recipe(variant, **options | {"rows": games}).zarr_store(split)
 
     def _posed(
-        self, pose: Callable[..., list[Posed]], split: str, indices: Array, longest: int
-    ) -> list[Posed]:
-        made: dict[int, Posed] = {}
+        self, pose: Callable[..., list[Any]], split: str, indices: Array, longest: int
+    ) -> list[Any]:
+        made: dict[int, Any] = {}
         for name, rows, seqs in self._games(split, indices):
             ids = [f"{name}-{split}-{game}" for game in indices[rows] // len(self._lineup)]
             made.update(
@@ -184,7 +181,7 @@ class MetaOthello(CorpusBuilder, OffersPrompts):
             )
         return [made[row] for row in range(len(indices))]
 
-    def _solved(self, pose: Callable[..., list[Posed]], split: str, count: int) -> list[Posed]:
+    def _solved(self, pose: Callable[..., list[Any]], split: str, count: int) -> list[Any]:
         other = "validation" if split == "train" else "train"
         return self._posed(pose, other, np.arange(count), EXAMPLE_SLOTS)
 
@@ -205,5 +202,5 @@ class MetaOthello(CorpusBuilder, OffersPrompts):
         return prompts.grade(reply, meta)
 
     @classmethod
-    def exams(cls, lengths: Sequence[int]) -> list[Exam]:
-        return [Exam(variant, "test") for variant in ("classic", "nomidflip", "delflank")]
+    def eval_configs(cls, lengths: Sequence[int]) -> list[EvalConfig]:
+        return [EvalConfig(variant, "test") for variant in ("classic", "nomidflip", "delflank")]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from synthsets._core.extras import needing
+from synthsets._core.extras import requires_extra
 from synthsets.arrays import Array
 from synthsets.containers import as_array
 from synthsets.metaothello.positions import checked_boards
@@ -99,7 +99,7 @@ def plot_board(
 
     Shading that crosses zero is centred on it. `style` (`cmap`, `vmin`, `vmax`) goes to `imshow`.
     """
-    with needing("plot"):
+    with requires_extra("plot"):
         from matplotlib import pyplot
         from matplotlib.patches import Circle
 

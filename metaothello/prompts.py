@@ -21,7 +21,7 @@ from synthsets.metaothello.variants import (
     Variant,
 )
 from synthsets.prompting import Item, Question
-from synthsets.replies import read_items
+from synthsets.prompting.lists import read_items
 from synthsets.seeds import derive
 
 SQUARE = r"(?<![a-z0-9])[a-h][1-8](?![a-z0-9])"

@@ -3,7 +3,7 @@
 import re
 import warnings
 
-from blind import PARTIAL_READERS, SCRIPTS
+from baselines import PARTIAL_READERS, SCRIPTS
 from support import ROOT
 
 from synthsets.testing import PromptCase, audit

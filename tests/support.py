@@ -12,7 +12,6 @@ from synthsets.cli.main import app
 from synthsets.testing import rows_digest as rows_digest
 
 ROOT = Path(__file__).parents[1]
-WITHOUT_VERSION_1 = {"zoology_mqar", "cogito_text_world"}  # of the prompts
 COMMAND = [sys.executable, "-P", "-c", "from synthsets.cli.main import app; app()"]
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from synthsets._core.buffers import filled
-from synthsets.arrays import Array, Row, for_arrow
-from synthsets.builder import CorpusBuilder
+from synthsets.arrays import Array, Row
+from synthsets.builder import CorpusBuilder, all_columns
 from synthsets.containers import as_integers
 from synthsets.kit import OffersSequences, Sequences
 from synthsets.kit.padding import IGNORED_LABEL
@@ -50,12 +50,11 @@ class ZoologyMqar(CorpusBuilder, OffersPrompts, OffersSequences):
     def row_bytes(self) -> int:
         return 4 * self.config.shape.length + 12 * self.config.shape.pairs + 24
 
-    def make_columns(self, split: str, indices: Array) -> dict[str, Any]:
-        return for_arrow(ZoologyMqar.make_selected(self, split, indices, ()), self.schema)
-
     def make_selected(self, split: str, indices: Array, names: Sequence[str]) -> dict[str, Any]:
         columns = generate_rows(self.config, split, indices)
         return {"sample_id": indices, **dict(zip(LISTS, columns, strict=True))}
+
+    make_columns = all_columns(make_selected)
 
     def check_rows(self, table: pa.Table) -> None:
         validate.check_rows(table, self.config.shape, self.config.filler == "zero")

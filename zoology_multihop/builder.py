@@ -11,14 +11,14 @@ import numpy as np
 import pyarrow as pa
 
 from synthsets._core.buffers import allocate
-from synthsets.arrays import Array, Row, for_arrow
-from synthsets.builder import CorpusBuilder
+from synthsets.arrays import Array, Row
+from synthsets.builder import CorpusBuilder, all_columns
 from synthsets.checks import check_integer
 from synthsets.config import CorpusConfig, SplitDefaults
 from synthsets.containers import as_integers
 from synthsets.kit import OffersSequences, Sequences
 from synthsets.kit.padding import IGNORED_LABEL
-from synthsets.prompting import Exam, Item, OffersPrompts, Question
+from synthsets.prompting import EvalConfig, Item, OffersPrompts, Question
 from synthsets.zoology_multihop import prompts, scores, validate
 from synthsets.zoology_multihop.collate import FIRST_LABEL, DecoderCollator
 from synthsets.zoology_multihop.generate import generate_rows
@@ -119,11 +119,10 @@ class ZoologyMultihop(CorpusBuilder, OffersPrompts, OffersSequences):
     def _generate(self, split: str, indices: Array) -> tuple[Array, ...]:
         return generate_rows(*self.config.shape, split, self.config.seed_of(split), indices)
 
-    def make_columns(self, split: str, indices: Array) -> dict[str, Any]:
-        return for_arrow(ZoologyMultihop.make_selected(self, split, indices, ()), self.schema)
-
     def make_selected(self, split: str, indices: Array, names: Sequence[str]) -> dict[str, Any]:
         return dict(zip(self.schema.names, (indices, *self._generate(split, indices)), strict=True))
+
+    make_columns = all_columns(make_selected)
 
     def check_rows(self, table: pa.Table) -> None:
         validate.check_rows(table, *self.config.shape)
@@ -168,8 +167,8 @@ class ZoologyMultihop(CorpusBuilder, OffersPrompts, OffersSequences):
         return prompts.grade(reply, meta)
 
     @classmethod
-    def exams(cls, lengths: Sequence[int]) -> list[Exam]:
-        return [Exam(EXAM_CONFIG, "test")]
+    def eval_configs(cls, lengths: Sequence[int]) -> list[EvalConfig]:
+        return [EvalConfig(EXAM_CONFIG, "test")]
 
     def describe(self, row: Row, max_items: int | None = ITEMS_SHOWN) -> str:
         """One row, with up to `max_items` records and queries. A long chain loses its middle."""

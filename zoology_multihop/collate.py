@@ -8,10 +8,10 @@ from numpy import uint64 as u64
 
 from synthsets._core.buffers import allocate
 from synthsets.arrays import Array, Rows
-from synthsets.checks import check_integer
+from synthsets.checks import check_choice, check_integer
 from synthsets.containers import as_columns
 from synthsets.jit import kernel
-from synthsets.kit.answers import labelled_in
+from synthsets.kit.answers import label_mask
 from synthsets.kit.padding import IGNORED_LABEL, flat_rows, lengths_of, pad, to_tensors
 from synthsets.zoology_multihop.tokens import PAD, QUERY_WIDTH, RECORD_WIDTH
 
@@ -85,10 +85,11 @@ class Collator:
     are padded on the right.
     """
 
-    records_per_segment: int | None = None
     return_tensors: str = "np"
+    records_per_segment: int | None = None
 
     def __post_init__(self) -> None:
+        check_choice("return_tensors", self.return_tensors, ("np", "pt"))
         if self.records_per_segment is not None:
             check_integer("records_per_segment", self.records_per_segment, 1)
 
@@ -131,7 +132,7 @@ def answer_positions(labels: Any) -> list[int]:
 
     `labels` (rows, tokens) is either collator's. `pick_answers` also serves a batch of mixed N.
     """
-    labelled = labelled_in(labels)
+    labelled = label_mask(labels)
     if (labelled != labelled[0]).any():
         raise ValueError(
             "the rows of this batch differ in N, so they share no answer positions; "

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from synthsets._core.extras import needing
+from synthsets._core.extras import requires_extra
 from synthsets.zoology_multihop.scores import Scores
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ def plot_grid(scores: Scores, ax: "Axes | None" = None) -> "Figure":
 
     Under each accuracy is what one hop and then a guess earns. Needs the `plot` extra.
     """
-    with needing("plot"):
+    with requires_extra("plot"):
         from matplotlib import pyplot
 
     if not isinstance(scores, Scores) or scores.table.empty:

@@ -5,7 +5,7 @@ from typing import Any
 
 from synthsets.arrays import Array
 from synthsets.prompting import Item, Question
-from synthsets.replies import INTEGER, read_items
+from synthsets.prompting.lists import INTEGER, read_items
 from synthsets.zoology_multihop.tokens import FIRST_ENTITY, parse_query_keys, parse_records
 
 INSTRUCTIONS = (

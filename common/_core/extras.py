@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def needing(extra: str) -> Iterator[None]:
+def requires_extra(extra: str) -> Iterator[None]:
     """Turn a missing package into one line that names the extra."""
     try:
         yield

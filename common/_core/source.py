@@ -21,7 +21,7 @@ class Source(ABC):
     size_runs: Sequence[sizes.Run]  # they cover every row
     vocab_size: int | None = None  # of sequences
     # The batch sizes that divide this keep every mixture's blocks whole; 0 if there are no blocks.
-    grain: int = 0
+    block_size: int = 0
 
     @property
     @abstractmethod

@@ -5,25 +5,21 @@ and may call itself, but two may not call each other.
 This module and `caching` lean on Numba's internals, so the package caps its version.
 """
 
-import gc
 import logging
 import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from types import BuiltinFunctionType
 from typing import Any, TypeVar, cast
 
-import numba
-from numba.core import codegen, compiler, config, event
+from numba.core import compiler, config, event
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
 from synthsets.jit.caching import KernelCache, digest_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-_PLAIN = numba.types.Number | numba.types.Boolean | numba.types.Array
 
 
 @cache
@@ -76,40 +72,6 @@ def _jit_enabled() -> Iterator[None]:
         config.DISABLE_JIT = disabled
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """With `datasets` imported, collecting the compiler's garbage takes a tenth of its time."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
-
-
-@contextmanager
-def _arithmetic_remembered(context: Any) -> Iterator[None]:
-    """Numba searches every overload of `+` again for each `+`, on each round of inference."""
-    resolve = context.resolve_function_type
-    found: dict[Any, Any] = {}
-
-    def remembered(function: Any, arguments: Any, keywords: Any) -> Any:
-        plain = isinstance(function, BuiltinFunctionType | numba.types.NumberClass)
-        if keywords or not plain or not all(isinstance(kind, _PLAIN) for kind in arguments):
-            return resolve(function, arguments, keywords)
-        key = function, *arguments
-        if found.get(key) is None:
-            found[key] = resolve(function, arguments, keywords)
-        return found[key]
-
-    context.resolve_function_type = remembered
-    try:
-        yield
-    finally:
-        context.resolve_function_type = resolve
-
-
 def _digest_if_any(function: Callable[..., Any]) -> str | None:
     try:
         return digest_of(function)
@@ -127,33 +89,8 @@ class _Compiler(compiler.Compiler):  # type: ignore[misc]
         return super().define_pipelines()
 
 
-class _UnemittedLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
-    """A callee's code is linked into its caller's, and is optimised and emitted there, once."""
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-
-class _CalleeCompiler(_Compiler):
-    def define_pipelines(self) -> Any:
-        state = self.state
-        state.library = _UnemittedLibrary(state.targetctx.codegen(), state.func_id.func_qualname)
-        state.flags.no_compile = True
-        return super().define_pipelines()
-
-
-class _Callee(CPUDispatcher):  # type: ignore[misc]
-    def add_overload(self, compiled: Any) -> None:
-        key = object()  # Numba finds a callee's code by its entry point, and this has none
-        self.targetctx.insert_user_function(key, compiled.fndesc, [compiled.library])
-        self.overloads[tuple(compiled.signature.args)] = compiled._replace(entry_point=key)
-
-
 class _Kernel(CPUDispatcher):  # type: ignore[misc]
-    """Compiled with a wrapper, and cached, only if Python calls it. Kernels call a `_Callee`."""
+    """A Numba dispatcher that uses our cache. Other kernels call an uncached copy of it."""
 
     def __init__(self, function: Callable[..., Any], local_types: Any, options: Any) -> None:
         common = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -165,21 +102,16 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
     def _numba_type_(self) -> Any:
         if self.is_compiling:  # a recursive call
             return super()._numba_type_
-        # By digest, or code that froze a constant's old value would be cached under its new one.
+        # Numba freezes constants into the code. Keep one copy for each digest, so that code with a
+        # constant's old value is never cached under the digest of its new value.
         digest = _digest_if_any(self.py_func)
         if digest not in self._callees:
             options = self.targetoptions | {"no_cpython_wrapper": True}
-            self._callees[digest] = _Callee(self.py_func, {}, options, _CalleeCompiler)
+            self._callees[digest] = CPUDispatcher(self.py_func, {}, options, _Compiler)
         return self._callees[digest]._numba_type_
 
     def compile(self, signature: Any) -> Any:
-        with (
-            global_compiler_lock,
-            _interruptible(),
-            _jit_enabled(),
-            _collector_paused(),
-            _arithmetic_remembered(self.typingctx),
-        ):
+        with global_compiler_lock, _interruptible(), _jit_enabled():
             return super().compile(signature)
 
 

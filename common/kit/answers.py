@@ -1,17 +1,15 @@
 """Reading a causal model's outputs where they predict the answers."""
 
-import inspect
-import traceback
 from typing import Any
 
 import numpy as np
 
 from synthsets.arrays import Array
 from synthsets.containers import as_array, as_integers, as_sequences
-from synthsets.kit.padding import IGNORED_LABEL, lengths_of, pad, spread, to_tensors
+from synthsets.kit.padding import IGNORED_LABEL, lengths_of, pad, padded, spread, to_tensors
 
 
-def labelled_in(labels: Any) -> Array:
+def label_mask(labels: Any) -> Array:
     labelled: Array = as_array("labels", labels) != IGNORED_LABEL
     if labelled.ndim != 2 or not labelled.size or labelled[:, 0].any():
         raise ValueError(
@@ -39,14 +37,11 @@ def top_ids(picked: Any) -> Array:
     return as_integers("outputs", picked.argmax(-1) if picked.ndim == 2 else picked)
 
 
-def _as_wide_as_other_ranks(answers: Any) -> Any:
-    """`Trainer` gathers these unpadded. Elsewhere a rank may be alone, and must wait for none."""
-    for frame, _ in traceback.walk_stack(inspect.currentframe()):
-        if frame.f_code.co_name == "evaluation_loop":
-            accelerator = getattr(frame.f_locals.get("self"), "accelerator", None)
-            if accelerator is not None:
-                return accelerator.pad_across_processes(answers, dim=1, pad_index=IGNORED_LABEL)
-    return answers
+def _has_other_ranks() -> bool:
+    from torch import distributed
+
+    is_running = distributed.is_available() and distributed.is_initialized()
+    return bool(is_running and distributed.get_world_size() > 1)
 
 
 def pick_answers(outputs: Any, labels: Any) -> Any:
@@ -56,12 +51,16 @@ def pick_answers(outputs: Any, labels: Any) -> Any:
     vocabulary) or their argmax (rows, tokens). A tensor gives a tensor on its device, so this
     serves as `Trainer`'s `preprocess_logits_for_metrics`, on any number of ranks.
     """
-    labelled = labelled_in(labels)
+    labelled = label_mask(labels)
     picked = at_answers(outputs, labelled)
     answers = spread(top_ids(picked), labelled.sum(axis=1), IGNORED_LABEL)
     if not hasattr(picked, "detach"):
         return answers
-    return _as_wide_as_other_ranks(to_tensors({"": answers}, "pt")[""].to(picked.device))
+    if _has_other_ranks():
+        # `Trainer` gathers the result from every rank, so it must be equally wide on all of them.
+        # It has already padded the labels to one width.
+        answers = padded(answers, IGNORED_LABEL, labelled.shape[1])
+    return to_tensors({"answers": answers}, "pt")["answers"].to(picked.device)
 
 
 def aligned(predictions: Any, counts: Array) -> Array:
@@ -70,8 +69,8 @@ def aligned(predictions: Any, counts: Array) -> Array:
     if len(given) != len(counts) or given[0].ndim != 1:
         found = f"{len(given)} rows" if isinstance(given, list) else given.shape
         raise ValueError(f"predictions must have the shape {shape}, not {found}")
-    padded, lengths = pad(given, IGNORED_LABEL), lengths_of(given)
-    beyond = (padded != IGNORED_LABEL) & (np.arange(padded.shape[1]) >= counts[:, None])
+    stacked, lengths = pad(given, IGNORED_LABEL), lengths_of(given)
+    beyond = (stacked != IGNORED_LABEL) & (np.arange(stacked.shape[1]) >= counts[:, None])
     wrong = np.flatnonzero((lengths < counts) | beyond.any(axis=1))
     if wrong.size:
         row = wrong[0]
@@ -82,4 +81,4 @@ def aligned(predictions: Any, counts: Array) -> Array:
             else f"row {row} has {counts[row]} queries, so its predictions must be that many, "
             f"with nothing after them but {IGNORED_LABEL}; are they in the rows' order?"
         )
-    return padded[:, : shape[1]]
+    return stacked[:, : shape[1]]

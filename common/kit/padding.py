@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synthsets._core.buffers import allocate
-from synthsets._core.extras import needing
+from synthsets._core.extras import requires_extra
 from synthsets.arrays import Array
 from synthsets.checks import check_choice
 from synthsets.containers import as_sequences
@@ -62,7 +62,7 @@ def spread(items: Array, lengths: Array, value: int) -> NDArray[np.int64]:
 
 @cache
 def _from_numpy() -> Any:
-    with needing("train"):
+    with requires_extra("train"):
         from torch import from_numpy
 
     return from_numpy

@@ -9,14 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from synthsets._core.extras import needing
+from synthsets._core.extras import requires_extra
 from synthsets._core.source import Source
 from synthsets.arrays import Array, Rows, numpy_column
 from synthsets.checks import check_integer
 from synthsets.containers import as_array, as_table
-from synthsets.kit.answers import at_answers, labelled_in, top_ids
+from synthsets.kit.answers import at_answers, label_mask, top_ids
 from synthsets.kit.collate import Collator
 from synthsets.kit.padding import to_tensors
+
+TEACHER_FORCED = "teacher-forced"  # the method of every result that `Passes` measures
 
 
 def batches_of(rows: Rows, schema: pa.Schema, batch_size: int) -> Iterator[dict[str, Any]]:
@@ -54,7 +56,7 @@ class Passes:
     def _without_gradients(self) -> AbstractContextManager[Any]:
         if self.return_tensors == "np":
             return nullcontext()
-        with needing("train"):
+        with requires_extra("train"):
             from torch import no_grad
 
         context: AbstractContextManager[Any] = no_grad()
@@ -68,7 +70,7 @@ class Passes:
 
     def __call__(self, columns: Mapping[str, Any]) -> Outcome:
         batch = Collator()(columns)
-        labelled, lengths = labelled_in(batch["labels"]), batch["attention_mask"].sum(axis=1)
+        labelled, lengths = label_mask(batch["labels"]), batch["attention_mask"].sum(axis=1)
         if not labelled.any(axis=1).all():
             raise ValueError("a row has no labels, so there is nothing in it to score")
         ids = [self._id(row[:size]) for row, size in zip(batch["input_ids"], lengths, strict=True)]

@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
+# A score counts as not measured when more than this share of its rows gave no answer.
+MAX_UNANSWERED_SHARE = 0.2
+
 
 class Score(NamedTuple):
     """A share from 0 to 1, and the share that a guess can expect."""

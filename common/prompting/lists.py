@@ -7,7 +7,6 @@ from itertools import islice
 
 INTEGER = r"(?<![\w.])-?\d{1,18}(?!\w|\.\d)"
 WORD = r"[a-z]+"
-ECHO_CHARACTERS = 16
 MOST_ITEMS = 10_000  # far more than any answer holds, so only a runaway reply is read in part
 
 _MARKER = re.compile(r"\banswers?\b[*_ ]{0,4}(?::|=|is\b|are\b|would be\b)")
@@ -16,29 +15,6 @@ _BULLET = re.compile(r"^[ \t]{0,8}(?:\d{1,3}[.)]|[-*•])[ \t]{1,4}(?=\S)", re.M
 _SEPARATOR = re.compile(r"(?:[\s,;/|*_`'\"$\\(){}\[\]]|\band\b|\bor\b|\bthen\b){0,40}")
 # What follows a label, as in "3: 17", or a step of a chain, as in "12 -> 45".
 _LEADS_ON = re.compile(r"[ *_`'\"$)]{0,6}(?::|=>?|-{1,2}>|→|is\b)[ *_`'\"$]{0,6}")
-
-
-def _plain(text: str) -> str:
-    return " ".join(text.lower().split())
-
-
-def without_echo(reply: str, prompt: str, answer: str) -> str:
-    """Drop all up to where a reply repeats the prompt's last line, and other repeated lines."""
-    prompt_lines = [line for line in map(_plain, prompt.splitlines()) if line]
-    if not prompt_lines:
-        return reply
-    closing = r"\s+".join(map(re.escape, prompt_lines[-1].split()[-24:]))
-    *echoes, rest = re.split(closing, reply, flags=re.IGNORECASE)
-    lines = rest.strip().splitlines()
-    repeated, plain = set(prompt_lines) - {_plain(answer)}, list(map(_plain, lines))
-    # An echo may be cut off in the middle of a line, or have lost its line breaks.
-    if lines and plain[-1] != _plain(answer) and plain[-1] in " ".join(prompt_lines):
-        repeated.add(plain[-1])
-    # A short line alone may be an honest answer that an example happens to share.
-    longest = max(map(len, repeated.intersection(plain)), default=0)
-    if not echoes and longest < len(answer) + ECHO_CHARACTERS:
-        return rest
-    return "\n".join(line for line, key in zip(lines, plain, strict=True) if key not in repeated)
 
 
 def _boxed(text: str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from synthsets._core.registry import builder_class
 from synthsets.arrays import Array
-from synthsets.prompting.window import CannotPose
+from synthsets.prompting.window import PromptsUnavailable
 
 
 class Padding(NamedTuple):
@@ -71,7 +71,7 @@ class Item(NamedTuple):
         )
 
 
-class Exam(NamedTuple):
+class EvalConfig(NamedTuple):
     """Rows that an evaluation harness takes by default."""
 
     config: str
@@ -115,7 +115,9 @@ class OffersPrompts(ABC):
         """A question for each row, for version 1. Raises `ValueError` for a config with none."""
         if type(self).make_items is OffersPrompts.make_items:
             raise TypeError(f"{type(self).__name__} must define make_items or make_questions")
-        raise CannotPose(f"{type(self).__name__} has no version 1 of the prompts; choose version 2")
+        raise PromptsUnavailable(
+            f"{type(self).__name__} has no version 1 of the prompts; choose version 2"
+        )
 
     def make_examples(self, split: str, count: int) -> list[Question]:
         """Up to `count` short questions, from another split, to show solved and without filler."""
@@ -128,10 +130,10 @@ class OffersPrompts(ABC):
         return others[0], np.arange(min(count, self.num_rows(others[0])))  # type: ignore[attr-defined]
 
     @classmethod
-    def exams(cls, lengths: Sequence[int]) -> list[Exam]:
+    def eval_configs(cls, lengths: Sequence[int]) -> list[EvalConfig]:
         """What a harness runs when no config is named. `lengths` are windows, in tokens."""
         splits = cls.recipe().config.listed_splits  # type: ignore[attr-defined]
-        return [Exam(cls.DEFAULT_CONFIG_NAME, splits[-1])]
+        return [EvalConfig(cls.DEFAULT_CONFIG_NAME, splits[-1])]
 
 
 def prompting_class(corpus: str) -> type[OffersPrompts]:

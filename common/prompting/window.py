@@ -3,11 +3,11 @@
 MARGIN_OF_ADVICE = 64  # other rows of the config may be a little longer
 
 
-class CannotPose(ValueError):
+class PromptsUnavailable(ValueError):
     """Sound settings that this corpus cannot meet. A harness's group goes on without it."""
 
 
-class EvidenceTooLong(CannotPose):
+class EvidenceTooLong(PromptsUnavailable):
     """A prompt that passes its window even with no filler."""
 
 

@@ -6,8 +6,6 @@ from numpy import uint64 as u64
 from synthsets.arrays import Array
 from synthsets.jit import kernel
 
-__all__ = ["permute"]
-
 
 @kernel
 def _permute(values: Array, count: np.uint64, half: np.uint64, keys: Array, pending: Array) -> None:

@@ -18,8 +18,6 @@ from synthsets.jit import inline, kernel
 from synthsets.rng.splitmix import GOLDEN, mixed
 from synthsets.seeds import derive
 
-__all__ = ["locate", "plan_tree"]
-
 # A node's row. A side that is one sequence holds that sequence's number plus the count of nodes.
 TOTAL, MINOR, PERIOD, EXCESS, KEY, MAJOR_SIDE, MINOR_SIDE = range(7)
 HALF, LOW = u64(32), u64(0xFFFFFFFF)

@@ -7,8 +7,6 @@ branches and calls, and its indices cannot be negative.
 
 from synthsets.jit import inline
 
-__all__ = ["LANES", "vector_lanes"]
-
 LANES = 128
 
 

@@ -10,8 +10,6 @@ from synthsets.jit import kernel
 from synthsets.jit.instructions import rotate_right
 from synthsets.rng.lanes import LANES, vector_lanes
 
-__all__ = ["MESSAGE_BYTES", "derive_seeds", "spell", "workspace"]
-
 MESSAGE_BYTES = 128  # two blocks, so a message has 119 bytes at most
 _DIGEST, _WORK_WORDS = 200 * LANES, 208 * LANES
 _ZERO = ord("0")

@@ -32,7 +32,7 @@ def _shipped() -> dict[str, Any]:
 
 
 @lru_cache(maxsize=65_536)
-def _piece_tokens(piece: str) -> int:
+def count_by_merging(piece: str) -> int:
     ranks = _shipped()["ranks"]
     parts = [piece] if piece in ranks else list(piece.encode().decode("latin-1"))
     while merges := [
@@ -63,9 +63,6 @@ class Counter(ABC):
     def prompt(self, text: str) -> int:
         """As a user's turn in the chat template, with the special tokens."""
 
-    def remembered(self, text: str) -> int:
-        return _memory(self)[text]
-
     def estimate(self, text: str) -> int:
         """The sum over its words, which is far quicker than encoding it, and nearly the same."""
         words = (f" {word}" for word in text.split())
@@ -87,18 +84,18 @@ _memory = lru_cache(maxsize=8)(_Memory)
 
 
 class DefaultCounter(Counter):
-    """Only the commonest tokens ship. Merging then stops early, so a count can only err high.
+    """Counts in the default tokenizer, offline.
 
-    With `own_words` it has the true counts of the rarer words that our prompts are made of.
+    The package ships that tokenizer's commonest tokens, and the true counts of the rarer words in
+    our prompts. For any other word, merging stops early, so a count can only be too high.
     """
 
-    def __init__(self, own_words: bool = True) -> None:
-        self.own_words, self.fingerprint = own_words, "default" + " with words" * own_words
+    fingerprint = "default"
 
     def text(self, text: str) -> int:
         pieces = collections.Counter(PIECE.findall(text)).items()
-        words: dict[str, int] = _shipped()["words"] if self.own_words else {}
-        return sum((words.get(piece) or _piece_tokens(piece)) * count for piece, count in pieces)
+        words: dict[str, int] = _shipped()["words"]
+        return sum((words.get(piece) or count_by_merging(piece)) * count for piece, count in pieces)
 
     def prompt(self, text: str) -> int:
         return self.text(text) + int(_shipped()["chat_template"]) + MARGIN

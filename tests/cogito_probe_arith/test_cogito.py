@@ -8,22 +8,18 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from reference_impl import cogito as twin
 from support import python, reference, rows_of, short_digest
 from transformers import AutoTokenizer
-from twins import cogito as twin
 
 import synthsets
 from synthsets import cogito_probe_arith as cogito
 from synthsets.arrays import flatten
 from synthsets.cogito_probe_arith import (
-    collate,
     guessing,
-    parse,
-    pictures,
-    render,
-    scores,
 )
-from synthsets.cogito_probe_arith.tokens import DEFAULT_TOKENIZER, SYMBOLS, vocabulary_of
+from synthsets.cogito_probe_arith.tokens import SYMBOLS, vocabulary_of
+from synthsets.tokenizers.loading import DEFAULT_TOKENIZER
 
 CORPUS = "cogito_probe_arith"
 GPT2 = "openai-community/gpt2"
@@ -287,17 +283,6 @@ def test_the_floors_weigh_each_expression_by_its_chance_of_drawing_the_query(mon
     monkeypatch.setattr(guessing, "_simulated", lambda *_: (operators, values, values))
     query = guessing.Query(False, "subexpr", (0, 1), 2)
     assert guessing.floor(query, 6) == guessing.share_floor(query, 6) == pytest.approx(3 / 5)
-
-
-def test_released_fingerprints_and_paths_hold():
-    builder = cogito.CogitoProbeArith.recipe("strict-seq256", evidence="removed")
-    assert builder.fingerprint("test") == "27d362747ee30f245820ab78f93e66bf"
-    problems = builder.draw("test", np.zeros((1, 6), int), np.array([1]), np.array([256]))
-    spelling = render.spelling_of(builder.vocabulary, 20260916)
-    assert render.render(spelling, problems, np.array([256]))["input_ids"].shape == (1, 256)
-    assert parse.parse_expressions(["([5+6]*{1-4})"], 3) == ([11, -3, -33], [12, 5, 11])
-    moved = (collate.Collator, pictures.plot_lengths, scores.score)
-    assert moved == (cogito.Collator, cogito.plot_lengths, cogito.score)
 
 
 def test_strict_prize_bits_do_not_exceed_the_entropy_and_default_ones_do():

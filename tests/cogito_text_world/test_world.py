@@ -5,12 +5,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from reference_impl import text_world as plain
 from support import rows_digest
-from twins import text_world as plain
 
 import synthsets
 from synthsets.cogito_text_world import CogitoTextWorld, vocabulary
 from synthsets.cogito_text_world import language as lang
+from synthsets.cogito_text_world.filler_words import GRAMMAR
 
 CORPUS = "cogito_text_world"
 NAME = r"[A-Z][aeiou](?:[a-z][aeiou]){2}\b"
@@ -134,7 +135,7 @@ def test_the_lists_share_no_word_and_spell_no_invented_one():
         16,
         9,
     ]
-    forms, filler = words(sum(lang.FORMS.values(), ())), words(sum(lang.GRAMMAR, ()))
+    forms, filler = words(sum(lang.FORMS.values(), ())), words(sum(GRAMMAR, ()))
     listed = Counter(word for each in (*lists, forms | filler) for word in each)
     assert max(listed.values()) == 1 and len(filler) >= 200 and not filler & {"zero", "one"}
     syllable = "|".join(lang.SYLLABLES)

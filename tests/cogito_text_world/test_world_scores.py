@@ -3,14 +3,15 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-import text_world_readers as readers
+import text_world_baselines as readers
 from support import ROOT
 
 import synthsets
-from synthsets.adapters.exams import exam_dataset
+from synthsets.adapters.eval_datasets import eval_dataset
 from synthsets.cogito_text_world import language as lang
 from synthsets.cogito_text_world import score, vocabulary
-from synthsets.testing.scripts import OVER_CHOICES
+from synthsets.cogito_text_world.filler_words import GRAMMAR
+from synthsets.testing.baselines import OVER_CHOICES
 from synthsets.tokenizers.counting import DefaultCounter
 
 pytestmark = pytest.mark.filterwarnings("ignore:no tokenizer was given")
@@ -55,7 +56,9 @@ def test_exact_pick_both_and_depth():
     expected |= {"exact_error": late.std() / 40**0.5, "floor": 1 / 4, "both_floor": 1 / 12}
     expected |= {"control": 0, "early": 0, "middle": 0, "late": 1}
     assert {name: line[name] for name in expected} == pytest.approx(expected)
-    assert scores.report.table[["score", "control"]].to_numpy().tolist() == [[late.mean(), 0]]
+    assert synthsets.report(scores.rows).table[["score", "control"]].to_numpy().tolist() == [
+        [late.mean(), 0]
+    ]
     assert synthsets.metrics(scores)["table/id/lookup/length_96/late"] == 1
 
 
@@ -86,7 +89,7 @@ def test_reach_needs_every_shorter_length(failed, reach):
 
 def test_lengths_of_other_tasks_make_no_ladder():
     rows = [exam(twins=[{}]), synthsets.view(CORPUS, "id-seq695", "test", rows=1)]
-    lines = score(synthsets.concatenate(rows), abs).report.by_length
+    lines = synthsets.report(score(synthsets.concatenate(rows), abs).rows).by_length
     assert lines["config"].tolist() == ["id-seq96-lookup", "id-seq695"]
     assert lines["setup"].nunique() == 2
 
@@ -108,7 +111,7 @@ def prompts(config="id-seq2048", **settings):
 
 
 def test_a_prompt_holds_its_rows_facts_in_order_at_their_depths():
-    filler = "|".join(lang.GRAMMAR[2])
+    filler = "|".join(GRAMMAR[2])
     rows = synthsets.view(CORPUS, "id-seq2048", "test")
     for row, prompt, control in zip(rows, prompts(), prompts(evidence="removed"), strict=False):
         texts = (
@@ -163,7 +166,7 @@ def test_a_reply_earns_1_for_the_answer_alone():
 
 
 def test_a_harness_scores_each_task_at_each_length_that_can_hold_it(caplog):
-    groups = exam_dataset(CORPUS, [512, 2048], rows=2, lenient=True)["group"]
+    groups = eval_dataset(CORPUS, [512, 2048], rows=2, lenient=True)["group"]
     assert list(groups) == [f"{task}_2048" for task in lang.TASKS] * 2
     assert "leaves out id-seq512" in caplog.text
 

@@ -1,9 +1,9 @@
 from collections import Counter
 
 import pytest
+from reference_impl import salem_spencer as twin
 from support import python, rows_of
 from transformers import AutoTokenizer
-from twins import salem_spencer as twin
 
 import synthsets
 from synthsets import extremal

@@ -7,9 +7,9 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from reference_impl import salem_spencer as twin
 from support import rows_of
 from test_extremal import REPAIRS, ROOTS, WITNESSES, load
-from twins import salem_spencer as twin
 
 import synthsets
 from synthsets import extremal

@@ -7,7 +7,7 @@ from functools import cache
 import datasets
 import numpy as np
 import pytest
-from twins import salem_spencer as twin
+from reference_impl import salem_spencer as twin
 
 from synthsets.extremal import Game, GameEnvironment, optimal_sets, repair_dataset, root_dataset
 from synthsets.extremal.hard import LEAST_MAX_N

@@ -2,8 +2,8 @@ import json
 
 import numpy as np
 import pytest
+from reference_impl import salem_spencer as twin
 from support import short_digest
-from twins import salem_spencer as twin
 
 from synthsets.extremal import Extremal
 from synthsets.extremal.config import EXCLUSIONS, REPAIRS, ROOTS, RULES, WITNESSES

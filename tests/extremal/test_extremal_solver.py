@@ -7,8 +7,8 @@ import datasets
 import numba
 import numpy as np
 import pytest
+from reference_impl import salem_spencer as twin
 from support import reference
-from twins import salem_spencer as twin
 
 import synthsets
 from synthsets import extremal

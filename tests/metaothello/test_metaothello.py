@@ -5,8 +5,8 @@ import pyspiel
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from reference_impl import othello as twin
 from support import python, reference, rows_digest, short_digest
-from twins import othello as twin
 
 import synthsets
 from synthsets import metaothello as othello

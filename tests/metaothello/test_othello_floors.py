@@ -4,7 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
-from twins import othello as twin
+from reference_impl import othello as twin
 
 import synthsets
 from synthsets import metaothello as othello

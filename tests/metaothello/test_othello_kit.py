@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from reference_impl import othello as twin
 from test_metaothello import games
-from twins import othello as twin
 
 import synthsets
 from synthsets import metaothello as othello

@@ -3,8 +3,8 @@ import re
 
 import numpy as np
 import pytest
+from reference_impl import othello as twin
 from support import short_digest
-from twins import othello as twin
 
 import synthsets
 from synthsets.metaothello import MetaOthello

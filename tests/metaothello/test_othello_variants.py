@@ -9,9 +9,9 @@ import pytest
 import xarray
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from reference_impl import othello as twin
 from support import cli, python, rows_of
 from test_metaothello import games
-from twins import othello as twin
 
 import synthsets
 from synthsets import metaothello as othello

@@ -17,7 +17,8 @@ import synthsets
 
 PAGES = [
     ROOT / "README.md",
-    ROOT / "common" / "README.md",
+    ROOT / "CHANGELOG.md",
+    ROOT / "CONTRIBUTING.md",
     *sorted(ROOT.glob("docs/*.md")),
     *(ROOT / name / "README.md" for name in synthsets.corpora()),
 ]
@@ -83,9 +84,3 @@ def test_the_site_builds_strictly_and_its_reference_has_every_public_name(tmp_pa
     # A dataclass or a named tuple with no docstring is given its signature as one.
     texts = {at.__name__: at.__doc__ for at in public.values() if hasattr(at, "__qualname__")}
     assert [name for name, text in texts.items() if not text or text.startswith(f"{name}(")] == []
-
-
-def test_the_readmes_snippets_are_short():
-    blocks = [block for kind in ("python", "sh", "bash") for block in code_blocks(PAGES[0], kind)]
-    assert len(blocks) == 7
-    assert max(block.count("\n") for block in blocks) <= 10

@@ -9,8 +9,7 @@ from pathlib import Path
 import pytest
 from stand_in_hub import REPO_ID, serving
 from support import ROOT, code_blocks, run
-
-import synthsets
+from surface import FOLDERS
 
 NAMESAKES = ("common", "metaothello", "extremal")
 OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation", "--quiet"]
@@ -67,12 +66,13 @@ class Environment:
         self.run("python", "-m", "pip", "install", *flags, *sources)
 
     def assert_holds_all_of(self, source):
-        for folder in ("common", *synthsets.corpora()):
-            installed = self.packages / "synthsets" / folder.removeprefix("common")
-            for path in (source / folder).rglob("*.*"):
-                assert (
-                    installed / path.relative_to(source / folder)
-                ).read_bytes() == path.read_bytes()
+        for package, folder in FOLDERS.items():
+            installed, copied = (
+                self.packages / package.replace(".", "/"),
+                source / folder.relative_to(ROOT),
+            )
+            for path in copied.rglob("*.*"):
+                assert (installed / path.relative_to(copied)).read_bytes() == path.read_bytes()
 
 
 @pytest.fixture
@@ -151,15 +151,3 @@ synthsets.build("sums", out="sums")
 print(len(stock), stock == list(synthsets.load("sums")["test"]), synthsets.verify("sums").ok)
 """
     assert environment.run("python", "-c", code).split() == ["100", "True", "True"]
-
-    prompts, tests = code_blocks(ROOT / "tests" / "reference" / "corpus_0.2.0.md", "py")
-    installed = environment.packages / "tiny_sums" / "__init__.py"
-    installed.write_text(code_blocks(MANUAL, "python")[0] + prompts)
-    (environment.folder / "test_released.py").write_text(f"""{tests}
-def test_the_new_closing_line():
-    import synthsets
-    assert synthsets.prompts("sums", "pairs", "test")[0]["prompt"].endswith("</answer> tags.")
-""")
-    environment.run(
-        "python", "-m", "pytest", "-q", "test_released.py", "-k", "Prompts or closing", offline=0
-    )

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from reference_impl import mqar as plain
 from support import ROOT
-from twins import mqar as plain
 
 import synthsets
 from synthsets.zoology_mqar import SWEEP_TEST, SWEEP_TRAIN, ZoologyMqar

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from reference_impl import zoology as twin
+from reference_impl.zoology import GOOD, written
 from support import reference, short_digest
-from twins import zoology as twin
-from twins.zoology import GOOD, written
 
 import synthsets
 from synthsets.rng import mt19937, sha256
@@ -139,7 +139,7 @@ def test_the_shared_hash_equals_hashlib_at_every_length():
 
 
 def test_a_reader_of_the_prompt_alone_earns_1_and_a_guesser_the_floor():
-    (exam,) = ZoologyMultihop.exams([4096])
+    (exam,) = ZoologyMultihop.eval_configs([4096])
     tasks = set()
     for row in synthsets.prompts("zoology_multihop", exam.config, exam.split)[:40]:
         links = dict(re.findall(r"(\d+) -> (\d+)", row["prompt"]))

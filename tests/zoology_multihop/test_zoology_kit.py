@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from twins import zoology as twin
-from twins.zoology import GOOD, written
+from reference_impl import zoology as twin
+from reference_impl.zoology import GOOD, written
 
 import synthsets
 from synthsets import zoology_multihop as zoology
@@ -66,7 +66,7 @@ def test_segments_never_split_a_record(size, widths):
 
 
 def test_rows_of_different_n_are_padded():
-    batch = zoology.Collator(4)([written(GOOD), *rows("N8-H2-V4096", [0])])
+    batch = zoology.Collator(records_per_segment=4)([written(GOOD), *rows("N8-H2-V4096", [0])])
     assert batch["context_input_ids"][1][0].tolist() == [0] * 22
     assert (batch["labels"] != -100).sum(axis=1).tolist() == [4, 8]
 
@@ -97,7 +97,7 @@ def test_collators_equal_their_plain_twins_on_rows_and_on_columns(chains, record
     for batch in (listed, list(mixed), mixed.batch(99)[0], table, table.to_pandas()):
         joined = zoology.DecoderCollator()(batch)
         assert {name: array.tolist() for name, array in joined.items()} == twin.joined(listed)
-        apart = zoology.Collator(records)(batch)
+        apart = zoology.Collator(records_per_segment=records)(batch)
         segments = apart.pop("context_input_ids")
         assert [segment.tolist() for segment in segments] == [
             padded(segment) for segment in zip_longest(*cut, fillvalue=())

@@ -1,1 +1,0 @@
-"""Routes from a builder to the user."""

@@ -1,0 +1,91 @@
+"""Cards are short as we write them, and stay as people edit them."""
+
+import datasets
+import pytest
+import yaml
+
+import synthsets
+from synthsets._core.registry import builder_class
+from synthsets.loading.card import Card, recipe_card
+
+CORPUS, CONFIG, OTHER = "zoology_multihop", "N8-H2-V4096", "N4-H1-V99"
+
+
+def build(out, config=CONFIG, splits="test", **options):
+    synthsets.build(CORPUS, config, out=out, splits=splits, rows=3, **options)
+    return (out / "README.md").read_bytes().decode()
+
+
+def is_within(lines, longer):
+    remaining = iter(longer)
+    return all(line in remaining for line in lines)
+
+
+def test_a_card_of_many_configs_is_short(tmp_path):
+    corpus = builder_class("cogito_probe_arith")
+    text = recipe_card(corpus).render()
+    header, _, body = text.removeprefix("---\n").partition("\n---\n")
+    assert header.count("name: input_ids") == 1
+    assert header.count("\n") < 8 * len(corpus.BUILDER_CONFIGS)
+    assert body.index("<details markdown>") < body.index("| `default` |") < body.index("</details>")
+    infos = yaml.safe_load(header)["dataset_info"]
+    assert {len(info["features"]) for info in infos} == {len(corpus.recipe().schema)}
+
+
+def test_a_built_card_names_shared_features_once(tmp_path):
+    synthsets.build("metaothello", ["iago", "classic"], out=tmp_path, rows=2)
+    assert (tmp_path / "README.md").read_text(encoding="utf-8").count("name: game_id") == 1
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_rebuild_only_adds_lines_to_an_edited_card(newline, tmp_path):
+    edits = {
+        "---\n": "---\n# My notes\nrelease: 1.10   \nlanguage:\n    - 'no'\nreviewed: yes\n",
+        "configs:\n": (
+            "configs:  # keep in order\n- config_name: mine  # drawn by hand\n  version: 1.10.0\n"
+            f'  description: 1.10\n  data_files: "{CONFIG}/test-*"\n# generated from here on\n'
+        ),
+        "parquet}\n": "parquet}  # held out\n\n# About the columns\n",
+        "  features:\n": "  features:  # as generated\n",
+        "\n---\n": "\n# Added last\nnote: ~\n---\n\n\nA hard break:  \nthen\ta tab.\n",
+    }
+    text = build(tmp_path)
+    for old, new in edits.items():
+        assert old in text
+        text = text.replace(old, new, 1)
+    text = f"{text}\n\nNo newline at the end ".replace("\n", newline)
+    (tmp_path / "README.md").write_bytes(text.encode())
+
+    assert build(tmp_path) == text
+    build(tmp_path, splits="train")
+    grown = build(tmp_path, OTHER)
+    assert is_within(text.splitlines(keepends=True), grown.splitlines(keepends=True))
+    assert grown.count("\n") == grown.count(newline)
+    assert f"# About the columns{newline}dataset_info:" in grown
+    assert f"# Added last{newline}note: ~" in grown
+    assert datasets.get_dataset_config_names(str(tmp_path)) == ["mine", CONFIG, OTHER]
+    assert list(datasets.load_dataset(str(tmp_path), CONFIG)) == ["train", "test"]
+
+
+def test_only_what_hides_the_yaml_from_some_readers_is_changed(tmp_path):
+    text = build(tmp_path).replace("---\n", "---\nrelease: 1.10\n", 1)
+    (tmp_path / "README.md").write_text(text.replace("---\n", "--- \n", 2), encoding="utf-8-sig")
+    assert build(tmp_path) == text
+    assert datasets.get_dataset_config_names(str(tmp_path)) == [CONFIG]
+
+
+@pytest.mark.parametrize("name", ["no", "1.10", "a: b #c", "null"])
+def test_a_name_stays_text(name):
+    for header in ("", "configs:  # mine\n  - config_name: first\n"):
+        card = Card(yaml.safe_load(header) or {}, "", header)
+        card.put("configs", name, {"data_files": name})
+        entry = yaml.safe_load(card.render().strip("-\n"))["configs"][-1]
+        assert entry == {"config_name": name, "data_files": name}
+
+
+def test_yaml_that_cannot_be_added_to_is_refused_before_any_work(tmp_path):
+    build(tmp_path)
+    (tmp_path / "README.md").write_text("---\n{license: mit}\n---\n")
+    with pytest.raises(ValueError, match="put each key on a line of its own"):
+        build(tmp_path, OTHER)
+    assert not (tmp_path / OTHER).exists()

@@ -1,0 +1,161 @@
+import json
+from contextlib import nullcontext
+
+import audits
+import numpy as np
+import pytest
+from support import python
+from tiny_models import TOKENIZER
+from transformers import AutoTokenizer
+
+import synthsets
+from synthsets._core.registry import builder_class
+from synthsets.testing import PromptCase, PromptContract
+from synthsets.tokenizers.loading import DEFAULT_TOKENIZER
+
+PROBES = [corpus for corpus in synthsets.corpora() if "_probe_" in corpus]
+SMALL = {"max_n": 60}
+MORE_CASES = [
+    PromptCase("cogito_probe_arith", "seq4096", "test", "fba5ba1b6cadd090"),
+    PromptCase("cogito_probe_arith", "strict-seq4096", "test", "a14c44a48e463eb0"),
+    PromptCase("cogito_probe_bind", "strict-seq4096", "test", "a398e622a848405b"),
+    PromptCase("cogito_probe_bits", "strict-seq4096", "test", "c0671f9b58c21a23"),
+    PromptCase("cogito_probe_props", "seq4096", "test", "0b68859107421340"),
+    PromptCase("extremal", "gemma4_ssset_roots", "train", "6a6b9a224bba3669", SMALL),
+    PromptCase("metaothello", "classic_delflank", "test", "d1264841bbcf7599"),
+    PromptCase("metaothello", "othello_gpt", "test", "e1283174f9fca061"),
+]
+
+
+class TestPrompts(PromptContract):
+    CASES = [*audits.CASES, *MORE_CASES]
+
+    test_no_blind_script_beats_the_floor = None  # checked as each card's table is made
+
+    def test_every_registered_corpus_has_cases(self):
+        assert {case.corpus for case in audits.CASES} == set(synthsets.corpora())
+
+
+pytest.mark.slow(PromptContract.test_a_long_reply_of_anything_is_graded)
+
+
+@pytest.fixture(scope="module")
+def tokenizer():
+    return AutoTokenizer.from_pretrained(TOKENIZER)
+
+
+def tokens_taken(tokenizer, row):
+    text = row["prompt"]
+    if tokenizer.chat_template:
+        turn = [{"role": "user", "content": text}]
+        text = tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True)
+    return len(tokenizer(text, verbose=False)["input_ids"])
+
+
+@pytest.mark.network
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "name", [TOKENIZER, "google-bert/bert-base-uncased", "google-t5/t5-small", None]
+)
+def test_a_prompt_and_its_reply_fill_the_window(name):
+    counter = AutoTokenizer.from_pretrained(name or DEFAULT_TOKENIZER)
+    for corpus in PROBES:
+        for config, shots in (("strict-seq4096", 0), ("seq4096", 2), ("strict-seq16384-scaled", 1)):
+            with pytest.warns(match="counted in HuggingFaceTB") if not name else nullcontext():
+                view = synthsets.prompts(
+                    corpus, config, "test", tokenizer=name and counter, shots=shots, rows=2
+                )
+            for row in view:
+                meta, taken = json.loads(row["meta"]), tokens_taken(counter, row)
+                assert 0.9 * meta["window"] <= taken + meta["reply_tokens"] <= meta["window"]
+                assert len(counter(row["answer"])["input_ids"]) <= meta["reply_tokens"]
+
+
+@pytest.mark.network
+@pytest.mark.parametrize("corpus", PROBES)
+def test_a_shorter_prompt_loses_filler_and_keeps_every_fact(corpus, tokenizer):
+    def prompt(length, **settings):
+        config = f"strict-seq{length}-fixed"
+        view = synthsets.prompts(corpus, config, "test", tokenizer=tokenizer, **settings)
+        return view[3]["prompt"]
+
+    short, long, large_reply = prompt(1024), prompt(4096), prompt(4096, reply_tokens=2000)
+    assert len(short) < len(large_reply) < len(long)
+    (item,) = builder_class(corpus).recipe("strict-seq1024-fixed").make_items("test", np.array([3]))
+    for text in (short, long, large_reply):
+        assert [fact for fact in item.facts if fact not in text] == []
+    with pytest.raises(ValueError, match=r"evidence of .* cannot fit in 1,024 tokens"):
+        prompt(1024, reply_tokens=1000)
+
+
+@pytest.mark.network
+def test_a_long_prompt_is_encoded_once(tokenizer, monkeypatch):
+    config = "strict-seq131072-fixed"
+    view = synthsets.prompts(PROBES[0], config, "test", tokenizer=tokenizer)
+    lengths, count = [], view.source.layout.counter.text
+    monkeypatch.setattr(
+        view.source.layout.counter, "text", lambda text: lengths.append(len(text)) or count(text)
+    )
+    prompt = view[0]["prompt"]
+    assert len(prompt) < sum(lengths) < 1.1 * len(prompt)
+
+
+@pytest.mark.network
+def test_a_cache_tells_tokenizers_and_settings_apart(tokenizer):
+    other = AutoTokenizer.from_pretrained(TOKENIZER)
+    other.chat_template = "Think well. " + other.chat_template
+    settings = [{"tokenizer": other}, {}, {"shots": 1}, {"reply_tokens": 99}, {"seed": 1}]
+    settings += [{"style": "completion"}]
+    settings += [{"evidence": "removed"}, {"tokenizer": TOKENIZER}]
+    keys = [
+        synthsets.prompts(
+            PROBES[0], "seq1024", "test", **{"tokenizer": tokenizer} | each
+        ).fingerprint
+        for each in settings
+    ]
+    assert len(set(keys)) == len(keys) - 1
+    assert keys[1] == keys[-1]
+
+
+@pytest.mark.network
+def test_neither_a_template_nor_a_later_change_is_served_anothers_rows():
+    tokenizer = AutoTokenizer.from_pretrained(TOKENIZER)
+
+    def view():
+        return synthsets.prompts(PROBES[0], "seq2048-fixed", "test", tokenizer=tokenizer, rows=2)
+
+    before = view()
+    expected = list(before)
+    # The same text as before for an empty turn, and three times as long for any other.
+    tokenizer.chat_template = tokenizer.chat_template.replace("['content']", "['content'] * 3")
+    assert before.to_dataset().to_list() == expected
+    for row in view().to_dataset():
+        assert 1800 < tokens_taken(tokenizer, row) < 2048
+
+
+@pytest.mark.slow
+def test_the_default_needs_no_network_and_no_transformers():
+    code = """
+import sys, synthsets
+row = synthsets.prompts("cogito_probe_bind", "strict-seq4096", "test")[0]
+print(synthsets.reward(row["answer"], row), "transformers" in sys.modules)
+"""
+    assert python(code, env={"HF_HUB_OFFLINE": 1}).split() == ["1.0", "False"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"shots": -1}, "shots must be an integer from 0 to 64"),
+        ({"version": "3"}, "unknown version '3'"),
+        ({"style": "verse"}, "unknown style 'verse'"),
+        ({"version": "1.1"}, r"was removed.*install synthsets 0\.3\.0 \(commit f718f7d\)"),
+        ({"version": 1}, "version 1 of the prompts was removed"),
+        ({"reply_tokens": 0}, "reply_tokens must be an integer of at least 1"),
+        ({"tokenizer": 7}, "tokenizer must be a tokenizer, a Hub name or a local folder, not 7"),
+        ({"tokenizer": "./no/such"}, "cannot load the tokenizer './no/such'"),
+    ],
+)
+def test_bad_input(settings, message):
+    with pytest.raises(ValueError, match=message):
+        synthsets.prompts(PROBES[0], "seq1024", "test", **settings)

@@ -1,0 +1,259 @@
+"""The commands. Each imports what it needs when it runs, which keeps `--help` quick."""
+
+import sys
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.filesize import decimal
+from tabulate import tabulate
+
+import synthsets
+from synthsets._core.registry import builder_class
+from synthsets.cli import options as flags
+from synthsets.cli.options import clear_errors, corpus_options, parse_size, print_in_any_encoding
+
+__all__ = ["app"]
+
+app = typer.Typer(
+    help="Synthetic research corpora, generated on demand.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    callback=print_in_any_encoding,
+)
+
+
+def _print_table(rows: list[tuple[str, ...]]) -> None:
+    print(tabulate(rows, tablefmt="plain", disable_numparse=True))
+
+
+def _chosen(corpus: str, configs: list[str] | None, every: bool) -> list[str] | None:
+    if every and configs:
+        raise ValueError("name configs or give --all, not both")
+    return list(builder_class(corpus).builder_configs) if every else configs
+
+
+def _compile_orders() -> None:
+    import numpy as np
+
+    from synthsets.loading.order import Shuffle
+    from synthsets.rng import interleave
+
+    Shuffle(2, seed=0, epoch=0)(np.arange(2))
+    interleave.locate(interleave.plan_tree([1, 1], seed=0), np.arange(2))
+
+
+@app.command("list")
+@clear_errors()
+def list_corpora(corpus: Annotated[str | None, typer.Argument()] = None) -> None:
+    """List the corpora, or one corpus's configs with rows and size."""
+    from synthsets.loading.card import config_summaries
+
+    if corpus is not None:
+        _print_table([("config", "rows", "size"), *config_summaries(builder_class(corpus))])
+        return
+    rows: list[tuple[str, ...]] = [("corpus", "configs", "default", "title")]
+    for name in synthsets.corpora():
+        builder = builder_class(name)
+        count, title = str(len(builder.BUILDER_CONFIGS)), builder.CARD_DATA["pretty_name"]
+        rows.append((name, count, builder.DEFAULT_CONFIG_NAME, title))
+    _print_table(rows)
+
+
+@app.command()
+@clear_errors()
+def show(
+    corpus: flags.Corpus,
+    config: Annotated[str | None, typer.Argument()] = None,
+    split: Annotated[str | None, typer.Option(show_default="the first")] = None,
+    index: int = 0,
+    seed: flags.Seed = None,
+    settings: flags.Settings = None,
+) -> None:
+    """Show one row, decoded for a person."""
+    builder = builder_class(corpus).recipe(config, **corpus_options(corpus, None, seed, settings))
+    table = builder.table(split or builder.config.listed_splits[0], [index])
+    print(builder.describe(table.to_pylist()[0]))
+
+
+@app.command()
+@clear_errors()
+def build(
+    corpus: flags.Corpus,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
+    configs: flags.Configs = None,
+    every: flags.AllConfigs = False,
+    splits: flags.Splits = None,
+    rows: flags.Rows = None,
+    seed: flags.Seed = None,
+    settings: flags.Settings = None,
+    format: Annotated[str, typer.Option(metavar="parquet|arrow|zarr")] = "parquet",
+    workers: flags.Workers = None,
+    scheduler: flags.Scheduler = None,
+    overwrite: flags.Overwrite = False,
+    max_shard_size: flags.ShardSize = flags.DEFAULT_SHARD_SIZE,
+) -> None:
+    """Write splits to a folder. The same command resumes or repairs it."""
+    parts = synthsets.build(
+        corpus,
+        _chosen(corpus, configs, every),
+        out=out,
+        splits=splits,
+        format=format,
+        workers=workers,
+        scheduler=scheduler,
+        overwrite=overwrite,
+        max_shard_bytes=parse_size(max_shard_size),
+        **corpus_options(corpus, rows, seed, settings),
+    )
+    _print_table(
+        [
+            (
+                part.location,
+                f"{part.rows:,} rows",
+                decimal(part.bytes),
+                f"{part.shards_written} of {part.shards} shards written",
+            )
+            for part in parts
+        ]
+    )
+
+
+@app.command()
+@clear_errors()
+def verify(
+    path: Path,
+    corpus: Annotated[str | None, typer.Option(help="Of data made elsewhere.")] = None,
+    config: Annotated[str | None, typer.Option(help="Of data made elsewhere.")] = None,
+    split: Annotated[str | None, typer.Option(help="Where its file names do not say.")] = None,
+    rows: flags.Rows = None,
+    seed: flags.Seed = None,
+    settings: flags.Settings = None,
+) -> None:
+    """Check a built folder, or data made elsewhere."""
+    options = corpus_options(corpus, rows, seed, settings)
+    report = synthsets.verify(path, corpus, config, split=split, **options)
+    for finding in report.findings:
+        print(finding)
+    for problem in report.problems:
+        print(f"Error: {problem}", file=sys.stderr)
+    sys.exit(0 if report.ok else 1)
+
+
+@app.command()
+@clear_errors()
+def push(
+    corpus: flags.Corpus,
+    repo_id: Annotated[str, typer.Argument(help="As in your-name/your-dataset.")],
+    configs: flags.Configs = None,
+    every: flags.AllConfigs = False,
+    recipe_only: Annotated[
+        bool,
+        typer.Option("--recipe-only", help="Upload the code that makes the rows, and no data."),
+    ] = False,
+    wheels: Annotated[
+        list[Path] | None,
+        typer.Option("--wheel", metavar="FILE", help="For a recipe's readers. May be repeated."),
+    ] = None,
+    format: Annotated[str, typer.Option(metavar="parquet|zarr")] = "parquet",
+    private: Annotated[bool, typer.Option("--private", help="Create a private repo.")] = False,
+    revision: Annotated[
+        str | None, typer.Option(metavar="BRANCH", help="Made if it is new.", show_default="main")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Build here and keep the files.")
+    ] = None,
+    splits: flags.Splits = None,
+    rows: flags.Rows = None,
+    seed: flags.Seed = None,
+    settings: flags.Settings = None,
+    workers: flags.Workers = None,
+    scheduler: flags.Scheduler = None,
+    overwrite: flags.Overwrite = False,
+    max_shard_size: flags.ShardSize = flags.DEFAULT_SHARD_SIZE,
+) -> None:
+    """Publish rows or a recipe to the Hub, with your login. The same command resumes."""
+    url = synthsets.push(
+        corpus,
+        repo_id,
+        _chosen(corpus, configs, every),
+        splits=splits,
+        recipe_only=recipe_only,
+        wheels=wheels,
+        format=format,
+        private=private,
+        revision=revision,
+        out=out,
+        workers=workers,
+        scheduler=scheduler,
+        overwrite=overwrite,
+        max_shard_bytes=parse_size(max_shard_size),
+        **corpus_options(corpus, rows, seed, settings),
+    )
+    print(url)
+
+
+@app.command("compile")
+@clear_errors()
+def compile_kernels(
+    corpora: Annotated[
+        list[str] | None, typer.Argument(help="Every corpus, if none is named.", show_default=False)
+    ] = None,
+) -> None:
+    """Compile and cache the kernels now, as when building an image. They suit this CPU alone."""
+    from synthsets.jit import caching
+
+    builders = [builder_class(name) for name in corpora or synthsets.corpora()]
+    steps = {builder.NAME: builder.compile_kernels for builder in builders}
+    caching.unsaved.clear()
+    for name, step in (steps | {"shuffles and mixtures": _compile_orders}).items():
+        start = time.perf_counter()
+        step()
+        if caching.unsaved:
+            raise OSError(
+                f"cannot cache the kernel {caching.unsaved[0]}; "
+                "set NUMBA_CACHE_DIR to a folder that can be written"
+            )
+        print(f"{name}: ready after {time.perf_counter() - start:.1f} s", flush=True)
+
+
+@app.command()
+@clear_errors()
+def lm_eval_path() -> None:
+    """Print the folder for lm-evaluation-harness's --include_path."""
+    from synthsets.adapters import lm_eval
+
+    print(lm_eval.path())
+
+
+@app.command()
+@clear_errors()
+def report(
+    paths: Annotated[
+        list[Path], typer.Argument(help="Logs of lm-eval or Inspect, their folders, or saved rows.")
+    ],
+    plot: Annotated[Path | None, typer.Option(help="Draw a .png, .svg or .pdf here.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
+    save: Annotated[Path | None, typer.Option(help="Keep the graded rows in this .csv.")] = None,
+) -> None:
+    """Print each score with its interval, floor and control, and say what was not measured."""
+    made = synthsets.report(paths)
+    print(made.to_json() if as_json else made, flush=True)
+    if save:
+        made.save(save)
+    if plot:
+        made.plot(plot)
+
+
+@app.command()
+@clear_errors()
+def card(corpus: flags.Corpus) -> None:
+    """Regenerate the top of a corpus's card. For its author; the prose is kept."""
+    from synthsets.loading.card import card_path, recipe_card
+
+    builder = builder_class(corpus)
+    card_path(builder).parent.mkdir(exist_ok=True)
+    card_path(builder).write_text(recipe_card(builder).render(), encoding="utf-8")
+    print(card_path(builder).resolve())

@@ -1,0 +1,178 @@
+"""The text of a prompt: instructions, solved examples, facts spread through filler, a question."""
+
+import json
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from synthsets.arrays import Array
+from synthsets.prompting.filler import Filler, draw_filler, phrase_tokens
+from synthsets.prompting.protocol import Item
+from synthsets.prompting.window import spare_tokens
+from synthsets.seeds import derive
+from synthsets.tokenizers.counting import Counter, DefaultCounter
+
+# A prompt's version is "<LAYOUT_VERSION>.<the corpus's PROMPT_VERSION>".
+LAYOUT_VERSION = "2"
+CLOSING_LINES = {
+    # There is no placeholder between the tags, because small models copy it as their answer.
+    "chat": "Answer the question, and put the answer inside <answer></answer> tags.",
+    "completion": "Answer:",
+}
+# Chat models restate the question before they answer, even when they are told not to.
+PROSE_TOKENS = 48
+# Counting word by word can give a few tokens fewer than encoding the whole text.
+ESTIMATE_MARGIN = 4
+
+
+def refuse_removed_version(version: object) -> None:
+    """Raise `ValueError`, with the remedy, for version 1 of the prompts."""
+    if str(version).partition(".")[0] == "1":
+        raise ValueError(
+            f"version {version} of the prompts was removed, because its floors were too low; use "
+            "version 2, or install synthsets 0.3.0 (commit f718f7d) to make or grade those prompts"
+        )
+
+
+@lru_cache(maxsize=16)
+def _fixed_costs(counter: Counter) -> tuple[Array, int]:
+    """Count the tokens of each filler phrase, and of the empty chat template."""
+    return phrase_tokens(counter.estimate), counter.prompt("")
+
+
+def _depths(item: Item) -> Sequence[float]:
+    """Return where each fact goes in the text, from 0 to 1.
+
+    Unless the item says otherwise, the facts are evenly spaced. The first one's position differs
+    between rows, but is the same for one row at every length.
+    """
+    if item.depths:
+        return item.depths
+    row_id = item.id if len(item.facts) == 1 else ""
+    start = derive(item.question, row_id) % 1000 / 1000
+    return [(position + start) / len(item.facts) for position in range(len(item.facts))]
+
+
+def _joined_facts(item: Item) -> str:
+    separator = " " if item.window else "\n"
+    return separator.join(fact for fact in item.facts if fact)
+
+
+class PromptLayout:
+    """Turns the items of one split into prompts. A released version never changes its text."""
+
+    def __init__(
+        self, builder: Any, split: str, shots: int, reply_tokens: int | None, style: str
+    ) -> None:
+        self.builder = builder
+        self.split = split
+        self.shots = shots
+        self.reply_tokens = reply_tokens
+        self.style = style
+        self.counter: Counter = DefaultCounter()
+        # One extra example replaces any that happens to equal the question.
+        self.examples: list[Item] = builder.make_shots(split, shots + 1) if shots else []
+
+    @property
+    def version(self) -> str:
+        return f"{LAYOUT_VERSION}.{self.builder.PROMPT_VERSION}"
+
+    def items(self, indices: Array) -> list[Item]:
+        return list(self.builder.make_items(self.split, indices))
+
+    def reply_budget(self, item: Item) -> int:
+        """Return the number of tokens that the prompt must leave free for the reply."""
+        if self.reply_tokens:
+            return self.reply_tokens
+        if self.style == "completion":
+            return item.reply_tokens
+        return item.reply_tokens + PROSE_TOKENS
+
+    def _examples_for(self, item: Item) -> list[Item]:
+        examples = [
+            example
+            for example in self.examples
+            if (example.facts, example.question) != (item.facts, item.question)
+        ]
+        if self.builder.SHOTS_BY_TASK:
+            examples = [example for example in examples if example.task == item.task]
+        if len(examples) < self.shots:
+            raise ValueError(f"{item.id} has {len(examples)} examples, not {self.shots} shots")
+        return examples[: self.shots]
+
+    def _example_text(self, number: int, item: Item) -> str:
+        if self.style == "completion":
+            reply = " ".join(part for part in ("Answer:", item.prefix, item.answer) if part)
+        else:
+            reply = f"Reply: <answer>{item.answer}</answer>"
+        return f"Example {number}:\n{_joined_facts(item)}\nQuestion: {item.question}\n{reply}"
+
+    def _prompt_around(self, item: Item, body: str) -> str:
+        examples = [
+            self._example_text(number, example)
+            for number, example in enumerate(self._examples_for(item), start=1)
+        ]
+        if examples:
+            body = f"Your task:\n{body}"
+        ending = f"Question: {item.question}\n{CLOSING_LINES[self.style]}"
+        paragraphs = [item.instructions, *examples, body, ending]
+        return "\n\n".join(paragraph for paragraph in paragraphs if paragraph)
+
+    def unpadded(self, item: Item) -> str:
+        """Return the prompt without filler."""
+        return self._prompt_around(item, _joined_facts(item))
+
+    def _with_filler(self, item: Item, filler: Filler) -> str:
+        facts = [f" {fact}" if fact else "" for fact in item.facts]
+        pieces = zip(filler.parts(_depths(item)), [*facts, ""], strict=True)
+        body = "".join(before + fact for before, fact in pieces)
+        return self._prompt_around(item, body.lstrip(" "))
+
+    def padded(self, item: Item) -> str:
+        """Return the prompt with enough filler to fill its window, or raise `EvidenceTooLong`.
+
+        The amount of filler comes from an estimate, so the prompt is nearly always encoded once.
+        """
+        assert item.window
+        # In the completion style the prefix follows the prompt, so it must fit too.
+        tail = f" {item.prefix}" if self.style == "completion" else ""
+        phrase_costs, template_tokens = _fixed_costs(self.counter)
+        budget = self.reply_budget(item)
+        available = item.window - budget
+        unpadded_tokens = template_tokens + self.counter.estimate(self.unpadded(item) + tail)
+        spare = available - unpadded_tokens - ESTIMATE_MARGIN
+        if item.filler:
+            filler = Filler.of(item.filler(item.window), self.counter.estimate, spare)
+        else:
+            filler = draw_filler(spare, phrase_costs, item.id, item.question)
+        while True:
+            text = self._with_filler(item, filler)
+            tokens = self.counter.prompt(text + tail)
+            if tokens <= available:
+                return text
+            if not len(filler.ends):
+                spare_tokens(item.id, item.window, tokens, budget)  # raises
+            # `filler.ends` holds estimates, so convert the excess from real to estimated tokens.
+            excess = (tokens - available) * available / tokens
+            filler = filler.within(filler.ends[-1] - max(1, excess))
+
+    def grading_columns(self, item: Item) -> dict[str, Any]:
+        """Return the columns `prefix`, `choices`, `depth` and `meta`."""
+        is_control = bool(item.facts) and not any(item.facts)
+        choices = sorted(item.choices)
+        meta = {
+            "version": self.version,
+            "window": item.window,
+            "reply_tokens": self.reply_budget(item),
+            "grading": item.meta,
+            "asked": item.asked,
+            "style": self.style,
+            "evidence": "removed" if is_control else "present",
+            # These repeat other columns, for trainers that pass a reward function only one label.
+            "corpus": self.builder.NAME,
+            "answer": item.answer,
+            "prefix": item.prefix,
+            "choices": choices,
+        }
+        depth = _depths(item)[min(item.evidence)] if item.window and item.facts else None
+        return {"prefix": item.prefix, "choices": choices, "depth": depth, "meta": json.dumps(meta)}

@@ -1,0 +1,156 @@
+"""`synthsets.prompts`: any corpus's rows as questions in plain English."""
+
+import warnings
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from synthsets._core import sizes
+from synthsets._core.source import Source
+from synthsets.arrays import Array
+from synthsets.builder import Split
+from synthsets.checks import check_choice, check_integer
+from synthsets.loading.prompt_layout import (
+    CLOSING_LINES,
+    LAYOUT_VERSION,
+    PromptLayout,
+    refuse_removed_version,
+)
+from synthsets.loading.splits import splits_of
+from synthsets.loading.view import View
+from synthsets.prompting.protocol import Item, prompting_class
+from synthsets.prompting.window import spare_tokens
+from synthsets.seeds import derive
+from synthsets.tokenizers.counting import counter_of
+from synthsets.tokenizers.loading import DEFAULT_TOKENIZER, load_tokenizer
+
+MAX_SHOTS = 64
+BYTES_PER_TOKEN = 7
+SCHEMA = pa.schema(
+    {
+        **dict.fromkeys(("corpus", "config", "id", "task", "prompt", "answer"), pa.string()),
+        "floor": pa.float64(),
+        "meta": pa.string(),
+        "prefix": pa.string(),
+        "choices": pa.list_(pa.string()),
+        "depth": pa.float64(),
+    }
+)
+
+
+class Prompts(Source):
+    """The prompts of one split."""
+
+    schema = SCHEMA
+
+    def __init__(self, rows: Split, layout: PromptLayout, tokenizer: Any) -> None:
+        self.rows = rows
+        self.layout = layout
+        self.name = f"prompts of {rows.name}"
+        runs = [run for run in rows.size_runs if run.rows]
+        starts = [0, *accumulate(run.rows for run in runs)][:-1]
+        first_items = layout.items(np.array(starts)) if runs else []
+        if any(item.window for item in first_items):
+            if tokenizer is None:
+                warnings.warn(
+                    f"no tokenizer was given, so lengths are counted in {DEFAULT_TOKENIZER}'s; "
+                    "pass the model's as tokenizer= to fit its window exactly",
+                    stacklevel=3,
+                )
+            else:
+                layout.counter = counter_of(load_tokenizer(tokenizer))
+        self.size_runs = [
+            sizes.Run(run.rows, self._row_bytes(item))
+            for run, item in zip(runs, first_items, strict=True)
+        ] or [sizes.Run(0, 1)]
+
+    @property
+    def fingerprint(self) -> str:
+        layout = self.layout
+        settings = (layout.shots, repr(layout.examples), str(layout.reply_tokens), layout.style)
+        inputs = (self.rows.fingerprint, layout.counter.fingerprint, layout.version)
+        return f"{derive(*inputs, *settings):032x}"
+
+    def _row_bytes(self, item: Item) -> int:
+        """Estimate a row's size. This also refuses evidence that is too long, before any work."""
+        layout = self.layout
+        text = layout.unpadded(item)
+        filler_tokens = 0
+        if item.window:
+            needed = layout.counter.prompt(text)
+            filler_tokens = spare_tokens(item.id, item.window, needed, layout.reply_budget(item))
+        return len(text) + len(str(layout.grading_columns(item))) + BYTES_PER_TOKEN * filler_tokens
+
+    def make_batch(self, indices: Array, schema: pa.Schema) -> pa.Table:
+        layout, builder = self.layout, self.rows.builder
+        rows = []
+        for item in layout.items(indices):
+            needs_filler = item.window and "prompt" in schema.names
+            row = {
+                "corpus": builder.NAME,
+                "config": builder.config.name,
+                "id": item.id,
+                "task": item.task,
+                "prompt": layout.padded(item) if needs_filler else layout.unpadded(item),
+                "answer": item.answer,
+                "floor": item.floor,
+            }
+            rows.append(row | layout.grading_columns(item))
+        return pa.Table.from_pylist(rows, schema)
+
+
+def prompts(
+    corpus: str,
+    config: str | None,
+    split: str,
+    *,
+    tokenizer: Any = None,
+    shots: int = 0,
+    reply_tokens: int | None = None,
+    version: str = LAYOUT_VERSION,
+    style: str = "chat",
+    **options: Any,
+) -> View:
+    """Get a corpus's rows as questions for a language model.
+
+    Where a config has a length, that length is the model's whole context window. It holds the
+    prompt, the chat template around it, and the reply.
+
+    Args:
+        corpus: The name of a corpus, or of a recipe repo on the Hub.
+        config: The name of a config, or None for the default one.
+        split: The name of a split.
+        tokenizer: The model's tokenizer, as an object, a Hub name or a folder. It measures the
+            length of a prompt.
+        shots: The number of short solved examples to put before the question.
+        reply_tokens: The number of tokens to leave free for the reply. By default there are enough
+            for a sentence and a right answer.
+        version: The version of the prompts that you expect, such as "2" or "2.1". Any version but
+            the installed one is refused.
+        style: "chat" asks for the answer in `<answer>` tags. "completion" ends with "Answer:", for
+            base models and for ranking the choices.
+        **options: The corpus's options, such as `rows` and `seed`.
+
+    Returns:
+        A view with the columns `corpus`, `config`, `id`, `task`, `prompt`, `answer`, `floor`,
+            `meta`, `prefix`, `choices` and `depth`. `answer` is one right reply, and `floor` is
+            the score of the best baseline that does not do the task.
+
+    Examples:
+        >>> row = synthsets.prompts("zoology_multihop", "N8-H2-V4096", "test")[0]
+        >>> synthsets.reward(f"<answer>{row['answer']}</answer>", row)
+        1.0
+    """
+    splits = splits_of(corpus, config, options)
+    corpus_version = prompting_class(splits.corpus.NAME).PROMPT_VERSION
+    refuse_removed_version(version)
+    check_choice("version", str(version), [LAYOUT_VERSION, f"{LAYOUT_VERSION}.{corpus_version}"])
+    check_choice("style", style, CLOSING_LINES)
+    shots = check_integer("shots", shots, 0, MAX_SHOTS)
+    if reply_tokens is not None:
+        reply_tokens = check_integer("reply_tokens", reply_tokens, 1)
+    rows = splits.source(split)
+    layout = PromptLayout(rows.builder, rows.split, shots, reply_tokens, style)
+    return View(Prompts(rows, layout, tokenizer), rows.split)
