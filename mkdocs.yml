@@ -80,7 +80,7 @@ plugins:
             show_if_no_docstring: true
             inherited_members: [shard, shuffle]
             merge_init_into_class: true
-            docstring_style: null
+            docstring_style: google
             show_root_heading: true
             show_source: false
             show_bases: false
