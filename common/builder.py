@@ -1,4 +1,4 @@
-"""The base of every corpus. A row is a pure function of config, options, split and index."""
+"""The base class of every corpus. A row is a pure function of config, options, split and index."""
 
 import copy
 import inspect
@@ -44,42 +44,86 @@ def all_columns(
 
 
 class CorpusBuilder(NamesItsFailure, OpensNoFiles, GeneratorBasedBuilder):  # type: ignore[misc]
-    """A corpus: a `GeneratorBasedBuilder` that makes a batch of rows from their indices."""
+    """The base class of a corpus: a `GeneratorBasedBuilder` that makes rows from their indices.
 
-    NAME: ClassVar[str]
+    A subclass sets `NAME`, `CARD_DATA` and `BUILDER_CONFIG_CLASS`, and the usual `BUILDER_CONFIGS`
+    and `DEFAULT_CONFIG_NAME`. It defines `make_schema`, `row_bytes`, `make_columns`, `check_rows`
+    and `describe`. The manual's page "Adding a corpus" has a whole example.
+
+    Args:
+        cache_dir: The cache folder of `datasets`. To make rows without one, use `recipe`.
+        **kwargs: `config_name`, the corpus's options, and any argument of `DatasetBuilder`.
+
+    Examples:
+        >>> from synthsets.zoology_multihop import ZoologyMultihop
+        >>> builder = ZoologyMultihop.recipe("N8-H2-V4096", seed=1)
+        >>> table = builder.table("test", [5, 0])
+        >>> builder.validate(table)
+        >>> table.slice(1).equals(builder.table("test", [0]))
+        True
+    """
+
+    NAME: ClassVar[str]  # the name of the corpus's entry point
     CARD_DATA: ClassVar[Mapping[str, Any]]  # the card's YAML: pretty_name, license, tags
     BUILDER_CONFIG_CLASS: ClassVar[type[CorpusConfig]]
-    # Only for a small alphabet is dictionary encoding both quicker and smaller than zstd alone.
+    # Dictionary encoding is faster and smaller than zstd alone only if there are few unique values.
     PARQUET_DICTIONARY: ClassVar[bool] = False
     config: CorpusConfig
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         if "make_columns" in vars(cls) and "make_selected" not in vars(cls):
-            # Or a parent's short cut would pass over this class's columns.
+            # Reset make_selected, so that an inherited one cannot bypass this make_columns.
             cls.make_selected = CorpusBuilder.make_selected  # type: ignore[method-assign]
 
     # What a corpus must define.
 
     @abstractmethod
     def make_schema(self) -> pa.Schema:
-        """The columns and their Arrow types."""
+        """Declare the columns.
+
+        Returns:
+            Their names and Arrow types.
+        """
 
     @abstractmethod
     def row_bytes(self) -> int:
-        """About how many bytes the largest row takes in Arrow."""
+        """Estimate the size of a row, from which the sizes of batches and shards are chosen.
+
+        Returns:
+            About how many bytes the largest row takes in Arrow.
+        """
 
     @abstractmethod
     def make_columns(self, split: str, indices: Array) -> Mapping[str, Any]:
-        """The rows at `indices` (int64, in range, one batch at most) as Arrow or NumPy columns."""
+        """Generate a batch of rows. A row must not depend on the others in its batch.
+
+        Args:
+            split: The name of a split.
+            indices: The rows to make, as int64. They are in range, and few enough for one batch.
+
+        Returns:
+            Every column by name, as an Arrow or NumPy array.
+        """
 
     @abstractmethod
     def check_rows(self, table: pa.Table) -> None:
-        """Raise `InvalidRow` for a wrong row. The table has this schema and holds no nulls."""
+        """Raise `InvalidRow` if a row is wrong, usually through `synthsets.validation.require`.
+
+        Args:
+            table: The rows. The table has this corpus's schema, and holds no nulls.
+        """
 
     @abstractmethod
     def describe(self, row: Row) -> str:
-        """One row, decoded for a person."""
+        """Decode one row for a person to read.
+
+        Args:
+            row: The row, as a dict.
+
+        Returns:
+            The text that `synthsets show` prints.
+        """
 
     # What a corpus may override.
 
@@ -87,50 +131,91 @@ class CorpusBuilder(NamesItsFailure, OpensNoFiles, GeneratorBasedBuilder):  # ty
         return self.config.rows_of(split) or 0
 
     def size_runs(self, split: str) -> list[sizes.Run]:
+        # Override this if some parts of a split have much longer rows than others.
         return [sizes.Run(self.num_rows(split), self.row_bytes())]
 
     def outline(self, split: str) -> tuple[int | None, int]:
-        """The split's rows (None if unknown) and approximate bytes, found with no real work."""
+        """Estimate a split's size. Keep this instant: every `datasets.load_dataset` calls it.
+
+        Args:
+            split: The name of a split.
+
+        Returns:
+            The number of rows, or None if that is unknown, and their approximate size in bytes.
+        """
         return self.num_rows(split), self.split_bytes(split)
 
     def identity(self, split: str) -> dict[str, Any]:
-        """The options that decide a split's rows, with any that name a file replaced by content."""
+        """Get the options that decide a split's rows, for its fingerprint and cache key.
+
+        Args:
+            split: The name of a split.
+
+        Returns:
+            The options, as JSON values. Replace any that names a file by the file's content.
+        """
         return self.config.options_of(split)
 
     def recorded_options(self, split: str) -> dict[str, Any]:
-        """The options as a manifest holds them: JSON, with no local path.
+        """Get the options to record in the manifest of a build.
 
-        `recipe(config, **these)` must be able to validate the rows, on any machine.
+        Args:
+            split: The name of a split.
+
+        Returns:
+            The options, as JSON values with no local path. On any machine, a builder made with
+                `recipe(config, **options)` must be able to validate the rows.
         """
         return self.config.options_of(split)
 
     def make_selected(self, split: str, indices: Array, names: Sequence[str]) -> Mapping[str, Any]:
-        """At least the named columns of `make_columns`. Override it to skip costly others.
+        """Generate some of the columns. Override this to skip costly ones that nobody asked for.
 
-        A column of lists of one shape may be a new NumPy array (rows, ...) of the column's dtype,
-        which reaches a batch with no copy.
+        Args:
+            split: The name of a split.
+            indices: The rows to make, as for `make_columns`.
+            names: The columns that are needed.
+
+        Returns:
+            At least those columns. A column of lists that all have one shape may be a new NumPy
+                array (rows, ...) of the column's dtype, which then reaches a batch with no copy.
         """
         return self.make_columns(split, indices)
 
     def published_path(self, split: str) -> str | None:
-        """Where `push` keeps a copy of a split that is one Parquet file, for those who open it."""
+        """Name a second place for a split that is one Parquet file, if people open it by name.
+
+        Args:
+            split: The name of a split.
+
+        Returns:
+            The path in the repo where `push` keeps a copy, or None for no copy.
+        """
         return None
 
     @classmethod
     def compile_kernels(cls) -> None:
-        """Run every kernel once, those of the kit too, so that `synthsets compile` caches them."""
+        """Run every kernel once, including those for training, so `synthsets compile` caches it."""
         builder = cls.recipe()
         builder.validate(builder.table(builder.config.listed_splits[0], [0]))
 
-    # Absent, with an error that says why, unless a corpus implements `ZarrCorpus`.
+    # Unless a corpus implements `ZarrCorpus`, reading these raises an error that says so.
     zarr_store: Any = NoZarr()
     zarr_store_named: Any = NoZarr()
 
-    # What every route uses.
+    # What the loaders and exporters call.
 
     @classmethod
     def recipe(cls, config: str | None = None, /, **options: Any) -> Self:
-        """A builder that makes and checks rows, without the cache that `__init__` would create."""
+        """Make a builder without the cache folder that calling the class would create.
+
+        Args:
+            config: The name of a config, or None for the default one.
+            **options: The corpus's options, such as `rows` and `seed`.
+
+        Returns:
+            A builder that can make and validate rows, but cannot `download_and_prepare`.
+        """
         builder: Self = cls.__new__(cls)
         builder._configure(config, options)
         return builder
@@ -150,7 +235,14 @@ class CorpusBuilder(NamesItsFailure, OpensNoFiles, GeneratorBasedBuilder):  # ty
         return int(self.config.version.major)
 
     def fingerprint(self, split: str) -> str:
-        """Changes whenever the split's rows could."""
+        """Hash everything that decides a split's rows.
+
+        Args:
+            split: The name of a split.
+
+        Returns:
+            32 hexadecimal digits, which change whenever the rows could.
+        """
         identity = json.dumps(self.identity(split), sort_keys=True)
         return f"{derive(self.NAME, self.data_version, self.config.name, split, identity):032x}"
 
@@ -158,7 +250,15 @@ class CorpusBuilder(NamesItsFailure, OpensNoFiles, GeneratorBasedBuilder):  # ty
         return sizes.total_bytes(self.size_runs(split), range(self.num_rows(split)))
 
     def table(self, split: str, indices: Any) -> pa.Table:
-        """The rows at any indices, in their order."""
+        """Generate any rows of a split.
+
+        Args:
+            split: The name of a split.
+            indices: The rows' indices, in any order. One out of range raises `IndexError`.
+
+        Returns:
+            An Arrow table, with the rows in the order of `indices`.
+        """
         source = Split(self, split)
         checked = check_indices(indices, len(source), f"{self.config.name} {source.split}")
         return source.table(checked, self.schema)
@@ -170,23 +270,29 @@ class CorpusBuilder(NamesItsFailure, OpensNoFiles, GeneratorBasedBuilder):  # ty
         return sizes.stream_shards(rows, self.row_bytes())
 
     def validate(self, rows: Rows, first_row: int = 0) -> None:
-        """Raise `InvalidRow`, numbering the rows from `first_row`, unless all of them are valid."""
-        is_ours = isinstance(rows, pa.Table) and rows.schema == self.schema
-        table = rows if is_ours else as_table(rows, self.schema.names)
+        """Raise `InvalidRow` unless every row is valid.
+
+        Args:
+            rows: A view, a dataset, a table, a DataFrame, a batch of columns or a list of rows.
+            first_row: The number that an error gives to the first of these rows.
+        """
+        has_schema = isinstance(rows, pa.Table) and rows.schema == self.schema
+        table = rows if has_schema else as_table(rows, self.schema.names)
         row_bytes = table.nbytes // max(1, len(table)) + 1
-        step = sizes.rows_within(2 * sizes.validation_bytes(row_bytes), row_bytes)
-        for start in range(0, len(table), step):
+        # Allow twice the usual size, so that a batch that was already sized for this stays whole.
+        batch_rows = sizes.rows_within(2 * sizes.validation_bytes(row_bytes), row_bytes)
+        for start in range(0, len(table), batch_rows):
             try:
-                self.check_rows(conform(table.slice(start, step), self.schema))
-            except InvalidRow as fault:
-                raise InvalidRow(first_row + start + fault.row, fault.rule) from None
+                self.check_rows(conform(table.slice(start, batch_rows), self.schema))
+            except InvalidRow as error:
+                raise InvalidRow(first_row + start + error.row, error.rule) from None
 
     # The `GeneratorBasedBuilder` interface.
 
     def __init__(self, cache_dir: str | None = None, **kwargs: Any) -> None:
         name = kwargs.pop("config_name", None)
-        known = inspect.signature(DatasetBuilder.__init__).parameters
-        options = {key: kwargs.pop(key) for key in list(kwargs) if key not in known}
+        base_parameters = inspect.signature(DatasetBuilder.__init__).parameters
+        options = {key: kwargs.pop(key) for key in list(kwargs) if key not in base_parameters}
         self._configure(name, options)
         fingerprints = map(self.fingerprint, self.config.listed_splits)
         defaults = {
@@ -195,31 +301,30 @@ class CorpusBuilder(NamesItsFailure, OpensNoFiles, GeneratorBasedBuilder):  # ty
             "writer_batch_size": sizes.rows_within(sizes.BATCH_BYTES, self.row_bytes()),
         }
         checked = {option: getattr(self.config, option) for option in options}
-        # As `config_name`, a name would have to be listed; as a field of the config it need not.
-        super().__init__(cache_dir, name=self.config.name, **checked, **defaults | kwargs)
+        # Pass the name as a field of the config, since `config_name` accepts only listed configs.
+        super().__init__(cache_dir, name=self.config.name, **checked, **(defaults | kwargs))
         self.name = self.info.builder_name = self.NAME
 
     @cached_property
     def info(self) -> DatasetInfo:
-        """A recipe's. `__init__` sets that of any other builder."""
-        named = {"config_name": self.config.name, "version": self.config.version}
-        return replace(self._info(), builder_name=self.NAME, dataset_name=self.NAME, **named)
+        # Only a builder from `recipe` gets here, because `__init__` assigns this attribute.
+        config = {"config_name": self.config.name, "version": self.config.version}
+        return replace(self._info(), builder_name=self.NAME, dataset_name=self.NAME, **config)
 
     def _info(self) -> DatasetInfo:
         return DatasetInfo(
             features=Features.from_arrow_schema(self.schema),
             license=self.CARD_DATA["license"],
-            # `download_and_prepare` refuses to start where this does not fit.
+            # `download_and_prepare` refuses to start if the disk has less space than this.
             size_in_bytes=sum(self.outline(split)[1] for split in self.config.listed_splits),
         )
 
     def _split_generators(self, dl_manager: Any) -> list[SplitGenerator]:
-        return [
-            SplitGenerator(
-                split, {"split": split, "shards": self.stream_shards(range(self.num_rows(split)))}
-            )
-            for split in self.config.listed_splits
-        ]
+        generators = []
+        for split in self.config.listed_splits:
+            shards = self.stream_shards(range(self.num_rows(split)))
+            generators.append(SplitGenerator(split, {"split": split, "shards": shards}))
+        return generators
 
     def _generate_examples(self, split: str, shards: list[range]) -> Iterator[tuple[int, Row]]:
         for shard in shards:
@@ -228,19 +333,21 @@ class CorpusBuilder(NamesItsFailure, OpensNoFiles, GeneratorBasedBuilder):  # ty
             yield from zip(shard, rows, strict=True)
 
 
-def _typed(column: Any, kind: pa.DataType) -> pa.Array | pa.ChunkedArray:
+def _to_arrow(column: Any, arrow_type: pa.DataType) -> pa.Array | pa.ChunkedArray:
     if not isinstance(column, (pa.Array, pa.ChunkedArray)):
-        return pa.array(column, kind)
-    return column if column.type == kind else column.cast(kind)
+        return pa.array(column, arrow_type)
+    return column if column.type == arrow_type else column.cast(arrow_type)
 
 
 class Split(Source):
-    """One split of a corpus, as the source that every route reads."""
+    """One split of a corpus, as the `Source` that every loader and exporter reads."""
 
     def __init__(self, builder: CorpusBuilder, split: str) -> None:
-        self.builder, self.split = builder, builder.config.split_named(split)
+        self.builder = builder
+        self.split = builder.config.split_named(split)
         self.name = f"{builder.NAME}, {builder.config.name}, {self.split}"
-        self.schema, self.size_runs = builder.schema, builder.size_runs(self.split)
+        self.schema = builder.schema
+        self.size_runs = builder.size_runs(self.split)
         self._state_when_new = dict(vars(builder))
 
     @property
@@ -249,27 +356,30 @@ class Split(Source):
 
     def make_batch(self, indices: Array, schema: pa.Schema) -> pa.Table:
         if len(schema) == len(self.schema):
-            made = self.builder.make_columns(self.split, indices)
+            columns = self.builder.make_columns(self.split, indices)
         else:
-            made = self.builder.make_selected(self.split, indices, schema.names)
-        return pa.Table.from_arrays(list(for_arrow(made, schema).values()), schema=schema)
+            columns = self.builder.make_selected(self.split, indices, schema.names)
+        return pa.Table.from_arrays(list(for_arrow(columns, schema).values()), schema=schema)
 
     def arrays(self, indices: Array, schema: pa.Schema, read: Reader) -> dict[str, Any]:
         if not self._is_one_batch(indices):
             return super().arrays(indices, schema, read)
+        # A DataLoader waits on this, so NumPy columns skip the round trip through Arrow.
         names = schema.names
-        made = self.builder.make_selected(self.split, indices, names)
-        columns = {name: made[name] for name in names}
+        generated = self.builder.make_selected(self.split, indices, names)
+        columns = {name: generated[name] for name in names}
         for name, column in columns.items():
-            if is_stacked(column):  # those never go through Arrow, which would copy them
+            if is_stacked(column):  # it is a new array, so it needs no copy
                 continue
-            kind = schema.field(name).type
-            plain = isinstance(column, np.ndarray) and column.dtype is number_dtype(kind)
-            columns[name] = column.copy() if plain else read(_typed(column, kind))
+            arrow_type = schema.field(name).type
+            if isinstance(column, np.ndarray) and column.dtype is number_dtype(arrow_type):
+                columns[name] = column.copy()
+            else:
+                columns[name] = read(_to_arrow(column, arrow_type))
         return columns
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # What a builder caches as it makes rows stays out, as `datasets` hashes this pickle.
+        # Leave out what the builder has cached since, because `datasets` hashes this pickle.
         builder = copy.copy(self.builder)
         builder.__dict__ = dict(self._state_when_new)
         return _unpickled_split, (builder, self.split, self.fingerprint)

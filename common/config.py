@@ -1,4 +1,4 @@
-"""The base of every corpus's `BuilderConfig`: a name that is parsed, and options."""
+"""The base class of every corpus's `BuilderConfig`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -15,18 +15,32 @@ MAX_ROWS = 10**15
 
 
 class SplitDefaults(NamedTuple):
-    """A split's rows and seed where no option sets them."""
+    """A split's size and seed, where no option sets them.
 
-    rows: int | None  # None where only making the rows can tell
+    Attributes:
+        rows: The number of rows, or None if that is known only after making them.
+        seed: The seed.
+        listed: Whether the split is in the card, and in a load that names no split.
+    """
+
+    rows: int | None
     seed: int
-    listed: bool = True  # in the card, and in a load that names no split
+    listed: bool = True
 
 
 @dataclass
 class CorpusConfig(BuilderConfig):  # type: ignore[misc]
-    """Subclasses add their options as fields, and check them in `__post_init__`."""
+    """The settings of a corpus: a config's name, and options.
 
-    # The major number is the data version, which changes only when rows change.
+    A subclass defines `split_defaults`, which parses `self.name`. Its further dataclass fields
+    become options, and it checks them in `__post_init__`.
+
+    Args:
+        version: Its major number is the data version, which changes only when rows change.
+        rows: The number of rows in every split, or a dict by split. None keeps the defaults.
+        seed: The seed of every split, or a dict by split. None keeps the defaults.
+    """
+
     version: Version = Version("1.0.0")  # noqa: RUF009
     rows: PerSplit = None
     seed: PerSplit = None
@@ -35,16 +49,20 @@ class CorpusConfig(BuilderConfig):  # type: ignore[misc]
     SPLIT_ALIASES: ClassVar[Mapping[str, str]] = {}
 
     def split_defaults(self) -> dict[str, SplitDefaults]:
-        """This config's splits. Raises `ValueError` if its name is not valid."""
+        """Declare this config's splits, or raise `ValueError` if its name is not valid.
+
+        Returns:
+            Each split's defaults, by the split's name.
+        """
         raise NotImplementedError
 
     def __post_init__(self) -> None:
-        self.split_defaults()
-        self.rows = self._checked("rows", self.rows, MAX_ROWS)
-        self.seed = self._checked("seed", self.seed, self.MAX_SEED)
+        self.split_defaults()  # this checks the name
+        self.rows = self._check_per_split("rows", self.rows, MAX_ROWS)
+        self.seed = self._check_per_split("seed", self.seed, self.MAX_SEED)
         super().__post_init__()
 
-    def _checked(self, option: str, value: PerSplit, high: int) -> PerSplit:
+    def _check_per_split(self, option: str, value: PerSplit, high: int) -> PerSplit:
         if isinstance(value, Mapping):
             return {
                 self.split_named(split): check_integer(f"{option}[{split!r}]", number, 0, high)
@@ -66,6 +84,7 @@ class CorpusConfig(BuilderConfig):  # type: ignore[misc]
         return [split for split, defaults in self.split_defaults().items() if defaults.listed]
 
     def split_named(self, split: Any) -> str:
+        # Resolve an alias or a `datasets.Split`, and refuse an unknown split.
         name = str(split)
         return check_choice("split", self.SPLIT_ALIASES.get(name, name), self.split_defaults())
 
@@ -74,10 +93,18 @@ class CorpusConfig(BuilderConfig):  # type: ignore[misc]
         return self.split_defaults()[split].rows if rows is None else rows
 
     def seed_of(self, split: str) -> int:
+        """Get the seed from which a split's rows are derived.
+
+        Args:
+            split: The name of a split.
+
+        Returns:
+            The option `seed` if it is set for this split, and otherwise the split's default.
+        """
         seed = self.seed.get(split) if isinstance(self.seed, Mapping) else self.seed
         return self.split_defaults()[split].seed if seed is None else seed
 
     def options_of(self, split: str) -> dict[str, Any]:
-        """Every option as it applies to one split, with defaults filled in."""
+        # Every option as it applies to one split, with the defaults filled in.
         options = {name: getattr(self, name) for name in self.option_names()}
         return options | {"rows": self.rows_of(split), "seed": self.seed_of(split)}

@@ -1,4 +1,4 @@
-"""Seeds that depend on nothing but their parts."""
+"""Seeds and random numbers that are the same on every machine and in every release."""
 
 import hashlib
 
@@ -9,16 +9,28 @@ __all__ = ["derive"]
 
 
 def derive(*parts: str | int) -> int:
-    """A 128-bit seed: the start of the SHA-256 of the parts, joined by NUL bytes."""
+    """Hash some values into a seed. Unlike `seed + index`, nearby values give unrelated seeds.
+
+    Args:
+        *parts: The values, such as a corpus's name, a split, a seed and a row's index.
+
+    Returns:
+        The first 128 bits of the SHA-256 of the parts, written as text and joined by NUL bytes.
+
+    Examples:
+        >>> from synthsets.seeds import derive
+        >>> derive("sums-v1", "train", 0, 17) % 1000
+        18
+    """
     message = "\0".join(map(str, parts)).encode()
     return int.from_bytes(hashlib.sha256(message).digest()[:16], "big")
 
 
 def draws(count: int, *parts: str | int) -> NDArray[np.uint32]:
-    """Random numbers that no library's release can change. A longer run starts with a shorter."""
+    """Return `count` random words, seeded by `parts`. A larger count only appends to them."""
     return np.frombuffer(hashlib.shake_256(str(derive(*parts)).encode()).digest(4 * count), "<u4")
 
 
 def order_of(count: int, *parts: str | int) -> list[int]:
-    """0 to `count` - 1, shuffled."""
+    """Return a random permutation of `range(count)`, seeded by `parts`."""
     return list(draws(count, *parts).argsort(kind="stable").tolist())

@@ -1,23 +1,33 @@
-"""A split as a Zarr store (format 2, consolidated), whether built or virtual."""
+"""A split as a Zarr store (format 2, consolidated), either built or generated as it is read."""
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from synthsets.arrays import Array
 
-__all__ = ["ZarrCorpus"]
+__all__ = ["Variable", "ZarrCorpus", "ZarrStore"]
 
 
 class Variable(NamedTuple):
+    """One array of a Zarr store. Its first axis is the rows.
+
+    Attributes:
+        dims: The name of each axis, for xarray.
+        row_shape: The shape of one row.
+        dtype: The name of a NumPy dtype.
+        chunk_rows: The number of rows in a chunk.
+        hub_chunk_rows: A multiple of that for `push`, since the Hub limits the files in a folder.
+    """
+
     dims: tuple[str, ...]
     row_shape: tuple[int, ...]
     dtype: str
     chunk_rows: int
-    hub_chunk_rows: int | None = None  # a multiple of that, since the Hub limits a folder's files
+    hub_chunk_rows: int | None = None
 
     @property
     def row_bytes(self) -> int:
@@ -27,20 +37,29 @@ class Variable(NamedTuple):
         return str(chunk) + ".0" * len(self.row_shape)
 
     def chunks_of(self, rows: range) -> range:
+        # The numbers of the chunks that hold these rows. The end is rounded up.
         return range(rows.start // self.chunk_rows, -(-rows.stop // self.chunk_rows))
 
     def padded(self, values: Array) -> Array:
-        """Zarr rejects a short last chunk."""
+        # Zarr rejects a short last chunk, so fill it up with zeros.
         missing = self.chunk_rows - len(values)
-        return (
-            np.pad(values, [(0, missing)] + [(0, 0)] * len(self.row_shape)) if missing else values
-        )
+        if not missing:
+            return values
+        return np.pad(values, [(0, missing)] + [(0, 0)] * len(self.row_shape))
 
 
 class ZarrStore(ABC):
+    """A split as named arrays. A subclass sets the attributes, and defines `read` and `validate`.
+
+    Attributes:
+        name: The name of the store's folder.
+        rows: The number of rows.
+        variables: The arrays, by name. The first must be in every store, and each `chunk_rows`
+            must divide the larger ones.
+    """
+
     name: str
     rows: int
-    # The first is always present. Each one's chunk_rows divides those that are larger.
     variables: Mapping[str, Variable]
 
     @property
@@ -49,13 +68,27 @@ class ZarrStore(ABC):
 
     @abstractmethod
     def read(self, variable: str, rows: range) -> Array:
-        """Generate one variable, in its dtype."""
+        """Generate part of one array.
+
+        Args:
+            variable: The array's name.
+            rows: The rows to make.
+
+        Returns:
+            The values, in the variable's dtype.
+        """
 
     @abstractmethod
     def validate(self, arrays: Mapping[str, Array], first_row: int) -> None:
-        """Raise `InvalidRow` unless these rows of a store's variables are valid."""
+        """Raise `InvalidRow` unless some consecutive rows are valid.
+
+        Args:
+            arrays: Those rows of each array that the store has, by name.
+            first_row: The index of the first of them.
+        """
 
     def array_documents(self, compressor: Mapping[str, Any] | None) -> dict[str, Any]:
+        # The JSON metadata of every array, by its path in the store.
         documents: dict[str, Any] = {}
         for name, variable in self.variables.items():
             documents[f"{name}/.zattrs"] = {"_ARRAY_DIMENSIONS": variable.dims}
@@ -72,15 +105,32 @@ class ZarrStore(ABC):
         return documents
 
 
-class ZarrCorpus(Protocol):
-    """What a builder adds to get `build --format zarr` and virtual stores."""
+class ZarrCorpus(ABC):
+    """The two methods that a builder defines to get `build --format zarr` and virtual stores."""
 
+    @abstractmethod
     def zarr_store(self, split: str) -> ZarrStore:
-        """The split's store, for `build`."""
+        """Describe a split as a store.
+
+        Args:
+            split: The name of a split.
+
+        Returns:
+            The store that `build` writes.
+        """
 
     @classmethod
+    @abstractmethod
     def zarr_store_named(cls, name: str, **options: Any) -> ZarrStore:
-        """The store behind `synthsets://CORPUS/<name>`."""
+        """Describe the virtual store at `synthsets://CORPUS/NAME`.
+
+        Args:
+            name: The store's name in that URL.
+            **options: The corpus's options.
+
+        Returns:
+            The store, whose chunks are generated as they are read.
+        """
 
 
 class _NoZarrLayout(AttributeError, ValueError):
@@ -88,7 +138,7 @@ class _NoZarrLayout(AttributeError, ValueError):
 
 
 class NoZarr:
-    """Stands for a method of `ZarrCorpus` that a corpus lacks: to `hasattr` it is not there."""
+    """A placeholder for a `ZarrCorpus` method. Reading it raises, and `hasattr` gives False."""
 
     def __get__(self, builder: Any, corpus: Any) -> Any:
         name = getattr(corpus, "NAME", corpus.__name__)
@@ -96,8 +146,7 @@ class NoZarr:
 
 
 def group_documents(documents: Mapping[str, Any]) -> dict[str, Any]:
-    """The files at the top of a store that holds these documents."""
+    """Return the top-level JSON files of a store whose arrays have this metadata."""
     group: dict[str, Any] = {".zgroup": {"zarr_format": 2}}
-    return group | {
-        ".zmetadata": {"zarr_consolidated_format": 1, "metadata": group | dict(documents)}
-    }
+    consolidated = {"zarr_consolidated_format": 1, "metadata": group | dict(documents)}
+    return group | {".zmetadata": consolidated}

@@ -12,66 +12,91 @@ from synthsets.arrays import Array, Row, contiguous, flatten, is_list
 
 __all__ = ["require", "require_shape"]
 
-# Threads that check row by row would only trade the GIL; in turn, the others generate and write.
-_ONE_AT_A_TIME = Lock()
+# Checks in plain Python hold the GIL, so running several at once gains nothing. With this lock,
+# the other threads can generate and write in the meantime.
+_ROW_BY_ROW_LOCK = Lock()
 
 
 class InvalidRow(ValueError):
-    """A `ValueError` whose `row` is the number of a row, and `rule` the rule that it breaks."""
+    """The `ValueError` that a validator raises for a wrong row.
+
+    Attributes:
+        row: The number of the row.
+        rule: The rule that it breaks, in words.
+    """
 
     def __init__(self, row: int, rule: str) -> None:
         super().__init__(row, rule)
-        self.row, self.rule = row, rule
+        self.row = row
+        self.rule = rule
 
     def __str__(self) -> str:
         return f"row {self.row}: {self.rule}"
 
 
 def require(holds: Array | pa.ChunkedArray, rule: str, first_row: int = 0) -> None:
-    """Name the first row where `holds` is false."""
-    held = np.asarray(holds)
-    if np.count_nonzero(held) < held.size:
-        raise InvalidRow(first_row + int(held.argmin()), rule)
+    """Raise `InvalidRow` for the first row that breaks a rule.
+
+    Args:
+        holds: One bool for each row, which is True where the rule holds.
+        rule: The rule, in words, for the error message.
+        first_row: The number that the error gives to the first of these rows.
+
+    Examples:
+        >>> import numpy as np
+        >>> from synthsets.validation import require
+        >>> require(np.array([4, 7, -1]) >= 0, "total must not be negative")
+        Traceback (most recent call last):
+        synthsets.validation.InvalidRow: row 2: total must not be negative
+    """
+    is_valid = np.asarray(holds)
+    if np.count_nonzero(is_valid) < is_valid.size:
+        raise InvalidRow(first_row + int(is_valid.argmin()), rule)
 
 
-def _plain(cell: Any) -> Any:
-    return cell.as_py() if isinstance(cell, pa.Scalar) else cell.item()
+def _to_python(scalar: Any) -> Any:
+    return scalar.as_py() if isinstance(scalar, pa.Scalar) else scalar.item()
 
 
-def _are_equal(found: Any, expected: Any) -> bool:
-    """False if in doubt. It spares a few rows the fixed cost of Arrow's functions."""
+def _are_surely_equal(column: Any, expected: Any) -> bool:
+    """Compare without `pyarrow.compute`, whose fixed cost is high for a few rows."""
+    column = contiguous(column)
     if isinstance(expected, np.ndarray | int):
-        return not np.count_nonzero(np.asarray(contiguous(found)) != expected)
-    whole = pa.repeat(expected, len(found)) if isinstance(expected, str) else expected
-    return isinstance(found := contiguous(found), pa.Array) and found.equals(contiguous(whole))
+        return not np.count_nonzero(np.asarray(column) != expected)
+    if isinstance(expected, str):
+        expected = pa.repeat(expected, len(column))
+    return isinstance(column, pa.Array) and column.equals(contiguous(expected))
 
 
-def require_equal(what: str, found: Any, expected: Any) -> None:
-    """Name the first row where a column differs from another, or from one value."""
-    if _are_equal(found, expected):
+def require_equal(what: str, column: Any, expected: Any) -> None:
+    """Raise `InvalidRow` for the first row where a column differs from another, or from a value."""
+    if _are_surely_equal(column, expected):
         return
-    differs = pc.not_equal(found, expected)
+    differs = pc.not_equal(column, expected)
     if pc.any(differs).as_py():
         row = pc.index(differs, True).as_py()
-        right = expected if isinstance(expected, str | int) else _plain(expected[row])
-        raise InvalidRow(row, f"{what} must be {right!r:.200}, not {_plain(found[row])!r:.200}")
+        right = expected if isinstance(expected, str | int) else _to_python(expected[row])
+        raise InvalidRow(
+            row, f"{what} must be {right!r:.200}, not {_to_python(column[row])!r:.200}"
+        )
 
 
 def require_clean(verdict: tuple[int, int], rules: Sequence[str]) -> None:
-    """Raise for a kernel's (row, rule), whose row is -1 if every row is valid."""
+    """Raise `InvalidRow` for a kernel's result (row, index into `rules`), unless the row is -1."""
     row, rule = verdict
     if row >= 0:
         raise InvalidRow(row, rules[rule])
 
 
 def need(holds: object, rule: str) -> None:
-    """For the check of one row that `check_each_row` calls."""
+    """Raise `ValueError` unless a rule holds for one row. `check_each_row` adds the row number."""
     if not holds:
         raise ValueError(rule)
 
 
 def check_each_row(rows: Iterable[Row], check: Callable[[Row], None]) -> None:
-    with _ONE_AT_A_TIME:
+    """Call `check` on each row, and turn its `ValueError` into an `InvalidRow`."""
+    with _ROW_BY_ROW_LOCK:
         for number, row in enumerate(rows):
             try:
                 check(row)
@@ -79,51 +104,62 @@ def check_each_row(rows: Iterable[Row], check: Callable[[Row], None]) -> None:
                 raise InvalidRow(number, str(error)) from None
 
 
-def _require_nested(
+def _check_every_level(
     column: pa.Array, check: Callable[[pa.Array, int], None], depth: int = 0
 ) -> None:
+    """Call `check(items, depth)` on a column and all that is nested in it. Errors name its rows."""
     check(column, depth)
     if pa.types.is_struct(column.type):
         for child in column.flatten():
-            _require_nested(child, check, depth)
+            _check_every_level(child, check, depth)
     elif is_list(column.type):
         try:
-            _require_nested(column.flatten(), check, depth + 1)
-        except InvalidRow as fault:
-            row = np.searchsorted(flatten(column)[1], fault.row, side="right") - 1
-            raise InvalidRow(int(row), fault.rule) from None
+            _check_every_level(column.flatten(), check, depth + 1)
+        except InvalidRow as error:
+            _, offsets = flatten(column)
+            row = np.searchsorted(offsets, error.row, side="right") - 1
+            raise InvalidRow(int(row), error.rule) from None
 
 
 def require_shape(table: pa.Table, name: str, *shape: int) -> None:
-    """Name the first row whose cell in a list column does not have this shape."""
+    """Raise `InvalidRow` for the first row whose lists have the wrong lengths.
+
+    Args:
+        table: The rows.
+        name: The name of a column of lists.
+        *shape: The length that the lists must have, at each level of nesting.
+    """
 
     def check(items: pa.Array, depth: int) -> None:
         if depth < len(shape) and is_list(items.type):
             lengths = items.value_lengths().to_numpy()
             require(lengths == shape[depth], f"{name} must have the shape {list(shape)}")
 
-    _require_nested(contiguous(table[name]), check)
+    _check_every_level(contiguous(table[name]), check)
 
 
-def _cast(column: pa.Array, kind: pa.DataType) -> pa.Array:
-    """Arrow 19 sorts the keys of dicts, and then refuses to cast fields that are out of order."""
-    if pa.types.is_list(kind) and pa.types.is_struct(kind.value_type) and is_list(column.type):
+def _cast(column: pa.Array, target: pa.DataType) -> pa.Array:
+    """Cast a column, matching the fields of structs by name.
+
+    Arrow 19 sorts the keys of dicts, and then refuses to cast fields that are out of order.
+    """
+    if pa.types.is_list(target) and pa.types.is_struct(target.value_type) and is_list(column.type):
         items, offsets = flatten(column)
-        return pa.ListArray.from_arrays(offsets, _cast(items, kind.value_type))
-    both = pa.types.is_struct(kind) and pa.types.is_struct(column.type)
-    if both and {*kind.names} <= {*column.type.names}:
-        fields = [_cast(column.field(field.name), field.type) for field in kind]
-        return pa.StructArray.from_arrays(fields, fields=list(kind))
-    return column.cast(kind)
+        return pa.ListArray.from_arrays(offsets, _cast(items, target.value_type))
+    are_structs = pa.types.is_struct(target) and pa.types.is_struct(column.type)
+    if are_structs and set(target.names) <= set(column.type.names):
+        fields = [_cast(column.field(field.name), field.type) for field in target]
+        return pa.StructArray.from_arrays(fields, fields=list(target))
+    return column.cast(target)
 
 
-def _conformed(table: pa.Table, field: pa.Field) -> pa.Array:
-    def no_nulls(items: pa.Array, depth: int) -> None:
+def _conform_column(table: pa.Table, field: pa.Field) -> pa.Array:
+    def refuse_nulls(items: pa.Array, depth: int) -> None:
         if items.null_count:
             require(items.is_valid(), f"{field.name} must hold no nulls")
 
     column = contiguous(table[field.name])
-    _require_nested(column, no_nulls)
+    _check_every_level(column, refuse_nulls)
     if isinstance(field.type, pa.ExtensionType):
         require_shape(table, field.name, *field.type.shape)
     elif isinstance(field.type, pa.FixedSizeListType):
@@ -134,17 +170,21 @@ def _conformed(table: pa.Table, field: pa.Field) -> pa.Array:
         raise ValueError(f"the column {field.name!r} must hold {field.type}: {error}") from None
 
 
-def _is_plain(column: pa.ChunkedArray) -> bool:
-    """In one piece, with no nulls, and with no shape to check."""
+def _needs_no_checks(column: pa.ChunkedArray) -> bool:
+    """Return whether the column is one chunk, with no nulls and no shape to check."""
     if column.num_chunks != 1 or column.null_count:
         return False
     items = column.chunk(0)
-    items = items.values if isinstance(items, pa.ListArray) else items
+    if isinstance(items, pa.ListArray):
+        items = items.values
     return not (items.null_count or items.type.num_fields or isinstance(items, pa.ExtensionArray))
 
 
 def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
-    """Cast to the schema, so that other integer widths pass and kernels can trust the buffers."""
-    if table.schema == schema and all(map(_is_plain, table.columns)):
+    """Cast a table to the schema, and refuse nulls and wrong shapes.
+
+    Rows with other integer widths then pass, and kernels can trust the buffers.
+    """
+    if table.schema == schema and all(map(_needs_no_checks, table.columns)):
         return table
-    return pa.table([_conformed(table, field) for field in schema], schema=schema)
+    return pa.table([_conform_column(table, field) for field in schema], schema=schema)

@@ -1,1 +1,1 @@
-"""Private machinery. Nothing here is public, and any of it may move."""
+"""Private helpers. Nothing here is public, and any of it may move."""

@@ -1,4 +1,4 @@
-"""Arrays for hot paths."""
+"""Fast allocation of NumPy arrays, for hot paths."""
 
 import math
 from typing import Any
@@ -9,15 +9,16 @@ from numpy.typing import DTypeLike, NDArray
 
 
 def allocate(dtype: DTypeLike, *shape: int) -> NDArray[Any]:
-    """As `np.empty`, from Arrow's pool, which aligns to cache lines and reuses pages.
+    """Return an array as `np.empty` does, but from Arrow's memory pool.
 
-    For a large array NumPy faults in new pages, which can cost more than filling them.
+    The pool aligns to cache lines and reuses pages. NumPy gets new pages from the system for each
+    large array, which can cost more than filling them.
     """
     return np.ndarray(shape, dtype, pa.allocate_buffer(math.prod(shape) * np.dtype(dtype).itemsize))
 
 
 def filled(value: int, dtype: DTypeLike, *shape: int) -> NDArray[Any]:
-    """As `np.full`, from that pool."""
+    """Return an array full of `value`, as `np.full` does, but from Arrow's memory pool."""
     array = allocate(dtype, *shape)
     array.fill(value)
     return array

@@ -1,4 +1,4 @@
-"""All that leans on undocumented behaviour of `datasets`. A test holds each, on every release."""
+"""All the code that relies on undocumented behaviour of `datasets`. Each use has a test."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,30 +12,33 @@ from datasets.exceptions import DatasetGenerationError
 NO_CACHE = "memory://synthsets"
 
 
-def _feature(kind: pa.DataType) -> dict[str, Any]:
-    if isinstance(kind, pa.ExtensionType):
-        array = {"shape": list(kind.shape), "dtype": kind.value_type}
-        return {"dtype": {f"array{len(kind.shape)}_d": array}}
-    if pa.types.is_struct(kind):
-        return {"struct": features_yaml(kind)}
-    if isinstance(kind, pa.FixedSizeListType):
-        return {"sequence": _feature(kind.value_type), "length": kind.list_size}
-    if pa.types.is_large_list(kind):
-        return {"large_list": _feature(kind.value_type)}
-    if pa.types.is_list(kind) and pa.types.is_struct(kind.value_type):
-        return {"list": features_yaml(kind.value_type)}  # `sequence` would mean a struct of lists
-    if pa.types.is_list(kind):
-        return {"sequence": _feature(kind.value_type)}
-    return {"dtype": f"float{kind.bit_width}" if pa.types.is_floating(kind) else str(kind)}
+def _feature_yaml(arrow_type: pa.DataType) -> dict[str, Any]:
+    if isinstance(arrow_type, pa.ExtensionType):
+        array = {"shape": list(arrow_type.shape), "dtype": arrow_type.value_type}
+        return {"dtype": {f"array{len(arrow_type.shape)}_d": array}}
+    if pa.types.is_struct(arrow_type):
+        return {"struct": features_yaml(arrow_type)}
+    if isinstance(arrow_type, pa.FixedSizeListType):
+        return {"sequence": _feature_yaml(arrow_type.value_type), "length": arrow_type.list_size}
+    if pa.types.is_large_list(arrow_type):
+        return {"large_list": _feature_yaml(arrow_type.value_type)}
+    if pa.types.is_list(arrow_type) and pa.types.is_struct(arrow_type.value_type):
+        # `datasets` would read a `sequence` of structs as a struct of lists.
+        return {"list": features_yaml(arrow_type.value_type)}
+    if pa.types.is_list(arrow_type):
+        return {"sequence": _feature_yaml(arrow_type.value_type)}
+    if pa.types.is_floating(arrow_type):
+        return {"dtype": f"float{arrow_type.bit_width}"}
+    return {"dtype": str(arrow_type)}
 
 
 def features_yaml(fields: pa.Schema | pa.StructType) -> list[dict[str, Any]]:
-    """A card's features as every supported release reads them; the order of the keys matters."""
-    return [{"name": field.name, **_feature(field.type)} for field in fields]
+    """Return a card's features in a form that every supported release reads. Key order matters."""
+    return [{"name": field.name, **_feature_yaml(field.type)} for field in fields]
 
 
 def saved_state(file_names: Sequence[str], fingerprint: str, split: str) -> dict[str, Any]:
-    """The `state.json` that `save_to_disk` writes beside these Arrow files."""
+    """Return the `state.json` that `save_to_disk` writes beside these Arrow files."""
     return {
         "_data_files": [{"filename": name} for name in file_names],
         "_fingerprint": fingerprint[:16],
@@ -48,13 +51,13 @@ def saved_state(file_names: Sequence[str], fingerprint: str, split: str) -> dict
 
 
 class _RowCounts(dict[str, int]):
-    """What `ReadInstruction` needs to know of the splits, found only for those that it names."""
+    """Row counts by split, for `ReadInstruction`. A split is counted only when it is looked up."""
 
     def __init__(self, count: Callable[[str], int]) -> None:
         self.count = count
 
     def __contains__(self, split: object) -> bool:
-        return True  # `count` raises, naming the splits that there are
+        return True  # for an unknown split, `count` raises an error that lists the known ones
 
     def __missing__(self, split: str) -> int:
         return self.count(split)
@@ -63,14 +66,14 @@ class _RowCounts(dict[str, int]):
 def absolute_ranges(
     instruction: ReadInstruction, count: Callable[[str], int]
 ) -> list[tuple[str, range]]:
-    """The split and the rows of each part of an instruction such as `train[10%:]+test`."""
+    """Return the split and the rows of each part of an instruction such as `train[10%:]+test`."""
     parts = instruction.to_absolute(_RowCounts(count))
     return [(part.splitname, range(part.from_, max(part.from_, part.to))) for part in parts]
 
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    """With `num_proc`, `datasets` buries Ctrl-C under a timeout, as it waits for its workers."""
+    """Re-raise Ctrl-C, which `datasets` hides behind a timeout while it waits for its workers."""
     try:
         yield
     except Exception as error:
@@ -83,25 +86,33 @@ def interruptible() -> Iterator[None]:
 
 
 class NamesItsFailure:
-    """For a builder. `datasets` says only that an error occurred, and a worker loses the cause."""
+    """A mixin for builders that adds the cause and the cache folder to a failed build's message.
+
+    `datasets` says only that an error occurred, and a worker process loses the chained cause.
+    """
 
     def _prepare_split_single(self, *args: Any, **kwargs: Any) -> Iterator[Any]:
         try:
             yield from super()._prepare_split_single(*args, **kwargs)  # type: ignore[misc]
         except DatasetGenerationError as error:
-            cause, folder = error.__cause__ or error, self._cache_dir_root  # type: ignore[attr-defined]
+            cause = error.__cause__ or error
+            folder = self._cache_dir_root  # type: ignore[attr-defined]
             raise DatasetGenerationError(f"cannot store the rows in {folder}: {cause}") from cause
 
 
 class OpensNoFiles:
-    """For a builder that generates its rows, and so needs none of the patching for streaming."""
+    """A mixin for builders that turns off the patching of file access that streaming installs.
+
+    A builder that generates its rows opens no data files, so it needs none of that.
+    """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        # Before 4.0, a builder from any other package puts a lock file beside its source, which
-        # fails in a read-only install.
+        # Pose as a builder of `datasets` itself. Before 4.0, any other builder puts a lock file
+        # beside its source, which fails in a read-only install.
         self.__module__ = "datasets.packaged_modules.arrow.arrow"
         super().__init__(*args, **kwargs)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # `DatasetBuilder`'s patches again, reading attributes that a recipe does not have.
+        # Skip `DatasetBuilder.__setstate__`. It patches again, and reads attributes that a builder
+        # made by `recipe()` does not have.
         self.__dict__.update(state)

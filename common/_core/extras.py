@@ -1,4 +1,4 @@
-"""Imports that only an extra provides."""
+"""Clear errors for optional dependencies that are not installed."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def requires_extra(extra: str) -> Iterator[None]:
-    """Turn a missing package into one line that names the extra."""
+    """Turn a failed import into a one-line error that names the extra to install."""
     try:
         yield
     except ModuleNotFoundError as error:

@@ -1,4 +1,4 @@
-"""Files that other processes may be reading, or that a crash may interrupt."""
+"""The cache folder, and writes that are safe against crashes and concurrent readers."""
 
 from pathlib import Path
 from uuid import uuid4
@@ -11,6 +11,7 @@ def cache_folder(*parts: str) -> Path:
 
 
 def write_atomically(path: Path, content: bytes, scratch: Path | None = None) -> None:
+    """Write a temporary file, in `scratch` or else beside `path`, and rename it to `path`."""
     temporary = (scratch or path.parent) / f".{uuid4().hex}.tmp"
     try:
         temporary.write_bytes(content)

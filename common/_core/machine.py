@@ -1,8 +1,10 @@
-"""What this process may use of its machine."""
+"""The resources that this process may use."""
 
 import os
 
 
 def usable_cores() -> int:
-    """Unlike `os.cpu_count`, this respects the cores that a scheduler has given the job."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Count the cores. Unlike `os.cpu_count`, this respects a scheduler's limit on the job."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -17,7 +17,15 @@ def _registered() -> EntryPoints:
 
 
 def corpora() -> list[str]:
-    """The names of the installed corpora."""
+    """List the installed corpora, including those of other packages.
+
+    Returns:
+        Their names, in alphabetical order.
+
+    Examples:
+        >>> "zoology_mqar" in synthsets.corpora()
+        True
+    """
     return sorted(_registered().names)
 
 
@@ -27,25 +35,33 @@ def builder_class(corpus: str) -> "type[CorpusBuilder]":
 
 
 def distribution_of(corpus: str) -> Distribution:
-    """The installed package that registers a corpus."""
+    """Return the installed package that registers a corpus."""
     return cast(Distribution, _registered()[corpus].dist)
 
 
 def card_folder(builder: "type[CorpusBuilder]") -> Path:
-    """The builder's own folder; or where other corpora lie in that, one with its name inside."""
+    """Return the builder's folder, or a subfolder with its name if other corpora share that."""
     folder = Path(builder.get_imported_module_dir())
-    if builder.__module__.startswith("synthsets."):  # ours never share, and take long to import
+    # The built-in corpora never share a folder, and importing them all to check would be slow.
+    if builder.__module__.startswith("synthsets."):
         return folder
-    package = distribution_of(builder.NAME).name
+    package_name = distribution_of(builder.NAME).name
     for other in set(corpora()) - {builder.NAME}:
-        theirs = distribution_of(other)
-        # Packages that are a single module all lie in site-packages.
-        is_near = theirs.name == package or theirs.locate_file("") == folder
-        if is_near and Path(builder_class(other).get_imported_module_dir()) == folder:
+        other_package = distribution_of(other)
+        # Packages that are a single module all share the folder site-packages.
+        may_share = other_package.name == package_name or other_package.locate_file("") == folder
+        if may_share and Path(builder_class(other).get_imported_module_dir()) == folder:
             return folder / builder.NAME
     return folder
 
 
 def path(corpus: str) -> str:
-    """The installed folder of the corpus's card, which `datasets.load_dataset` accepts."""
+    """Find the installed folder that holds a corpus's dataset card.
+
+    Args:
+        corpus: The name of a corpus.
+
+    Returns:
+        A path that `datasets.load_dataset` accepts, from any working directory.
+    """
     return str(card_folder(builder_class(corpus)))

@@ -1,4 +1,4 @@
-"""Cutting rows into batches and shards by their bytes, and checking that they fit."""
+"""Splitting rows into batches and shards by their size in bytes, and checking for disk space."""
 
 import errno
 import math
@@ -13,20 +13,25 @@ from rich.filesize import decimal
 
 from synthsets.arrays import Array
 
-BATCH_BYTES, LARGEST_BATCH_BYTES = 8_000_000, 32_000_000
+BATCH_BYTES = 8_000_000
+LARGEST_BATCH_BYTES = 32_000_000
+VALIDATION_BATCH_ROWS = 2048
 STREAM_SHARD_BYTES = 32_000_000
 # Workers and ranks take whole shards, and nearly every count of them divides 96.
 SHARD_MULTIPLE = 96
+# `datasets` keeps a list of all shards, so past 3 TB the shards get larger and not more numerous.
+MAX_SHARDS = 1024 * SHARD_MULTIPLE
 
 
 class Run(NamedTuple):
-    """Consecutive rows of about one size."""
+    """A number of consecutive rows that each take about `row_bytes` bytes."""
 
     rows: int
     row_bytes: int
 
 
 def _overlaps(runs: Sequence[Run], rows: range) -> Iterator[tuple[range, int]]:
+    """Yield the part of `rows` that lies in each run, with the size of a row there."""
     start = 0
     for run in runs:
         yield range(max(start, rows.start), min(start + run.rows, rows.stop)), run.row_bytes
@@ -38,57 +43,68 @@ def total_bytes(runs: Sequence[Run], rows: range) -> int:
 
 
 def rows_within(limit: int, row_bytes: int) -> int:
+    """Return how many rows fit in `limit` bytes, and at least one."""
     return max(1, limit // row_bytes)
 
 
 def validation_bytes(row_bytes: int) -> int:
-    """Long rows go in larger batches, as a validator's fixed cost for a batch holds the GIL."""
-    return min(max(BATCH_BYTES, 2048 * row_bytes), LARGEST_BATCH_BYTES)
+    """Return the size of a batch to validate, which is larger for long rows.
+
+    A validator holds the GIL for a fixed time per batch, so a batch needs enough rows.
+    """
+    return min(max(BATCH_BYTES, VALIDATION_BATCH_ROWS * row_bytes), LARGEST_BATCH_BYTES)
 
 
 def pieces(rows: range, size: int) -> Iterator[range]:
+    """Split `rows` into consecutive ranges of `size` rows. The last may be shorter."""
     return (rows[start : start + size] for start in range(0, len(rows), size))
 
 
 def cut(runs: Sequence[Run], rows: range, limit: int) -> Iterator[range]:
-    """Cover `rows` with ranges of at most `limit` bytes, or of one row."""
+    """Split `rows` into ranges of at most `limit` bytes. A larger row gets a range of its own."""
     for overlap, row_bytes in _overlaps(runs, rows):
         yield from pieces(overlap, rows_within(limit, row_bytes))
 
 
 def batches_of(runs: Sequence[Run], indices: Array) -> list[Array]:
-    """Split indices in any order into batches of about `BATCH_BYTES`."""
-    rows, row_bytes = np.array(runs).T
-    ends = np.cumsum(row_bytes[np.searchsorted(np.cumsum(rows), indices, side="right")])
-    return np.split(indices, np.flatnonzero(np.diff(ends // BATCH_BYTES)) + 1)
+    """Split indices, which may be in any order, into batches of about `BATCH_BYTES`."""
+    run_rows, run_row_bytes = np.array(runs).T
+    run_numbers = np.searchsorted(np.cumsum(run_rows), indices, side="right")
+    batch_numbers = np.cumsum(run_row_bytes[run_numbers]) // BATCH_BYTES
+    return np.split(indices, np.flatnonzero(np.diff(batch_numbers)) + 1)
 
 
 def stream_shard_count(rows: int, row_bytes: int) -> int:
+    """Return the number of files that a split has behind a `synthsets://` URL."""
     if rows * row_bytes <= STREAM_SHARD_BYTES:
         return 1
     multiples = math.ceil(rows * row_bytes / (SHARD_MULTIPLE * STREAM_SHARD_BYTES))
-    # `datasets` holds the shards in a list, so past 3 TB they grow instead of multiplying.
-    return min(rows, SHARD_MULTIPLE * min(multiples, 1024))
+    return min(rows, SHARD_MULTIPLE * multiples, MAX_SHARDS)
 
 
 def even_share(rows: range, index: int, count: int) -> range:
+    """Return part number `index` of `rows`, out of `count` nearly equal parts."""
     return rows[len(rows) * index // count : len(rows) * (index + 1) // count]
 
 
 def shares(rows: range, count: int) -> list[range]:
-    """The longer ones come first, so that ranks, which take every n-th, get equal rows."""
-    each, longer = divmod(len(rows), count)
-    starts = [index * each + min(index, longer) for index in range(count + 1)]
+    """Split `rows` into `count` nearly equal ranges.
+
+    The longer ones come first, so that ranks, which take every n-th, get equal numbers of rows.
+    """
+    size, remainder = divmod(len(rows), count)
+    starts = [index * size + min(index, remainder) for index in range(count + 1)]
     return [rows[start:stop] for start, stop in pairwise(starts)]
 
 
 def stream_shards(rows: range, row_bytes: int) -> list[range]:
-    """For our own streams. Unlike the files behind a URL, a small split has many shards too."""
-    least = min(len(rows), SHARD_MULTIPLE)
-    return shares(rows, max(least, stream_shard_count(len(rows), row_bytes)))
+    """Split `rows` for an `IterableDataset`. Unlike behind a URL, small splits get many shards."""
+    min_shards = min(len(rows), SHARD_MULTIPLE)
+    return shares(rows, max(min_shards, stream_shard_count(len(rows), row_bytes)))
 
 
 def require_space(folder: Path, needed: int) -> None:
+    """Raise `OSError` unless `needed` bytes are free in `folder`, which need not exist yet."""
     folder = folder.absolute()
     existing = next(path for path in (folder, *folder.parents) if path.exists())
     free = shutil.disk_usage(existing).free

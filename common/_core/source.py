@@ -1,4 +1,4 @@
-"""All that a view or a load needs: a length, a schema, rows by index, sizes and a fingerprint."""
+"""The interface between whatever makes rows and the views and loaders that read them."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -10,34 +10,40 @@ import pyarrow as pa
 from synthsets._core import sizes
 from synthsets.arrays import Array
 
+# Converts an Arrow column to NumPy, as `arrays.numpy_column` does.
 Reader = Callable[[pa.Array | pa.ChunkedArray], Any]
 
 
 class Source(ABC):
-    """Row i is a pure function of i. Reading a source must not change its pickle."""
+    """Rows by index. Row i is a pure function of i, and reading must not change the pickle.
 
-    name: str  # for a person
+    The public `View` inherits these methods, so they have comments in place of docstrings.
+    """
+
+    name: str  # for messages
     schema: pa.Schema
-    size_runs: Sequence[sizes.Run]  # they cover every row
-    vocab_size: int | None = None  # of sequences
-    # The batch sizes that divide this keep every mixture's blocks whole; 0 if there are no blocks.
+    size_runs: Sequence[sizes.Run]  # together, these cover every row
+    vocab_size: int | None = None  # set only for token sequences
+    # A batch size that divides this keeps a mixture's blocks whole. It is 0 if there are no blocks.
     block_size: int = 0
 
     @property
     @abstractmethod
     def fingerprint(self) -> str:
-        """Changes whenever the rows could."""
+        """A hash that changes whenever the rows could."""
 
     @abstractmethod
     def make_batch(self, indices: Array, schema: pa.Schema) -> pa.Table:
-        """Some of the columns, at one or more indices: int64, in range, and one batch at most."""
+        # Make the columns in `schema`. The indices are int64, in range, not empty, and few enough
+        # for one batch.
+        ...
 
     def __len__(self) -> int:
         return sum(run.rows for run in self.size_runs)
 
     @property
     def row_bytes(self) -> int:
-        """About how many bytes the largest row takes in Arrow."""
+        """The approximate size of the largest row in Arrow."""
         return max(run.row_bytes for run in self.size_runs)
 
     def bytes_of(self, rows: range) -> int:
@@ -47,7 +53,7 @@ class Source(ABC):
         return len(indices) == 1 or 0 < len(indices) * self.row_bytes <= sizes.LARGEST_BATCH_BYTES
 
     def table(self, indices: Array, schema: pa.Schema) -> pa.Table:
-        """As `make_batch`, for any number of indices."""
+        # Like `make_batch`, but for any number of indices.
         if not len(indices):
             return pa.Table.from_batches([], schema)
         if self._is_one_batch(indices):
@@ -56,7 +62,7 @@ class Source(ABC):
         return pa.concat_tables(self.make_batch(group, schema) for group in groups if len(group))
 
     def arrays(self, indices: Array, schema: pa.Schema, read: Reader) -> dict[str, Any]:
-        """`table`, with each column as `read` makes it NumPy. The caller may write to them."""
+        # Like `table`, but `read` converts each column to NumPy. The caller may modify the arrays.
         return dict(zip(schema.names, map(read, self.table(indices, schema).columns), strict=True))
 
     def batches(self, rows: range, max_bytes: int | None = None) -> Iterator[pa.Table]:
@@ -65,4 +71,5 @@ class Source(ABC):
 
 
 def fields_named(schema: pa.Schema, names: Sequence[str]) -> pa.Schema:
+    """Return the schema of the named columns, in the order of `names`."""
     return pa.schema(map(schema.field, names))

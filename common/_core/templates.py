@@ -1,4 +1,4 @@
-"""Short strings for a batch of rows, made by filling the blanks of one form."""
+"""Making a column of short strings quickly, by filling in the blanks of one template."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -14,11 +14,11 @@ BLANK = "#"
 
 
 class Texts(NamedTuple):
-    """What can fill a blank. A text's code is its place."""
+    """The texts that can fill a blank. A text's code is its index among them."""
 
-    letters: Array
-    starts: Array
-    longest: int
+    letters: Array  # the UTF-8 bytes of all the texts, joined
+    starts: Array  # the offset of each text in `letters`, and then the total length
+    longest: int  # the length of the longest text, in bytes
 
     @classmethod
     def of(cls, texts: Iterable[str]) -> "Texts":
@@ -29,37 +29,48 @@ class Texts(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def _between_blanks(form: str) -> Texts:
-    return Texts.of(form.split(BLANK))
+def _fixed_parts(template: str) -> Texts:
+    return Texts.of(template.split(BLANK))
 
 
 @kernel
 def _fill(
-    form: Array, cuts: Array, letters: Array, starts: Array, codes: Array, out: Array, ends: Array
+    fixed_letters: Array,
+    fixed_starts: Array,
+    letters: Array,
+    starts: Array,
+    codes: Array,
+    out: Array,
+    offsets: Array,
 ) -> None:
-    at = 0
+    # Unsigned indices spare Numba its check for negative ones.
+    written = 0
     for row in range(codes.shape[0]):
         for blank in range(codes.shape[1] + 1):
-            for letter in range(cuts[blank], cuts[blank + 1]):
-                out[np.uint64(at)], at = form[np.uint64(letter)], at + 1
+            for index in range(fixed_starts[blank], fixed_starts[blank + 1]):
+                out[np.uint64(written)] = fixed_letters[np.uint64(index)]
+                written += 1
             if blank < codes.shape[1]:
-                for letter in range(starts[codes[row, blank]], starts[codes[row, blank] + 1]):
-                    out[np.uint64(at)], at = letters[np.uint64(letter)], at + 1
-        ends[row + 1] = at
+                for index in range(starts[codes[row, blank]], starts[codes[row, blank] + 1]):
+                    out[np.uint64(written)] = letters[np.uint64(index)]
+                    written += 1
+        offsets[row + 1] = written
 
 
 def from_bytes(letters: Array, offsets: Array) -> pa.Array:
-    """The strings between int32 offsets."""
+    """Return the Arrow strings that lie between int32 `offsets` in UTF-8 bytes, with no copy."""
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(letters)]
     return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
 
 
-def fill(form: str, texts: Texts, codes: Array) -> pa.Array:
-    """The form, once for each row of the (rows, blanks) codes."""
-    fixed, (rows, blanks) = _between_blanks(form), codes.shape
+def fill(template: str, texts: Texts, codes: Array) -> pa.Array:
+    """Fill in the template once for each row of `codes`, which has the shape (rows, blanks)."""
+    fixed = _fixed_parts(template)
+    rows, blanks = codes.shape
     if blanks != len(fixed.starts) - 2:  # the kernel checks no bounds
-        raise ValueError(f"{blanks} codes cannot fill {form!r:.80}")
+        raise ValueError(f"{blanks} codes cannot fill {template!r:.80}")
     out = np.empty(rows * (len(fixed.letters) + blanks * texts.longest), np.uint8)
-    ends, codes = np.zeros(rows + 1, np.int32), np.ascontiguousarray(codes, np.int64)
-    _fill(fixed.letters, fixed.starts, texts.letters, texts.starts, codes, out, ends)
-    return from_bytes(out[: ends[-1]], ends)
+    offsets = np.zeros(rows + 1, np.int32)
+    codes = np.ascontiguousarray(codes, np.int64)
+    _fill(fixed.letters, fixed.starts, texts.letters, texts.starts, codes, out, offsets)
+    return from_bytes(out[: offsets[-1]], offsets)
