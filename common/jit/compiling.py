@@ -1,8 +1,7 @@
-"""Numba as every kernel here uses it: cached, free of the GIL, and never `parallel`.
+"""The decorators that compile a function with Numba. Such a function is called a kernel.
 
-Numba's own threads kill forked workers. A kernel may use callees and constants from any module,
-and may call itself, but two may not call each other.
-This module and `caching` lean on Numba's internals, so the package caps its version.
+Kernels never use Numba's `parallel`, because its threads kill forked workers. This module and
+`caching` rely on Numba's internals, so the package caps Numba's version.
 """
 
 import logging
@@ -30,6 +29,8 @@ def _announce() -> None:
 
 
 class _BetweenPasses(event.Listener):  # type: ignore[misc]
+    """Calls `action` before each pass of Numba's compiler."""
+
     def __init__(self, action: Callable[[], None]) -> None:
         self.action = action
 
@@ -42,18 +43,18 @@ class _BetweenPasses(event.Listener):  # type: ignore[misc]
 
 @contextmanager
 def _interruptible() -> Iterator[None]:
-    """Hold Ctrl-C until a pass ends. LLVM's callbacks and finalisers would swallow it."""
+    """Delay Ctrl-C until a compiler pass ends. LLVM's callbacks and finalisers would swallow it."""
     handler = signal.getsignal(signal.SIGINT)
     if threading.current_thread() is not threading.main_thread() or not callable(handler):
         yield
         return
-    held: list[Any] = []
+    pending_signals: list[Any] = []
 
     def deliver() -> None:
-        while held:
-            handler(*held.pop())
+        while pending_signals:
+            handler(*pending_signals.pop())
 
-    signal.signal(signal.SIGINT, lambda *arguments: held.append(arguments))
+    signal.signal(signal.SIGINT, lambda *arguments: pending_signals.append(arguments))
     try:
         with event.install_listener("numba:run_pass", _BetweenPasses(deliver)):
             yield
@@ -64,12 +65,13 @@ def _interruptible() -> Iterator[None]:
 
 @contextmanager
 def _jit_enabled() -> Iterator[None]:
-    """Overrule NUMBA_DISABLE_JIT. Python's integers overflow differently, and would change rows."""
-    disabled, config.DISABLE_JIT = config.DISABLE_JIT, 0
+    """Override NUMBA_DISABLE_JIT. Python's integers do not overflow, so rows would change."""
+    previous = config.DISABLE_JIT
+    config.DISABLE_JIT = 0
     try:
         yield
     finally:
-        config.DISABLE_JIT = disabled
+        config.DISABLE_JIT = previous
 
 
 def _digest_if_any(function: Callable[..., Any]) -> str | None:
@@ -82,8 +84,8 @@ def _digest_if_any(function: Callable[..., Any]) -> str | None:
 class _Compiler(compiler.Compiler):  # type: ignore[misc]
     def define_pipelines(self) -> Any:
         _announce()
-        # Numba tells functions of one name apart by a counter, which other processes repeat.
-        # Their cached code would then stand in for this function's.
+        # Numba tells functions of one name apart by a counter, whose values repeat in other
+        # processes. Use a digest, so that their cached code is never linked in place of this.
         identity = self.state.func_id
         identity.unique_id = _digest_if_any(identity.func) or identity.unique_id
         return super().define_pipelines()
@@ -93,8 +95,8 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
     """A Numba dispatcher that uses our cache. Other kernels call an uncached copy of it."""
 
     def __init__(self, function: Callable[..., Any], local_types: Any, options: Any) -> None:
-        common = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-        super().__init__(function, local_types, common | options, _Compiler)
+        defaults = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+        super().__init__(function, local_types, defaults | options, _Compiler)
         self._cache = KernelCache(self)
         self._callees: dict[str | None, Any] = {}
 
@@ -116,10 +118,40 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function on its first call, from Python or from another kernel."""
+    """Compile a function with Numba on its first call, from Python or from another kernel.
+
+    The compiled code releases the GIL, and does not check array bounds. It is cached on disk, and
+    compiled again after an edit to any function or constant that it uses, in any module. A kernel
+    may call itself, but two kernels may not call each other.
+
+    Args:
+        function: A function that Numba can compile in `nopython` mode.
+
+    Returns:
+        The kernel, which takes the same arguments.
+
+    Examples:
+        >>> import numpy as np
+        >>> from synthsets.jit import kernel
+        >>> @kernel
+        ... def count_rises(values):
+        ...     rises = 0
+        ...     for index in range(1, len(values)):
+        ...         rises += values[index] > values[index - 1]
+        ...     return rises
+        >>> count_rises(np.array([3, 1, 4, 1, 5]))
+        2
+    """
     return cast(Function, _Kernel(function, {}, {"nogil": True}))
 
 
 def inline(function: Function) -> Function:
-    """A kernel's helper, which must vanish into its caller for the caller's loop to vectorise."""
+    """Compile a small helper that is always inlined, so that its callers' loops can vectorise.
+
+    Args:
+        function: A function that Numba can compile in `nopython` mode.
+
+    Returns:
+        The helper, for kernels to call. Python can call it too, but it then holds the GIL.
+    """
     return cast(Function, _Kernel(function, {}, {"forceinline": True}))

@@ -1,4 +1,4 @@
-"""What every corpus's training kit shares: sequences, batches, and scores beside their floors."""
+"""What all corpora share for training: token sequences, a collator, and scores with floors."""
 
 from synthsets.kit.answers import pick_answers
 from synthsets.kit.collate import Collator

@@ -10,6 +10,7 @@ from synthsets.kit.padding import IGNORED_LABEL, lengths_of, pad, padded, spread
 
 
 def label_mask(labels: Any) -> Array:
+    """Return a bool array (rows, tokens) that is True where a token is part of an answer."""
     labelled: Array = as_array("labels", labels) != IGNORED_LABEL
     if labelled.ndim != 2 or not labelled.size or labelled[:, 0].any():
         raise ValueError(
@@ -20,20 +21,23 @@ def label_mask(labels: Any) -> Array:
 
 
 def at_answers(outputs: Any, labelled: Array) -> Any:
-    """The id or the logits that predict each label, row after row. A tensor stays on its device."""
+    """Return the id or logits that predict each label, row by row. A tensor stays on its device."""
     outputs = getattr(outputs, "logits", outputs)
     if isinstance(outputs, tuple) and outputs and getattr(outputs[0], "ndim", 0) == 3:
         outputs = outputs[0]  # `Trainer` passes the logits along with a model's other outputs
-    outputs = outputs if hasattr(outputs, "detach") else as_array("outputs", outputs)
+    if not hasattr(outputs, "detach"):
+        outputs = as_array("outputs", outputs)
     if outputs.ndim > 3 or tuple(outputs.shape[:2]) != labelled.shape:
         raise ValueError(
             f"outputs must be ids of the labels' shape {labelled.shape}, or logits with one more "
             f"axis, not {tuple(outputs.shape)}"
         )
+    # The output at one position predicts the label at the next.
     return outputs[np.nonzero(labelled[:, 1:])]
 
 
 def top_ids(picked: Any) -> Array:
+    """Return the predicted id for each label, from the result of `at_answers`."""
     return as_integers("outputs", picked.argmax(-1) if picked.ndim == 2 else picked)
 
 
@@ -45,11 +49,25 @@ def _has_other_ranks() -> bool:
 
 
 def pick_answers(outputs: Any, labels: Any) -> Any:
-    """Each row's predictions for a corpus's `score`: (rows, most labels), padded with -100.
+    """Pick a causal model's predictions for the answer tokens, as a corpus's `score` takes them.
 
-    `outputs` are a causal model's, unshifted, over a collator's batch: logits (rows, tokens,
-    vocabulary) or their argmax (rows, tokens). A tensor gives a tensor on its device, so this
-    serves as `Trainer`'s `preprocess_logits_for_metrics`, on any number of ranks.
+    This also works as `Trainer`'s `preprocess_logits_for_metrics`, on any number of ranks.
+
+    Args:
+        outputs: The model's outputs for a collator's batch, not shifted. They are logits (rows,
+            tokens, vocabulary), their argmax (rows, tokens), or an object that has `logits`.
+        labels: That batch's labels, which are -100 outside the answers.
+
+    Returns:
+        The predicted ids, as int64, padded on the right with -100 to the most labels in any row.
+            A tensor gives a tensor on the same device. On several ranks, a tensor is padded to
+            the width of `labels` instead, so that `Trainer` can gather it.
+
+    Examples:
+        >>> from synthsets.kit import pick_answers
+        >>> labels = [[-100, -100, 7, 8], [-100, 9, -100, -100]]
+        >>> pick_answers([[0, 7, 5, 0], [9, 0, 0, 0]], labels).tolist()
+        [[7, 5], [9, -100]]
     """
     labelled = label_mask(labels)
     picked = at_answers(outputs, labelled)
@@ -64,21 +82,23 @@ def pick_answers(outputs: Any, labels: Any) -> Any:
 
 
 def aligned(predictions: Any, counts: Array) -> Array:
-    """As wide as the widest row, once each row is known to have a prediction for each query."""
-    given, shape = as_sequences("predictions", predictions), (len(counts), int(counts.max()))
-    if len(given) != len(counts) or given[0].ndim != 1:
-        found = f"{len(given)} rows" if isinstance(given, list) else given.shape
-        raise ValueError(f"predictions must have the shape {shape}, not {found}")
-    stacked, lengths = pad(given, IGNORED_LABEL), lengths_of(given)
-    beyond = (stacked != IGNORED_LABEL) & (np.arange(stacked.shape[1]) >= counts[:, None])
-    wrong = np.flatnonzero((lengths < counts) | beyond.any(axis=1))
-    if wrong.size:
-        row = wrong[0]
-        found = f"{lengths[row]} predictions" if isinstance(given, list) else given.shape
+    """Check that row i has `counts[i]` predictions, and stack the rows, padded with -100."""
+    rows = as_sequences("predictions", predictions)
+    shape = len(counts), int(counts.max())
+    if len(rows) != len(counts) or rows[0].ndim != 1:
+        actual = f"{len(rows)} rows" if isinstance(rows, list) else rows.shape
+        raise ValueError(f"predictions must have the shape {shape}, not {actual}")
+    stacked = pad(rows, IGNORED_LABEL)
+    lengths = lengths_of(rows)
+    is_extra = (stacked != IGNORED_LABEL) & (np.arange(stacked.shape[1]) >= counts[:, None])
+    wrong_rows = np.flatnonzero((lengths < counts) | is_extra.any(axis=1))
+    if wrong_rows.size:
+        row = wrong_rows[0]
+        if counts.min() == counts.max():
+            actual = f"{lengths[row]} predictions" if isinstance(rows, list) else rows.shape
+            raise ValueError(f"predictions must have the shape {shape}, not {actual}")
         raise ValueError(
-            f"predictions must have the shape {shape}, not {found}"
-            if counts.min() == shape[1]
-            else f"row {row} has {counts[row]} queries, so its predictions must be that many, "
+            f"row {row} has {counts[row]} queries, so its predictions must be that many, "
             f"with nothing after them but {IGNORED_LABEL}; are they in the rows' order?"
         )
     return stacked[:, : shape[1]]

@@ -1,4 +1,4 @@
-"""Sequences of any corpus as a causal model's batch."""
+"""The collator that turns any corpus's token sequences into a causal model's batch."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -14,10 +14,21 @@ from synthsets.kit.padding import IGNORED_LABEL, flat_rows, lengths_of, longest,
 
 @dataclass(frozen=True)
 class Collator:
-    """Gives `input_ids`, `attention_mask` and `labels`, as int64, from rows of `sequences`.
+    """Collates rows of `synthsets.sequences` into a batch for a causal model.
 
-    Rows are padded on the right, with the id 0: to the longest, or to `length`, which refuses a
-    longer row. The mask comes from the lengths, since 0 may be a token.
+    Rows are padded on the right, with the id 0 and the label -100. The attention mask comes from
+    the rows' lengths, since 0 may be a real token.
+
+    Args:
+        return_tensors: "np" for NumPy arrays, or "pt" for PyTorch tensors.
+        length: The length to pad to. A longer row is refused. By default, it is the longest row's.
+
+    Examples:
+        >>> from synthsets.kit import Collator
+        >>> rows = synthsets.sequences("zoology_mqar", "L64-N8-V256", "test")[:4]
+        >>> batch = Collator(length=100)(rows)
+        >>> {name: array.shape for name, array in batch.items()}
+        {'input_ids': (4, 100), 'attention_mask': (4, 100), 'labels': (4, 100)}
     """
 
     return_tensors: str = "np"
@@ -29,15 +40,24 @@ class Collator:
             object.__setattr__(self, "length", check_integer("length", self.length, 1))
 
     def __call__(self, rows: Rows) -> dict[str, Any]:
+        """Collate one batch.
+
+        Args:
+            rows: Rows with `input_ids` and `labels`, in a list, a view, a batch or a table.
+
+        Returns:
+            `input_ids`, `attention_mask` and `labels`, each int64 of the shape (rows, tokens).
+        """
         columns = as_columns(rows, ("input_ids", "labels"))
-        ids, labels = (flat_rows(name, column) for name, column in columns.items())
-        most = longest(ids)
-        if isinstance(ids, list) or isinstance(labels, list) or longest(labels) != most:
+        ids = flat_rows("input_ids", columns["input_ids"])
+        labels = flat_rows("labels", columns["labels"])
+        max_length = longest(ids)
+        if isinstance(ids, list) or isinstance(labels, list) or longest(labels) != max_length:
             _require_aligned(lengths_of(ids), lengths_of(labels))
-        width = self.length or most
-        if most > width:
+        width = self.length or max_length
+        if max_length > width:
             raise ValueError(
-                f"row {lengths_of(ids).argmax()} has {most:,} tokens, past the length of "
+                f"row {lengths_of(ids).argmax()} has {max_length:,} tokens, past the length of "
                 f"{width:,}; rows are never cut, so raise length or choose a shorter config"
             )
         batch = inputs_of(ids, width) | {"labels": padded(labels, IGNORED_LABEL, width)}
@@ -54,9 +74,10 @@ def _require_aligned(lengths: Array, label_lengths: Array) -> None:
 
 
 def inputs_of(ids: Array | list[Array], width: int) -> dict[str, Array]:
+    """Return `input_ids`, padded to `width`, and their `attention_mask`."""
     mask = allocate(np.int64, len(ids), width)
     if isinstance(ids, list) or ids.shape[1] < width:
         mask[...] = np.arange(width) < lengths_of(ids)[:, None]
     else:
-        mask.fill(1)
+        mask.fill(1)  # a fast path for a batch that needs no padding
     return {"input_ids": padded(ids, 0, width), "attention_mask": mask}

@@ -1,4 +1,8 @@
-"""Rows of different lengths as one array, and that as tensors."""
+"""Padding rows of different lengths into one array, and converting arrays to tensors.
+
+Rows come as `as_sequences` returns them: one array if their lengths are equal, and else a list. The
+separate branches for one array avoid a loop over the rows, for speed in a DataLoader.
+"""
 
 from functools import cache
 from typing import Any
@@ -16,7 +20,6 @@ IGNORED_LABEL = -100
 
 
 def lengths_of(sequences: Array | list[Array]) -> Array:
-    """Each row's length, in what `as_sequences` returns."""
     if isinstance(sequences, list):
         return np.fromiter(map(len, sequences), np.int64, len(sequences))
     return np.full(len(sequences), sequences.shape[-1])
@@ -27,6 +30,7 @@ def longest(sequences: Array | list[Array]) -> int:
 
 
 def flat_rows(name: str, sequences: Any) -> Array | list[Array]:
+    """Convert with `as_sequences`, and require at least one row and exactly one axis in a row."""
     rows = as_sequences(name, sequences)
     if not len(rows) or rows[0].ndim != 1:
         raise ValueError(f"{name} must hold a flat sequence for each of one or more rows")
@@ -34,34 +38,36 @@ def flat_rows(name: str, sequences: Any) -> Array | list[Array]:
 
 
 def padded(rows: Array | list[Array], value: int, width: int) -> NDArray[np.int64]:
-    """Stacked as int64, which embeddings and losses expect, and padded on the right."""
+    """Pad rows on the right to `width`, as int64, which embeddings and losses expect."""
     stacked = allocate(np.int64, len(rows), width)
     if isinstance(rows, list):
         stacked[:] = value
-        for line, row in zip(stacked, rows, strict=True):
-            line[: len(row)] = row
+        for target, row in zip(stacked, rows, strict=True):
+            target[: len(row)] = row
     elif rows.shape[1] == width:
         stacked[...] = rows
     else:
-        stacked[:, : rows.shape[1]], stacked[:, rows.shape[1] :] = rows, value
+        stacked[:, : rows.shape[1]] = rows
+        stacked[:, rows.shape[1] :] = value
     return stacked
 
 
 def pad(sequences: Any, value: int, name: str = "a column") -> NDArray[np.int64]:
-    """`padded`, to the longest of rows in any container."""
+    """Pad rows in any container on the right, to the length of the longest."""
     rows = flat_rows(name, sequences)
     return padded(rows, value, longest(rows))
 
 
 def spread(items: Array, lengths: Array, value: int) -> NDArray[np.int64]:
-    """Rows that lie end to end, each on a line of its own, padded on the right."""
-    lines = np.full((len(lengths), lengths.max()), value, np.int64)
-    lines[np.arange(lines.shape[1]) < lengths[:, None]] = items
-    return lines
+    """Split a flat array into rows of these lengths, and pad them on the right."""
+    rows = np.full((len(lengths), lengths.max()), value, np.int64)
+    rows[np.arange(rows.shape[1]) < lengths[:, None]] = items
+    return rows
 
 
 @cache
-def _from_numpy() -> Any:
+def _import_from_numpy() -> Any:
+    """Import `torch.from_numpy` once, and not for every batch."""
     with requires_extra("train"):
         from torch import from_numpy
 
@@ -69,10 +75,11 @@ def _from_numpy() -> Any:
 
 
 def to_tensors(batch: dict[str, Any], return_tensors: str) -> dict[str, Any]:
+    """Convert arrays, and lists of arrays, to tensors for "pt". Keep them as they are for "np"."""
     if return_tensors != "pt":
         check_choice("return_tensors", return_tensors, ("np", "pt"))
         return batch
-    from_numpy = _from_numpy()
+    from_numpy = _import_from_numpy()
     return {
         name: [from_numpy(part) for part in value] if isinstance(value, list) else from_numpy(value)
         for name, value in batch.items()

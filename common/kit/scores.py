@@ -11,7 +11,12 @@ MAX_UNANSWERED_SHARE = 0.2
 
 
 class Score(NamedTuple):
-    """A share from 0 to 1, and the share that a guess can expect."""
+    """A score beside its floor. Both run from 0 to 1.
+
+    Attributes:
+        value: The model's score.
+        floor: The score of a baseline that guesses, and does not do the task.
+    """
 
     value: float
     floor: float
@@ -24,13 +29,13 @@ def weighted_mean(column: pd.Series, weights: pd.Series) -> float:
     return math.fsum(column * (weights / weights.sum()))
 
 
-def pooled(lines: pd.DataFrame, value: str, floor: str, weights: pd.Series) -> Score:
-    """One score for several lines of a table, with their floors weighted to match."""
-    return Score(weighted_mean(lines[value], weights), weighted_mean(lines[floor], weights))
+def pooled(table: pd.DataFrame, value: str, floor: str, weights: pd.Series) -> Score:
+    """Average the columns named `value` and `floor` into one score, with the same weights."""
+    return Score(weighted_mean(table[value], weights), weighted_mean(table[floor], weights))
 
 
 def means_by(rows: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
-    """A line for each group: its keys, its count of `rows`, and every other column's mean."""
+    """Group by `keys`. Return each group's size, as `rows`, and the mean of every other column."""
     groups = rows.groupby(list(keys), dropna=False)
     table = groups.mean()
     table.insert(0, "rows", groups.size())

@@ -1,10 +1,12 @@
-"""Simple English that states no fact of any corpus: who, how, did what, and when.
+"""Filler for long prompts: simple English sentences that state no fact of any corpus.
 
-No word here is a probe's name, place, colour, object, animal or job, nor a number.
+A sentence says who, how, did what, and when. No word here is a number, or a name, place, colour,
+object, animal or job that a probe uses. The phrases and their order decide the prompts' text, so
+any edit to them needs a new version of the prompts.
 """
 
 from collections.abc import Callable, Sequence
-from itertools import accumulate, takewhile
+from itertools import accumulate, pairwise, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -17,21 +19,21 @@ def _phrases(text: str) -> tuple[str, ...]:
     return tuple(" ".join(phrase.split()) for phrase in text.split(","))
 
 
-OUTSIDERS = _phrases("""
+NAMED_SUBJECTS = _phrases("""
     Agnes, Boris, Cedric, Doris, Elmer, Flora, Gideon, Hilda, Ingrid, Jasper, Klaus, Lionel, Mabel,
     Nigel, Otto, Petra, Quentin, Rufus, Stella, Tobias, Ursula, Vera, Winston, Yvonne
 """)
-STRANGERS = _phrases("""
+UNNAMED_SUBJECTS = _phrases("""
     The neighbors, The children, A visitor, The guests, A stranger, Everyone, Somebody, The crowd,
     A passenger, The students, A customer, The family, A cousin, The twins, An uncle, An aunt,
     The villagers, A volunteer, The audience, A relative, The grandparents, A newcomer, The workers,
     A shopper
 """)
-MANNERS = _phrases("""
+ADVERBS = _phrases("""
     quietly, happily, calmly, gladly, eagerly, politely, briefly, often, sometimes, usually,
     cheerfully, patiently, simply, finally, suddenly, gently, proudly, shyly, rarely, still
 """)
-DEEDS = _phrases("""
+ACTIONS = _phrases("""
     talked about the weather, listened to music, went for a walk, took a nap, hummed a tune,
     told a joke, read the news, washed the dishes, swept the floor, opened the windows,
     watered the plants, made some tea, baked bread, ate some soup, drank some water,
@@ -55,48 +57,54 @@ TIMES = _phrases("""
     that autumn, that winter, during the storm, during the holidays, when the rain stopped,
     while the wind blew, as the sun rose, over the weekend, later that day
 """)
-# Half of the sentences name someone, and half say how. Each phrase brings the space before it.
+# A sentence takes one phrase from each slot. Half of the sentences name someone, and half have an
+# adverb. Each phrase includes the space before it.
 SLOTS = (
-    tuple(f" {subject}" for subject in (*OUTSIDERS, *STRANGERS)),
-    (*(f" {manner}" for manner in MANNERS), *[""] * len(MANNERS)),
-    tuple(f" {deed}" for deed in DEEDS),
+    tuple(f" {subject}" for subject in (*NAMED_SUBJECTS, *UNNAMED_SUBJECTS)),
+    tuple(f" {adverb}" for adverb in ADVERBS) + ("",) * len(ADVERBS),
+    tuple(f" {action}" for action in ACTIONS),
     tuple(f" {time}." for time in TIMES),
 )
 PHRASES = np.array([phrase for slot in SLOTS for phrase in slot], object)
-_SIZES = np.array([len(slot) for slot in SLOTS])
-_STARTS = _SIZES.cumsum() - _SIZES
-FEWEST_TOKENS = 7  # of a sentence, on average, in any tokenizer
+_SLOT_SIZES = np.array([len(slot) for slot in SLOTS])
+_SLOT_STARTS = _SLOT_SIZES.cumsum() - _SLOT_SIZES  # in `PHRASES`
+# In any tokenizer, the average sentence takes at least this many tokens.
+MIN_SENTENCE_TOKENS = 7
 
 
 class Filler(NamedTuple):
-    """A run of sentences."""
+    """A sequence of sentences, each of which starts with a space."""
 
-    phrases: Array  # (sentences, slots) strings
-    ends: Array  # the tokens up to each sentence's end
+    phrases: Array  # strings, of the shape (sentences, slots)
+    ends: Array  # the number of tokens up to the end of each sentence
 
     @classmethod
     def of(cls, sentences: Sequence[str], count: Callable[[str], int], tokens: int) -> "Filler":
-        """As many of these as fit in `tokens`."""
-        ends = list(takewhile(tokens.__ge__, accumulate(map(count, sentences))))
+        """Take the first sentences that fit in `tokens`, as `count` measures them."""
+        ends = list(takewhile(lambda end: end <= tokens, accumulate(map(count, sentences))))
         return cls(np.array(sentences[: len(ends)], object)[:, None], np.array(ends))
 
     def within(self, tokens: float) -> "Filler":
+        """Keep the first sentences that fit in `tokens`."""
         count = self.ends.searchsorted(tokens, "right")
         return Filler(self.phrases[:count], self.ends[:count])
 
-    def parts(self, shares: Sequence[float]) -> list[str]:
-        """The text, cut at the boundary nearest to each share. A sentence starts with a space."""
-        texts, count = self.phrases.ravel().tolist(), len(self.phrases)
-        cuts = [0, *(self.phrases.shape[1] * round(share * count) for share in shares), len(texts)]
-        return ["".join(texts[cuts[at] : cuts[at + 1]]) for at in range(len(cuts) - 1)]
+    def parts(self, depths: Sequence[float]) -> list[str]:
+        """Split the text at the sentence boundary nearest to each depth, from 0 to 1."""
+        sentences, slots = self.phrases.shape
+        texts = self.phrases.ravel().tolist()
+        cuts = [0, *(slots * round(depth * sentences) for depth in depths), len(texts)]
+        return ["".join(texts[start:stop]) for start, stop in pairwise(cuts)]
 
 
 def phrase_tokens(count: Callable[[str], int]) -> Array:
+    """Return the number of tokens in each of `PHRASES`, as `count` measures them."""
     return np.array([count(phrase) for phrase in PHRASES])
 
 
 def draw_filler(tokens: int, costs: Array, *key: str) -> Filler:
-    """As many sentences as fit in `tokens`, where `costs` is from `phrase_tokens`."""
-    count = max(0, tokens) // FEWEST_TOKENS + 1
-    phrases = draws(len(SLOTS) * count, "filler", *key).reshape(count, -1) % _SIZES + _STARTS
-    return Filler(PHRASES[phrases], costs[phrases].sum(axis=1).cumsum()).within(tokens)
+    """Draw as many sentences as fit in `tokens`, seeded by `key`. `costs` is `phrase_tokens`'s."""
+    sentences = max(0, tokens) // MIN_SENTENCE_TOKENS + 1
+    random_words = draws(len(SLOTS) * sentences, "filler", *key).reshape(sentences, -1)
+    indices = random_words % _SLOT_SIZES + _SLOT_STARTS
+    return Filler(PHRASES[indices], costs[indices].sum(axis=1).cumsum()).within(tokens)

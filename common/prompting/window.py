@@ -1,23 +1,26 @@
-"""The rule of every layout: a prompt and its reply fit the window, and only filler gives way."""
+"""Fitting a prompt and its reply in a context window. We remove filler, and never evidence."""
 
-MARGIN_OF_ADVICE = 64  # other rows of the config may be a little longer
+# An error suggests a multiple of this, with one to spare, since other rows may be a little longer.
+SUGGESTED_LENGTH_STEP = 64
 
 
 class PromptsUnavailable(ValueError):
-    """Sound settings that this corpus cannot meet. A harness's group goes on without it."""
+    """The settings are valid, but this corpus cannot meet them. A group of tasks skips it."""
 
 
 class EvidenceTooLong(PromptsUnavailable):
-    """A prompt that passes its window even with no filler."""
+    """A prompt is too long for its window, even with no filler."""
 
 
-def spare_tokens(name: str, window: int, needed: int, room: int) -> int:
-    """What is left for filler, beside a bare prompt of `needed` tokens and the reply's `room`."""
-    if needed + room > window:
-        enough = -(-(needed + room) // MARGIN_OF_ADVICE) * MARGIN_OF_ADVICE + MARGIN_OF_ADVICE
+def spare_tokens(name: str, window: int, unpadded_tokens: int, reply_budget: int) -> int:
+    """Return the tokens left for filler in the prompt called `name`, or raise `EvidenceTooLong`."""
+    needed = unpadded_tokens + reply_budget
+    if needed > window:
+        steps = -(-needed // SUGGESTED_LENGTH_STEP)  # rounded up
+        suggested = (steps + 1) * SUGGESTED_LENGTH_STEP
         raise EvidenceTooLong(
             f"the evidence of {name} cannot fit in {window:,} tokens: with no filler its prompt "
-            f"takes {needed:,}, and its reply {room:,}; a length of {enough} would hold them, or "
-            "choose fewer shots or a shorter reply"
+            f"takes {unpadded_tokens:,}, and its reply {reply_budget:,}; a length of {suggested} "
+            "would hold them, or choose fewer shots or a shorter reply"
         )
-    return window - room - needed
+    return window - needed

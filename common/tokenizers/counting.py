@@ -1,4 +1,4 @@
-"""How many tokens a prompt takes: in a model's tokenizer, or offline in the default one."""
+"""Counting a prompt's tokens, with a model's tokenizer or offline with the default one."""
 
 import collections
 import copy
@@ -13,11 +13,12 @@ from weakref import WeakValueDictionary
 
 from synthsets.seeds import derive
 
-# A template may print today's date. It is counted at this one, so that prompts never change.
-TODAY, FIXED_DAY = re.compile(r"strftime_now\([^)]*\)"), '"30 September 2025"'
-MARGIN = 4  # for another day's date, and a BOS that a harness adds
-MOST_REMEMBERED = 50_000
-# The default tokenizer's own first cut, for ASCII.
+# A chat template may print today's date. We count it at a fixed date, so that prompts never change.
+TODAY_CALL = re.compile(r"strftime_now\([^)]*\)")
+FIXED_DATE = '"30 September 2025"'
+MARGIN = 4  # spare tokens, for a longer date and for a BOS token that a harness adds
+MAX_CACHED_WORDS = 50_000
+# The default tokenizer's pre-tokenizer, for ASCII. No token spans two of its pieces.
 PIECE = re.compile(
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\nA-Za-z\d]?[A-Za-z]+|\d{1,3}| ?[^\sA-Za-z\d]+[\r\n]*"
     r"|\s*[\r\n]+|\s+(?!\S)|\s+",
@@ -26,27 +27,28 @@ PIECE = re.compile(
 
 
 @cache
-def _shipped() -> dict[str, Any]:
+def _default_table() -> dict[str, Any]:
+    """Load the part of the default tokenizer that ships with the package."""
     table = json.loads(files("synthsets.tokenizers").joinpath("default_tokens.json").read_bytes())
     return {**table, "ranks": {token: rank for rank, token in enumerate(table["tokens"])}}
 
 
 @lru_cache(maxsize=65_536)
 def count_by_merging(piece: str) -> int:
-    ranks = _shipped()["ranks"]
+    """Count a piece's tokens by byte-pair encoding, with only the tokens that the package ships."""
+    ranks = _default_table()["ranks"]
     parts = [piece] if piece in ranks else list(piece.encode().decode("latin-1"))
-    while merges := [
-        (ranks[left + right], at)
-        for at, (left, right) in enumerate(pairwise(parts))
-        if left + right in ranks
-    ]:
-        _, at = min(merges)
-        parts[at : at + 2] = [parts[at] + parts[at + 1]]
-    return len(parts)
+    while True:
+        pairs = [left + right for left, right in pairwise(parts)]
+        merges = [(ranks[pair], index) for index, pair in enumerate(pairs) if pair in ranks]
+        if not merges:
+            return len(parts)
+        _, index = min(merges)
+        parts[index : index + 2] = [pairs[index]]
 
 
 class Counter(ABC):
-    """Counters with one fingerprint count alike, and share what they remember."""
+    """Counts tokens. Counters with one fingerprint give the same counts, and share a cache."""
 
     fingerprint: str
 
@@ -57,30 +59,33 @@ class Counter(ABC):
         return isinstance(other, Counter) and other.fingerprint == self.fingerprint
 
     @abstractmethod
-    def text(self, text: str) -> int: ...
+    def text(self, text: str) -> int:
+        """Count the tokens of plain text, without special tokens."""
 
     @abstractmethod
     def prompt(self, text: str) -> int:
-        """As a user's turn in the chat template, with the special tokens."""
+        """Count the text as a user's turn in the chat template, plus special tokens and margin."""
 
     def estimate(self, text: str) -> int:
-        """The sum over its words, which is far quicker than encoding it, and nearly the same."""
+        """Add up cached counts of the words. This is much faster than `text`, and nearly equal."""
         words = (f" {word}" for word in text.split())
-        return sum(map(_memory(self).__getitem__, words)) + text.count("\n")
+        return sum(map(_word_counts(self).__getitem__, words)) + text.count("\n")
 
 
-class _Memory(dict[str, int]):
+class _WordCounts(dict[str, int]):
+    """The number of tokens in each word, counted on first use."""
+
     def __init__(self, counter: Counter) -> None:
         self.counter = counter
 
     def __missing__(self, text: str) -> int:
-        if len(self) > MOST_REMEMBERED:
+        if len(self) > MAX_CACHED_WORDS:
             self.clear()
         return self.setdefault(text, self.counter.text(text))
 
 
-# Kept outside the counters, since reading a view must not change its pickle.
-_memory = lru_cache(maxsize=8)(_Memory)
+# The caches live outside the counters, because reading a view must not change its pickle.
+_word_counts = lru_cache(maxsize=8)(_WordCounts)
 
 
 class DefaultCounter(Counter):
@@ -94,27 +99,30 @@ class DefaultCounter(Counter):
 
     def text(self, text: str) -> int:
         pieces = collections.Counter(PIECE.findall(text)).items()
-        words: dict[str, int] = _shipped()["words"]
+        words: dict[str, int] = _default_table()["words"]
         return sum((words.get(piece) or count_by_merging(piece)) * count for piece, count in pieces)
 
     def prompt(self, text: str) -> int:
-        return self.text(text) + int(_shipped()["chat_template"]) + MARGIN
+        return self.text(text) + int(_default_table()["chat_template"]) + MARGIN
 
 
 class ModelCounter(Counter):
+    """Counts with a `transformers` tokenizer."""
+
     def __init__(self, tokenizer: Any) -> None:
         self.tokenizer = tokenizer
-        self.text("")  # resets any truncation and padding, which would be in the fingerprint
+        self.text("")  # this resets truncation and padding, which would affect the fingerprint
         backend = getattr(tokenizer, "backend_tokenizer", None)
         content = backend.to_str() if backend else json.dumps(tokenizer.get_vocab(), sort_keys=True)
         self.template = ""
         if tokenizer.chat_template:
-            self.template = TODAY.sub(FIXED_DAY, tokenizer.get_chat_template())
-        self.special = int(tokenizer.num_special_tokens_to_add())
-        rendered = self._templated("")  # with the special tokens that the template names
-        self.fingerprint = f"{derive(content, self.template, rendered, self.special):032x}"
+            self.template = TODAY_CALL.sub(FIXED_DATE, tokenizer.get_chat_template())
+        self.special_tokens = int(tokenizer.num_special_tokens_to_add())
+        # The rendered template also shows the values of the special tokens that it names.
+        rendered = self._apply_template("")
+        self.fingerprint = f"{derive(content, self.template, rendered, self.special_tokens):032x}"
 
-    def _templated(self, text: str) -> str:
+    def _apply_template(self, text: str) -> str:
         if not self.template:
             return text
         return str(
@@ -130,15 +138,16 @@ class ModelCounter(Counter):
         return len(self.tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])
 
     def prompt(self, text: str) -> int:
-        return self.text(self._templated(text)) + self.special + MARGIN
+        return self.text(self._apply_template(text)) + self.special_tokens + MARGIN
 
 
-_copies: WeakValueDictionary[str, ModelCounter] = WeakValueDictionary()
+_counters: WeakValueDictionary[str, ModelCounter] = WeakValueDictionary()
 
 
 def counter_of(tokenizer: Any) -> ModelCounter:
-    """Of a copy of the tokenizer, so that changing it later changes no prompt."""
+    """Return a counter with a copy of the tokenizer, so that later edits to it change no prompt."""
     counter = ModelCounter(tokenizer)
-    return _copies.get(counter.fingerprint) or _copies.setdefault(
-        counter.fingerprint, copy.deepcopy(counter)
-    )
+    existing = _counters.get(counter.fingerprint)
+    if existing is not None:
+        return existing
+    return _counters.setdefault(counter.fingerprint, copy.deepcopy(counter))

@@ -1,4 +1,4 @@
-"""A tokenizer from whatever names one."""
+"""Loading a `transformers` tokenizer."""
 
 from typing import Any
 
@@ -8,14 +8,14 @@ DEFAULT_TOKENIZER = "HuggingFaceTB/SmolLM3-3B"
 
 
 def load_tokenizer(tokenizer: Any, **keywords: Any) -> Any:
-    """A `transformers` tokenizer as it is, or from a Hub name or a local folder."""
+    """Load a tokenizer from a Hub name or a local folder. Return a tokenizer object unchanged."""
     if hasattr(tokenizer, "apply_chat_template") and hasattr(tokenizer, "get_vocab"):
         return tokenizer
     name = check_path("tokenizer", tokenizer, "a tokenizer, a Hub name or a local folder")
     from transformers import AutoTokenizer
 
     try:
-        return AutoTokenizer.from_pretrained(name, **{"trust_remote_code": False} | keywords)
+        return AutoTokenizer.from_pretrained(name, **({"trust_remote_code": False} | keywords))
     except Exception as error:  # `transformers` and `tokenizers` raise no common type
         cause = str(error).strip().partition("\n")[0]
         raise ValueError(
