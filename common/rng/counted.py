@@ -1,6 +1,6 @@
-"""SplitMix64 streams for kernels, which start anywhere: at a key, a row's index and a label.
+"""Counter-based SplitMix64 streams for kernels. Any row's stream can start without the others.
 
-A stream is an array whose one word is its state.
+A stream is a uint64 array of one word, its state. Set that to `stream_of(key, index, label)`.
 """
 
 from functools import lru_cache
@@ -19,18 +19,19 @@ _mixed = inline(mixed)
 
 @lru_cache(1024)
 def stream_key(*parts: str | int) -> Array:
-    """`derive`'s 128 bits, as two words."""
+    """Return `derive(*parts)` as two uint64 words, the high one first."""
     return np.array(divmod(derive(*parts), 2**64), u64)
 
 
 @inline
 def word_at(start: Any, count: Any) -> Any:
-    """The word that follows `count` others in the stream whose state is `start`."""
+    """Return output number `count`, from 0, of the stream whose state is `start`."""
     return _mixed(start + (u64(count) + u64(1)) * u64(GOLDEN))
 
 
 @inline
 def stream_of(key: Array, index: Any, label: Any) -> Any:
+    """Return the first state of a row's stream. `label` tells the row's streams apart."""
     return word_at(word_at(key[0], index) ^ key[1], label)
 
 
@@ -42,15 +43,15 @@ def next_word(stream: Array) -> Any:
 
 @inline
 def below(stream: Array, count: Any) -> Any:
-    """For a `count` of up to 2**24, where no chance is off by a 65,536th of itself."""
+    """Draw an integer below `count`. Up to 2**24, each chance is within 1 part in 65,536."""
     return np.int64((next_word(stream) >> u64(24)) * u64(count) >> u64(40))
 
 
 @inline
 def deal(stream: Array, count: int, order: Array) -> None:
-    """Put `count` of the numbers below `order.size` first, in a random order."""
-    for at in range(order.size):
-        order[at] = at
-    for at in range(count):
-        other = u64(at + below(stream, order.size - at))
-        order[at], order[other] = order[other], order[at]
+    """Shuffle `range(order.size)` into `order`, but only far enough to sample the first `count`."""
+    for index in range(order.size):
+        order[index] = index
+    for index in range(count):
+        other = u64(index + below(stream, order.size - index))
+        order[index], order[other] = order[other], order[index]
