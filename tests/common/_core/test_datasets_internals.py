@@ -1,4 +1,4 @@
-"""Each fails when `datasets` changes what `synthsets._core.datasets_internals` leans on."""
+"""These fail if `datasets` changes a behaviour that `_core.datasets_internals` relies on."""
 
 import json
 import pickle
@@ -39,9 +39,9 @@ def test_a_cards_features_read_back_as_the_schema(tmp_path):
 
 def test_our_state_file_is_what_save_to_disk_writes(tmp_path):
     datasets.Dataset.from_dict({"x": [1]}, split="test").save_to_disk(tmp_path)
-    theirs = json.loads((tmp_path / "state.json").read_text())
+    expected = json.loads((tmp_path / "state.json").read_text())
     names = [path.name for path in tmp_path.glob("*.arrow")]
-    assert internals.saved_state(names, theirs["_fingerprint"], "test") == theirs
+    assert internals.saved_state(names, expected["_fingerprint"], "test") == expected
 
 
 def test_only_the_splits_that_are_named_are_counted():
@@ -61,26 +61,28 @@ def test_a_builder_with_no_cache_writes_nothing(tmp_path, monkeypatch):
 
 
 def test_builders_pickle_with_or_without_a_cache(tmp_path):
-    recipe = pickle.loads(pickle.dumps(ZoologyMultihop.recipe(rows=2)))
-    whole = pickle.loads(pickle.dumps(ZoologyMultihop(str(tmp_path), rows=2)))
-    whole.download_and_prepare()
-    assert list(whole.as_dataset("test")) == recipe.table("test", [0, 1]).to_pylist()
+    without_cache = pickle.loads(pickle.dumps(ZoologyMultihop.recipe(rows=2)))
+    with_cache = pickle.loads(pickle.dumps(ZoologyMultihop(str(tmp_path), rows=2)))
+    with_cache.download_and_prepare()
+    assert list(with_cache.as_dataset("test")) == without_cache.table("test", [0, 1]).to_pylist()
 
 
 def test_no_lock_is_taken_beside_the_source(tmp_path, monkeypatch):
-    locked, acquire = [], filelock.BaseFileLock.acquire
+    locked = []
+    acquire = filelock.BaseFileLock.acquire
 
-    def noted(lock, *arguments, **keywords):
+    def record_and_acquire(lock, *arguments, **keywords):
         locked.append(Path(lock.lock_file))
         return acquire(lock, *arguments, **keywords)
 
-    monkeypatch.setattr(filelock.BaseFileLock, "acquire", noted)
+    monkeypatch.setattr(filelock.BaseFileLock, "acquire", record_and_acquire)
     ZoologyMultihop(str(tmp_path))
     synthsets.load("zoology_multihop", split="test[:1]", cache_dir=tmp_path)
-    assert locked and all(path.is_relative_to(tmp_path) for path in locked)
+    assert locked
+    assert all(path.is_relative_to(tmp_path) for path in locked)
 
 
-def test_only_an_interrupt_is_dug_out():
+def test_an_error_becomes_an_interrupt_only_if_one_caused_it():
     with pytest.raises(KeyboardInterrupt), internals.interruptible():
         try:
             raise KeyboardInterrupt

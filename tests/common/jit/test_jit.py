@@ -1,3 +1,5 @@
+"""Kernels are cached on disk, and no edit, damage or other process makes them run stale code."""
+
 import errno
 import importlib
 import itertools
@@ -15,6 +17,7 @@ from support import run
 from synthsets.jit import caching, inline, kernel
 from synthsets.jit.instructions import leading_zeros, popcount, trailing_zeros
 
+# Each kind of dependency adds 1 to a different digit of `total(0)`, which is 111111.
 FILES = {
     "other_package/__init__.py": "from other_package import constants, helpers",
     "other_package/constants.py": """
@@ -35,14 +38,14 @@ def stub(): pass
 @overload(stub)
 def _stub(): return lambda: 10000
 @inline
-def looked_up(at, extra=100000): return TABLE[at] + Sign.PLUS.value + foreign() + stub() + extra
+def look_up(row, extra=100000): return TABLE[row] + Sign.PLUS.value + foreign() + stub() + extra
 """,
     "user.py": """
 import other_package
-from other_package.helpers import looked_up
+from other_package.helpers import look_up
 from synthsets.jit import kernel
 @kernel
-def total(at): return looked_up(at) + other_package.constants.OFFSET
+def total(row): return look_up(row) + other_package.constants.OFFSET
 """,
 }
 
@@ -55,8 +58,8 @@ def cache(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def imported(tmp_path, monkeypatch, cache):
-    """Imports the files afresh, as a new process would, after an edit to one of them."""
+def import_total(tmp_path, monkeypatch, cache):
+    """Return a function that edits `FILES`, and imports `total` as a new process would."""
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     (tmp_path / "other_package").mkdir()
@@ -101,24 +104,24 @@ def was_cached(compiled):
         ("+ extra", "- extra", -88889),
     ],
 )
-def test_an_edit_to_any_callee_or_constant_compiles_again(imported, old, new, expected):
-    assert imported()(0) == 111111
-    assert imported(old, new)(0) == expected
-    unedited = imported()
+def test_an_edit_to_any_callee_or_constant_compiles_again(import_total, old, new, expected):
+    assert import_total()(0) == 111111
+    assert import_total(old, new)(0) == expected
+    unedited = import_total()
     assert unedited(0) == 111111
     assert was_cached(unedited)
 
 
-def test_a_constant_changed_while_running_is_not_cached_with_its_old_value(imported):
-    total = imported()
+def test_a_constant_changed_while_running_is_not_cached_with_its_old_value(import_total):
+    total = import_total()
     total(0)
     sys.modules["other_package.helpers"].TABLE = np.array([30, 20])
     total(np.int32(0))
     kernel(total.py_func)(0)
-    assert imported("[10, 20]", "[30, 20]")(0) == 111131
+    assert import_total("[10, 20]", "[30, 20]")(0) == 111131
 
 
-def test_closures_and_signatures_have_entries_of_their_own(cache):
+def test_each_closure_and_signature_has_its_own_entry(cache):
     for _ in range(2):
         one, two = adder(1), adder(2)
         assert (one(1), two(1), one(0.5)) == (2, 3, 1.5)
@@ -134,13 +137,13 @@ def test_closures_and_signatures_have_entries_of_their_own(cache):
         (config, "BOUNDSCHECK", 1),
     ],
 )
-def test_another_cpu_or_compiler_neither_gets_nor_replaces_our_code(cache, owner, name, value):
+def test_another_cpu_or_compiler_gets_a_separate_entry(cache, owner, name, value):
     adder(1)(1)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(owner, name, value)
-        theirs = adder(1)
-        assert theirs(1) == 2
-    assert not was_cached(theirs)
+        elsewhere = adder(1)
+        assert elsewhere(1) == 2
+    assert not was_cached(elsewhere)
     assert len(list(cache.iterdir())) == 2
 
 
@@ -159,7 +162,7 @@ def test_a_damaged_entry_is_compiled_and_saved_again(cache, damage):
     assert (was_cached(first), was_cached(second)) == (False, True)
 
 
-def test_a_full_disk_only_costs_the_compiling(cache, monkeypatch):
+def test_a_kernel_runs_on_a_full_disk_and_leaves_no_partial_file(cache, monkeypatch):
     def write_half(path, content):
         with path.open("wb") as file:
             file.write(content[:100])
@@ -171,7 +174,7 @@ def test_a_full_disk_only_costs_the_compiling(cache, monkeypatch):
     assert "No space left" in caching.unsaved[0]
 
 
-def test_an_install_that_cannot_be_written_is_read_and_the_next_folder_written(cache, monkeypatch):
+def test_a_read_only_folder_is_read_and_new_entries_go_to_the_next(cache, monkeypatch):
     folders = [cache / "install", cache / "home"]
     monkeypatch.setattr(caching, "folders_for", lambda _: folders)
     adder(1)(1)
@@ -185,13 +188,14 @@ def test_an_install_that_cannot_be_written_is_read_and_the_next_folder_written(c
     monkeypatch.setattr(caching, "write_atomically", refuse_install)
     adder(2)(1)
     one, two = adder(1), adder(2)
-    assert (one(1), two(1), was_cached(one), was_cached(two)) == (2, 3, True, True)
+    assert (one(1), two(1)) == (2, 3)
+    assert was_cached(one) and was_cached(two)
     assert [len(list(folder.iterdir())) for folder in folders] == [1, 1]
 
 
 def test_a_kernel_that_cannot_be_cached_runs(cache):
     large = np.arange(200_000)
-    assert kernel(lambda at: large[at])(7) == 7
+    assert kernel(lambda index: large[index])(7) == 7
     assert kernel(lambda function: function(1))(adder(1)) == 2
     assert len(caching.unsaved) == 2
     assert not cache.exists()
@@ -200,15 +204,16 @@ def test_a_kernel_that_cannot_be_cached_runs(cache):
 def test_ctrl_c_inside_an_llvm_callback_stops_the_compiling(cache, monkeypatch):
     library = codegen.JITCodeLibrary
 
-    def pressed(self, compiled):
-        # Set by a ctypes callback, which prints an exception and carries on.
+    def press_ctrl_c(self, compiled):
+        # Numba sets `_compiled` inside a ctypes callback, which would swallow the exception.
         if compiled:
             signal.raise_signal(signal.SIGINT)
 
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(library, "_compiled", property(lambda _: False, pressed), raising=False)
+            interrupting = property(lambda _: False, press_ctrl_c)
+            patch.setattr(library, "_compiled", interrupting, raising=False)
             adder(1)(1)
         assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     finally:
@@ -234,22 +239,23 @@ def test_a_callee_gets_no_wrapper_or_entry_until_python_calls_it(cache):
     assert (_bits(np.uint64(0)), _factorial(4)) == ((0, 64, 64), 24)
 
 
-def test_callees_that_two_processes_numbered_alike_stay_apart(cache, monkeypatch):
-    def leaves(value):
+def test_callees_with_the_same_numba_id_are_not_confused(cache, monkeypatch):
+    def sum_leaves(value):
         @kernel
         def count(depth):  # recursive, so that it keeps a symbol of its own
             return value if depth == 0 else count(depth - 1) + count(depth // 2)
 
+        # Restart the counter of ids, as a new process would.
         monkeypatch.setattr(bytecode.FunctionIdentity, "_unique_ids", itertools.count(10**6))
         return kernel(lambda depth: count(depth))(4)
 
-    assert (leaves(1), leaves(100)) == (10, 1000)
+    assert (sum_leaves(1), sum_leaves(100)) == (10, 1000)
 
 
 def test_a_kernel_pickles_for_another_process(cache):
     sent = adder(1)
     pickled = pickle.dumps(sent)
-    del sent._memo[sent._uuid]
+    del sent._memo[sent._uuid]  # otherwise unpickling returns the same object
     received = pickle.loads(pickled)
     assert received is not sent
     assert received(1) == 2
@@ -265,11 +271,12 @@ print(*(scaled(int(factor))(2**62) for factor in sys.argv[1:]))
 
 
 @pytest.mark.slow
-def test_processes_share_entries_say_once_that_they_compile_and_ignore_disable_jit(tmp_path):
-    def results(*factors, **env):
+def test_processes_share_entries_warn_once_and_ignore_disable_jit(tmp_path):
+    def outputs_and_warnings(*factors, **env):
         env["NUMBA_CACHE_DIR"] = tmp_path
-        done = run(sys.executable, "-P", "-c", PROGRAM, *factors, env=env)
-        return list(map(int, done.stdout.split())), done.stderr.count("compiling")
+        process = run(sys.executable, "-P", "-c", PROGRAM, *factors, env=env)
+        return list(map(int, process.stdout.split())), process.stderr.count("compiling")
 
-    assert results(4, 0, NUMBA_DISABLE_JIT=1) == ([0, 0], 1)
-    assert results(0, 4) == ([0, 0], 0)
+    # 4 * 2**62 wraps around to 0 only in compiled code.
+    assert outputs_and_warnings(4, 0, NUMBA_DISABLE_JIT=1) == ([0, 0], 1)
+    assert outputs_and_warnings(0, 4) == ([0, 0], 0)

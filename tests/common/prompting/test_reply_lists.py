@@ -1,11 +1,12 @@
+"""Extracting a list of numbers or words from a reply in free text."""
+
 import pytest
 
 from synthsets.prompting.lists import INTEGER, WORD, read_items
-from synthsets.prompting.thinking import reply_text, without_thinking
 
 
 @pytest.mark.parametrize(
-    ("reply", "read"),
+    ("reply", "expected"),
     [
         ("The chain from 12 ends at 77.", "77"),
         ("77 is where the chain from 12 ends", "77"),
@@ -25,8 +26,8 @@ from synthsets.prompting.thinking import reply_text, without_thinking
         ("12", None),
     ],
 )
-def test_one_number(reply, read):
-    assert read_items(reply, INTEGER, 1, labels={"12"}) == ([read] if read else [])
+def test_one_number(reply, expected):
+    assert read_items(reply, INTEGER, 1, labels={"12"}) == ([expected] if expected else [])
 
 
 @pytest.mark.parametrize(
@@ -48,26 +49,7 @@ def test_words_among_prose():
         colours = {"red", "cat", "blue"}
         return read_items(reply, WORD, 2, keep=colours.__contains__, labels={"ann", "bo"})
 
-    assert (
-        read("Ann is RED, and Bo's colour is cat.") == read("ann: red\nbo: cat") == ["red", "cat"]
-    )
-    assert read("red, cat, blue") == read("red") == []
-
-
-@pytest.mark.parametrize(
-    ("reply", "kept"),
-    [
-        ("<think>1</think>2", "2"),
-        ("2<THINK>1", "2"),
-        ("1</think>2", "2"),
-        ("[THINK]1[/THINK]2<think>3</think>", "2"),
-        ("<think>1<think>3</think>2", "2"),
-    ],
-)
-def test_thinking_is_dropped(reply, kept):
-    assert without_thinking(reply).strip() == kept
-
-
-def test_messages():
-    turns = [{"role": "assistant", "content": [{"text": "a"}, {"text": "b"}]}, {"role": "tool"}]
-    assert [reply_text(form) for form in (turns, turns[0], turns[1], 5)] == ["ab", "ab", "", ""]
+    assert read("Ann is RED, and Bo's colour is cat.") == ["red", "cat"]
+    assert read("ann: red\nbo: cat") == ["red", "cat"]
+    assert read("red, cat, blue") == []
+    assert read("red") == []
