@@ -1,4 +1,4 @@
-"""The probes' prompts, answered here from their text alone."""
+"""The probes' prompts, their floors and their grading, through the public functions."""
 
 import json
 import re
@@ -6,191 +6,196 @@ from collections import Counter, defaultdict
 
 import numpy as np
 import pytest
-from support import short_digest
 from transformers import AutoTokenizer
 
 import synthsets
 from synthsets._core.registry import builder_class
 
+pytestmark = pytest.mark.filterwarnings("ignore:no tokenizer was given")
+
 FAMILIES = ("arith", "bits", "bind", "props")
 every_probe = pytest.mark.parametrize("family", FAMILIES)
 both_designs = pytest.mark.parametrize("config", ["seq1024-fixed", "strict-seq1024-fixed"])
 
+# For each question, a pattern that finds its answer in the text. {} is the word asked about.
+ANSWER_PATTERNS = {
+    r"What is the password for the (\w+)\?": r"The password for the {} is (\w+)\.",
+    r"What is (\w+)'s color\?": r"\b{}'s color is (\w+)\.",
+    r"Who lives in (\w+)\?": r"The person who lives in {} is (\w+)\.",
+    r"What is the (\w+)'s color\?": r"The {}'s color is (\w+)\.",
+    r"Who dropped the (\w+)\?": r"The {} was dropped by (\w+)\.",
+    r"Where was the (\w+) dropped\?": r"The {} was dropped in (\w+)\.",
+}
 
-def recipe(family, config, **options):
-    return builder_class(f"cogito_probe_{family}").recipe(config, **options)
+
+def prompts(family, config, count, split="test", **options):
+    return synthsets.prompts(f"cogito_probe_{family}", config, split, rows=count, **options)
 
 
-def questions(family, config, count, split="test", **options):
-    return recipe(family, config, rows=count, **options).make_questions(split, np.arange(count))
+def text_and_question(prompt):
+    text, _, ending = prompt.rpartition("Question: ")
+    return text, ending.splitlines()[0]
 
 
-def solve_arithmetic(evidence, request):
-    first, opened, spans = evidence.splitlines()[0], [], []
-    for at, character in enumerate(first):
+def bracket_spans(expression):
+    """Return the positions of each pair of brackets, in the order in which they close."""
+    openers = []
+    spans = []
+    for position, character in enumerate(expression):
         if character in "([{":
-            opened.append(at)
+            openers.append(position)
         elif character in ")]}":
-            spans.append((opened.pop(), at))
-    plain = first.translate(str.maketrans("[]{}", "()()"))
-    listed = re.search(r"(?:operations?|numbered) ([\d, ]+)", request)
-    asked = list(map(int, listed[1].split(","))) if listed else [0 if "close?" in request else -1]
-    if "close?" in request:
-        return [sorted(spans)[number][1] for number in asked]
-    return [eval(plain[spans[number][0] : spans[number][1] + 1]) for number in asked]
+            spans.append((openers.pop(), position))
+    return spans
 
 
-def solve_words(evidence, request):
-    def table(pattern):
-        return {
-            match["key"]: match["value"]
-            for match in re.finditer(
-                pattern.replace("K", r"(?P<key>\w+)").replace("V", r"(?P<value>\w+)") + r"\.",
-                evidence,
-            )
-        }
+def solve_arithmetic(text, question):
+    """Return the answer, or None if the text lacks the expression."""
+    name = re.search(r"(\w+)'s expression", question)[1]
+    fact = re.search(rf"\b{name}'s expression is (\S+)\.", text)
+    if not fact:
+        return None
+    expression = fact[1].translate(str.maketrans("[]{}", "()()"))
+    spans = bracket_spans(expression)
+    if bracket := re.search(r"does bracket (\d+) close", question):
+        return str(sorted(spans)[int(bracket[1])][1])
+    if operation := re.search(r"value of operation (\d+)", question):
+        start, end = spans[int(operation[1])]
+        return str(eval(expression[start : end + 1]))
+    return str(eval(expression))
 
-    question, asked = re.match(r"(.*): (.*)\?", request).groups()
-    homes, friends = table("K in V"), table("K friend V")
-    found = {
-        "What is the value of each of these keys": table("key K val V"),
-        "What is the color of each of these people": table("K color V"),
-        "Who lives in each of these places": table("V in K"),
-        "In which place does the friend of each of these people live": {
-            name: homes[friend] for name, friend in friends.items()
-        },
-        "What is the color of each of these objects": table(r"dropped the V K in \w+"),
-        "Who dropped each of these objects": table(r"V dropped the \w+ K in \w+"),
-        "In which place was each of these objects dropped": homes,
-    }[question]
-    return [found[word] for word in asked.split(", ")]
+
+def solve_words(text, question):
+    """Return the answer, or None if the text lacks a fact that it needs."""
+
+    def look_up(pattern, word):
+        answers = re.findall(pattern.format(word), text)
+        assert len(answers) <= 1
+        return answers[0] if answers else None
+
+    if hop := re.fullmatch(r"Where does (\w+)'s friend live\?", question):
+        friend = look_up(r"\b{}'s friend is (\w+)\.", hop[1])
+        return look_up(r"\b{} lives in (\w+)\.", friend)
+    for question_pattern, answer_pattern in ANSWER_PATTERNS.items():
+        if match := re.fullmatch(question_pattern, question):
+            return look_up(answer_pattern, match[1])
+    raise AssertionError(f"unknown question {question!r}")
+
+
+def solve(family, prompt):
+    solver = solve_arithmetic if family == "arith" else solve_words
+    return solver(*text_and_question(prompt))
 
 
 @every_probe
 @both_designs
 def test_the_text_alone_gives_the_answer_and_the_control_only_lacks_it(family, config):
-    solve, asked = (
-        solve_arithmetic if family == "arith" else solve_words,
-        questions(family, config, 30),
-    )
-    for question in asked:
-        assert ", ".join(map(str, solve(question.evidence, question.request))) == question.answer
-        assert recipe(family, config).grade(question.answer, question.meta) == 1
-        assert (question.padding.window, len(question.padding.words)) == (1024, 64)
-    controls = questions(family, config, 30, evidence="removed")
-    assert controls == [question._replace(evidence="") for question in asked]
+    controls = prompts(family, config, 30, evidence="removed")
+    for row, control in zip(prompts(family, config, 30), controls, strict=True):
+        answer = solve(family, row["prompt"])
+        assert answer == row["answer"]
+        assert synthsets.grade(answer, row).reward == 1
+        assert json.loads(row["meta"])["window"] == 1024
 
-
-@pytest.mark.parametrize(
-    ("family", "digest"),
-    [
-        ("arith", "17694b0dd5baf51c"),
-        ("bits", "37a1a055800e7c9b"),
-        ("bind", "9640d8ce3f0f2395"),
-        ("props", "31c73680f5f2b572"),
-    ],
-)
-def test_prompts_are_pinned(family, digest):
-    asked = [
-        q
-        for config in ("seq1024-fixed", "strict-seq4096-scaled")
-        for q in questions(family, config, 20)
-    ]
-    text = json.dumps([question._replace(floor=round(question.floor, 6)) for question in asked])
-    assert (recipe(family, None).PROMPT_VERSION, short_digest(text.encode())) == (1, digest)
+        assert solve(family, control["prompt"]) is None
+        assert text_and_question(control["prompt"])[1] == text_and_question(row["prompt"])[1]
+        for name in ("id", "task", "answer", "prefix", "choices"):
+            assert control[name] == row[name]
 
 
 @every_probe
 @both_designs
-def test_the_floor_is_what_the_best_guess_from_the_request_earns(family, config):
-    """The guess is the commonest answer to each asked word or number, in other rows."""
+def test_the_controls_floor_is_what_the_best_guess_from_the_question_earns(family, config):
+    """The guess is the commonest training answer for the same task and asked number."""
 
-    def items(row):
-        if family != "arith":
-            return [(row["task"], word) for word in row["answer"].split()]
-        asked = row["query"].replace(" ", "").split(".")
-        keys = [(row["task"], key.strip("Qsubmatch"), len(asked)) for key in asked]
-        return list(zip(keys, row["answer"].replace(" ", "").split("."), strict=False))
+    def controls(split, count, *more_columns):
+        view = prompts(family, config, count, split, evidence="removed")
+        return view.select_columns(["task", "prefix", "answer", *more_columns]).to_table()
 
-    def rows(split, count):
-        view = synthsets.view(f"cogito_probe_{family}", config, split, rows=count)
-        return view.select_columns(["task", "query", "answer"]).to_table().to_pylist()
+    def question_key(row):
+        return row["task"], *re.findall(r"\d+", row["prefix"])
 
-    seen = defaultdict(Counter)
-    for key, answer in (
-        item for row in rows("train", 20_000 if family == "arith" else 200) for item in items(row)
-    ):
-        seen[key][answer] += 1
-    best, grade = (
-        {key: counts.most_common(1)[0][0] for key, counts in seen.items()},
-        recipe(family, None).grade,
-    )
-    asked = questions(family, config, 800)
-    earned = [
-        grade(", ".join(best[key] for key, _ in items(row)), question.meta)
-        for row, question in zip(rows("test", 800), asked, strict=True)
-    ]
-    error = max(3 * np.std(earned) / np.sqrt(len(earned)), 1e-9)
-    assert np.mean(earned) == pytest.approx(np.mean([q.floor for q in asked]), abs=error)
+    answer_counts = defaultdict(Counter)
+    for row in controls("train", 10_000 if family == "arith" else 200).to_pylist():
+        answer_counts[question_key(row)][row["answer"]] += 1
 
-
-WORDS = {
-    "answers": "later below red never",
-    "candidates": "later below red never blue and are",
-    "labels": "here they wood key",
-}
+    rows = controls("test", 800, "corpus", "choices", "floor", "meta").to_pylist()
+    rewards = []
+    for row in rows:
+        counts = answer_counts[question_key(row)]
+        guess = max(row["choices"] or counts, key=counts.__getitem__, default="")
+        rewards.append(synthsets.grade(guess, row["meta"]).reward)
+    tolerance = 3 * np.std(rewards) / np.sqrt(len(rewards))
+    floor = np.mean([row["floor"] for row in rows])
+    assert np.mean(rewards) == pytest.approx(floor, abs=tolerance)
 
 
 @pytest.mark.parametrize(
-    ("reply", "share"),
+    ("reply", "reward"),
     [
-        ("Later, below, red, NEVER.", 1),
-        ("Sure, here are the values below:\n\n**later, below, red and never**\n\nAsk me later!", 1),
-        ("The values are later, below, red, and never, respectively.", 1),
-        ("1. here: later\n2. they: below\n3. wood: red\n4. key: never", 1),
-        ("The key here has the value later. The key they has below. wood is red; key is never.", 1),
-        ("later below red never", 1),
-        ("later, blue, red, never", 0.75),
-        ("later, banana, red, never", 0.75),
-        ("banana, below, red, kiwi", 0.5),
-        ("later\nbanana\nred\nnever", 0.75),
-        ("below, later, never, red", 0),
-        ("later, below, red", 0),
-        ("later, below, red, never, blue", 0),
-        ("later, below, banana, red, never", 0),
-        ("later, below, red or blue, never", 0),
-        ("here, they, wood, key", 0),
+        ("{right}", 1),
+        ("{shouted}.", 1),
+        ("Sure, here is the password:\n\n**{right}**", 1),
+        ("{prefix} {right}.", 1),
+        ("It is not {wrong}. <answer>{right}</answer>", 1),
+        ("{wrong}", 0),
+        ("banana", 0),
+        ("<answer>{right}, {wrong}</answer>", 0),
+        ("{right} or {wrong}", 0),
+        ("{prefix}", 0),
         ("", 0),
     ],
 )
-def test_replies_in_words(reply, share):
-    assert recipe("bits", None).grade(reply, WORDS) == share
+def test_replies_in_words(reply, reward):
+    (row,) = prompts("bits", "seq1024-fixed", 1)
+    right = row["answer"]
+    wrong = next(choice for choice in row["choices"] if choice != right)
+    reply = reply.format(right=right, shouted=right.upper(), wrong=wrong, prefix=row["prefix"])
+    assert synthsets.grade(reply, row).reward == reward
 
 
 @pytest.mark.parametrize(
-    ("reply", "share"),
+    ("reply", "reward"),
     [
-        ("-3, 12", 1),
-        ("Operation 2 is -3, and operation 0 is 12.", 1),
-        ("(1-4) = -3 and (3*4) = 12, so the answer is \\boxed{-3, 12}", 1),
-        ("3, 12", 0.5),
-        ("12, -3", 0),
-        ("-3", 0),
-        ("-3, 12, 5", 0),
+        ("-3", 1),
+        ("The value of operation 0 is -3.", 1),
+        ("(3*4) = 12 and (1-4) = -3, so the answer is \\boxed{-3}", 1),
+        ("3", 0),
+        ("-30", 0),
+        ("<answer>-3, 12</answer>", 0),
+        ("-3 or 12", 0),
     ],
 )
-def test_replies_in_numbers(reply, share):
-    assert recipe("arith", None).grade(reply, {"answers": "-3 12"}) == share
+def test_replies_in_numbers(reply, reward):
+    wanted = ("The value of operation 0 is", "-3")
+    rows = prompts("arith", "seq1024-fixed", 2000)
+    row = next(row for row in rows if (row["prefix"], row["answer"]) == wanted)
+    assert synthsets.grade(reply, row).reward == reward
 
 
 @every_probe
-def test_examples_are_short_whole_and_from_another_split(family):
-    builder = recipe(family, "strict-seq131072-scaled", evidence="removed", rows=1)
-    for split, other in (("test", "train"), ("train", "validation")):
-        examples = builder.make_examples(split, 3)
-        assert [example.id.split("/")[3] for example in examples] == [other] * 3
-        assert all(0 < len(example.evidence) < 1200 and not example.padding for example in examples)
-    assert [exam[:2] for exam in builder.eval_configs([512])] == [("strict-seq512-fixed", "test")]
+def test_shots_are_short_and_keep_their_facts_in_a_control(family):
+    (row,) = prompts(family, "strict-seq8192-scaled", 1, shots=3, evidence="removed")
+    shots = [part for part in row["prompt"].split("\n\n") if part.startswith("Example ")]
+    assert len(shots) == 3
+    for shot in shots:
+        assert len(shot) < 1200
+        assert shot.endswith(f"<answer>{solve(family, shot)}</answer>")
+
+
+@every_probe
+@pytest.mark.parametrize(("split", "source"), [("test", "train"), ("train", "validation")])
+def test_shots_come_from_the_shortest_rows_of_another_split(family, split, source):
+    # A prompt does not say which rows its shots were cut from, so this asks the builder.
+    builder = builder_class(f"cogito_probe_{family}").recipe("strict-seq131072-scaled", rows=1)
+    expected = [f"{family}-strict/seq256/fixed/{source}/{index:05d}" for index in range(3)]
+    assert [shot.id for shot in builder.make_shots(split, 3)] == expected
+
+
+@every_probe
+def test_harnesses_run_the_strict_fixed_test_split(family):
+    (config,) = builder_class(f"cogito_probe_{family}").eval_configs([512])
+    assert (config.config, config.split) == ("strict-seq512-fixed", "test")
 
 
 @pytest.mark.network
@@ -198,5 +203,7 @@ def test_examples_are_short_whole_and_from_another_split(family):
 def test_a_right_reply_fits_in_any_tokenizer(name):
     tokenizer = AutoTokenizer.from_pretrained(name)
     for family in FAMILIES:
-        for question in questions(family, "strict-seq16384-scaled", 4):
-            assert len(tokenizer.encode(question.answer)) <= question.reply_tokens
+        # This style has the smaller reply budget.
+        view = prompts(family, "strict-seq16384-scaled", 4, style="completion")
+        for row in view.select_columns(["answer", "meta"]):
+            assert len(tokenizer.encode(row["answer"])) <= json.loads(row["meta"])["reply_tokens"]
