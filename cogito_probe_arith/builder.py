@@ -3,14 +3,13 @@
 import numpy as np
 
 from synthsets.arrays import Array, Row
-from synthsets.cogito_probe_arith import generate, guessing, lists, prompts, scripts, validate
+from synthsets.cogito_probe_arith import generate, guessing, prompts, scripts, validate
 from synthsets.cogito_probe_arith.config import CogitoProbeArithConfig
 from synthsets.cogito_probe_arith.render import filler_of, spelling_of
 from synthsets.probes import show
 from synthsets.probes.builder import ProbeBuilder
 from synthsets.probes.config import LISTED_NAMES, Cell
 from synthsets.probes.generating.render import Problems, Spelling
-from synthsets.probes.prompting.lists import Wording
 from synthsets.prompting import Item
 
 
@@ -64,12 +63,6 @@ class CogitoProbeArith(ProbeBuilder):
 
     def items(self, rows: list[Row], shots: bool) -> list[Item]:
         return prompts.items(rows, shots, self.config.removed)
-
-    def instructions(self) -> str:
-        return lists.INSTRUCTIONS
-
-    def wording(self, row: Row) -> Wording:
-        return lists.wording(row)
 
     def describe(self, row: Row) -> str:
         first, *others = show.sentences_of(row["context"])

@@ -1,6 +1,5 @@
 """How much of an answer its query gives away, measured on simulated first expressions."""
 
-import math
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -62,33 +61,6 @@ def floor(query: Query, samples: int = 100_000) -> float:
     answers, weights = _answers(query, samples)
     distinct, chances = _distribution(answers[::2], weights[::2])
     return float(np.average(answers[1::2] == distinct[chances.argmax()], weights=weights[1::2]))
-
-
-@cache
-def _tallies(strict: bool, of_closers: bool, samples: int) -> Array:
-    """How often each answer occurs: (half of the samples, operators, index, answer + 99)."""
-    operators, values, closers = _simulated(strict, samples)
-    table, most = closers if of_closers else values, int(operators.max())
-    index, sample = np.nonzero(np.arange(most)[:, None] < operators)
-    shape = (2, most + 1, most, 99 + int(table.max()) + 1)
-    cells = (sample % 2, operators[sample], index, table[index, sample] + 99)
-    return np.bincount(np.ravel_multi_index(cells, shape), minlength=np.prod(shape)).reshape(shape)
-
-
-def share_floor(query: Query, samples: int = 100_000) -> float:
-    """The share of the asked numbers that the best guess gets right, chosen as `floor` does."""
-    if query.task == "eval" or (query.task == "match" and not query.strict):
-        return floor(query, samples)
-    tallies = _tallies(query.strict, query.task == "match", samples)
-    count = len(query.asked)
-    weights = [
-        1 / math.perm(operators, count)
-        if min(operators, query.most_asked) == count and operators > max(query.asked)
-        else 0
-        for operators in range(tallies.shape[1])
-    ]
-    choosing, scoring = np.tensordot(tallies[:, :, list(query.asked)], weights, (1, 0))
-    return float((scoring[np.arange(count), choosing.argmax(axis=1)] / scoring.sum(axis=1)).mean())
 
 
 def entropy(query: Query, samples: int = 1_000_000) -> float:

@@ -24,8 +24,6 @@ class CogitoProbeBindConfig(RecallConfig):
             "Q color",
             "colours",
             Asking("What is {}'s color?", "{}'s color is", "NC"),
-            "What is the color of each of these people: {}?",
-            "color",
         ),
         "who_place": Task(
             "Q who in",
@@ -36,15 +34,11 @@ class CogitoProbeBindConfig(RecallConfig):
                 "PN",
                 {"N in P": "The person who lives in {P} is {N}."},
             ),
-            "Who lives in each of these places: {}?",
-            "name",
         ),
         "hop_friend_place": Task(
             "Q hop place",
             "places",
             Asking("Where does {}'s friend live?", "{}'s friend lives in", "NF NP"),
-            "In which place does the friend of each of these people live: {}?",
-            "place",
         ),
     }
     TASKS = tuple(QUERIES)
@@ -100,12 +94,3 @@ class CogitoProbeBind(RecallBuilder):
             return odds
         # A friend is neither taken, nor one who would close the ring too soon.
         return odds._replace(no_links=even([max(1, people - 1 - j) for j in range(len(asked))]))
-
-    def instructions(self) -> str:
-        job = "" if self.config.strict else '"N is J." says that N\'s job is J, '
-        return (
-            "Below are facts about people, then filler words to ignore, then a question. "
-            f'{job}"N in P." says that the person N lives in the place P, "N color C." that N\'s '
-            'color is C, and "N friend F." that N\'s friend is F (not the other way round). Every '
-            "name, place and color is a single word, whose usual meaning does not matter."
-        )

@@ -24,8 +24,6 @@ class CogitoProbeBitsConfig(RecallConfig):
             "Q",
             "values",
             Asking("What is the password for the {}?", "The password for the {} is", "KV"),
-            "What is the value of each of these keys: {}?",
-            "value",
         )
     }
     TASKS = tuple(QUERIES)
@@ -60,10 +58,3 @@ class CogitoProbeBits(RecallBuilder):
     def odds(task: str, answer: list[str], meta: Row, pool: int) -> Odds:
         values = [pair.partition("=")[2] for pair in meta["content_fingerprint"]]
         return Odds(answer, values, pool)
-
-    def instructions(self) -> str:
-        return (
-            "Below are facts, then filler words to ignore, then a question. The fact "
-            '"key K val V." says that the key K has the value V. Keys and values are single words, '
-            "whose usual meaning does not matter."
-        )

@@ -27,8 +27,6 @@ class CogitoProbePropsConfig(RecallConfig):
             "Q color",
             "colours",
             Asking("What is the {}'s color?", "The {}'s color is", "OC"),
-            "What is the color of each of these objects: {}?",
-            "color",
         ),
         "prop_agent": Task(
             "Q who",
@@ -39,8 +37,6 @@ class CogitoProbePropsConfig(RecallConfig):
                 "ON",
                 {FORM: "The {C} {O} lies in {P}. The {O} was dropped by {N}."},
             ),
-            "Who dropped each of these objects: {}?",
-            "name",
         ),
         "prop_place": Task(
             "Q place",
@@ -51,8 +47,6 @@ class CogitoProbePropsConfig(RecallConfig):
                 "OP",
                 {FORM: "{N} dropped the {C} {O}. The {O} was dropped in {P}."},
             ),
-            "In which place was each of these objects dropped: {}?",
-            "place",
         ),
     }
     TASKS = tuple(QUERIES)
@@ -93,11 +87,3 @@ class CogitoProbeProps(RecallBuilder):
     def odds(task: str, answer: list[str], meta: Row, pool: int) -> Odds:
         key, facts = task.removeprefix("prop_"), meta["propositions"]
         return Odds(answer, [fact[key] for fact in facts], pool)
-
-    def instructions(self) -> str:
-        return (
-            "Below are facts, then filler words to ignore, then a question. The fact "
-            '"the N dropped the C O in P." says that the person N dropped the object O, whose '
-            "color is C, in the place P. Each of N, C, O and P is a single word, whose usual "
-            "meaning does not matter."
-        )

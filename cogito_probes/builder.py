@@ -17,17 +17,14 @@ from synthsets.probes.config import DEFAULT_SEED, MIN_LENGTH, SPLITS, Cell, Prob
 from synthsets.probes.generating.compact import compacted
 from synthsets.probes.generating.render import Problems, Spelling
 from synthsets.probes.generating.rows import SCHEMA, make_columns
-from synthsets.probes.generating.tokens import FILLER_WORDS, abridged
-from synthsets.probes.prompting import lists
+from synthsets.probes.generating.tokens import abridged
 from synthsets.probes.scoring import scores
 from synthsets.probes.validating.frame import Frame, Solution, check_rows
-from synthsets.prompting import EvalConfig, Item, OffersPrompts, Padding, Question
+from synthsets.prompting import EvalConfig, Item, OffersPrompts
 from synthsets.tokenizers.vocabulary import Vocabulary
 
 # Ids, labels and the mask take 9, and `text` and `context` each spell a word.
 BYTES_PER_TOKEN = 23
-# No tokenizer takes more than a token for a letter, so this much is left for a few words more.
-SPARE_REPLY_TOKENS = 24
 
 
 class ProbeBuilder(CorpusBuilder, OffersPrompts, OffersSequences, scores.Scored):
@@ -62,14 +59,6 @@ class ProbeBuilder(CorpusBuilder, OffersPrompts, OffersSequences, scores.Scored)
     @abstractmethod
     def items(self, rows: list[Row], shots: bool) -> list[Item]:
         """For rows that hold their `facts` as text, even in a control."""
-
-    @abstractmethod
-    def instructions(self) -> str:
-        """Of version 1 of the prompts."""
-
-    @abstractmethod
-    def wording(self, row: Row) -> lists.Wording:
-        """Of version 1 of the prompts."""
 
     # The rows.
 
@@ -166,33 +155,9 @@ class ProbeBuilder(CorpusBuilder, OffersPrompts, OffersSequences, scores.Scored)
         builder, other, indices = self._shortest(split, count)
         return builder.items(builder._with_facts(other, indices), shots=True)
 
-    def make_questions(self, split: str, indices: Array) -> list[Question]:
-        filler, questions = self.drawn_words(split)[:FILLER_WORDS], []
-        for row in self._with_facts(split, indices):
-            wording = self.wording(row)
-            answer = ", ".join(wording.answers)
-            question = Question(
-                row["id"],
-                row["task"],
-                self.instructions(),
-                "" if self.config.removed else wording.evidence,
-                wording.request,
-                answer,
-                wording.floor,
-                wording.meta,
-                len(answer) + SPARE_REPLY_TOKENS,
-                Padding(row["seq_len"], filler),
-            )
-            questions.append(question)
-        return questions
-
-    def make_examples(self, split: str, count: int) -> list[Question]:
-        builder, other, indices = self._shortest(split, count)
-        return [each._replace(padding=None) for each in builder.make_questions(other, indices)]
-
     @classmethod
     def grade(cls, reply: str, meta: Mapping[str, Any]) -> float:
-        return float(reply == meta["answer"]) if "answer" in meta else lists.grade(reply, meta)
+        return float(reply == meta["answer"])
 
     @classmethod
     def eval_configs(cls, lengths: Sequence[int]) -> list[EvalConfig]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cache
 from typing import ClassVar, NamedTuple
 
-from synthsets._core.templates import BLANK, fill
 from synthsets.arrays import Array, Row, require_columns
 from synthsets.probes import show
 from synthsets.probes.builder import ProbeBuilder
@@ -16,7 +15,6 @@ from synthsets.probes.generating.deal import Deal, merged
 from synthsets.probes.generating.render import Problems, Spelling
 from synthsets.probes.generating.words import Words, words_needed, words_of
 from synthsets.probes.prompting.items import Asking, item_of
-from synthsets.probes.prompting.lists import Wording
 from synthsets.probes.prompting.words import Kind
 from synthsets.probes.scoring import readers
 from synthsets.probes.validating.frame import Frame, Solution
@@ -34,8 +32,6 @@ class Task(NamedTuple):
     opening: str  # the symbols that start its query
     pool: str  # of its answers
     asking: Asking
-    question: str  # in version 1 of the prompts, with {} for the asked words
-    noun: str  # what that calls an answer
 
 
 @dataclass
@@ -71,13 +67,13 @@ def _largest_pools(shape: Callable[[int, bool], Shape], name: str) -> tuple[tupl
 
 
 class RecallBuilder(ProbeBuilder):
-    """A probe sets `SENTENCES`, `SLOTS`, `deal`, `look_up`, `odds` and `instructions`."""
+    """A probe sets `SENTENCES`, `SLOTS`, `deal`, `look_up` and `odds`."""
 
     BUILDER_CONFIG_CLASS: ClassVar[type[RecallConfig]]
     HAS_CHOICES = True
     config: RecallConfig
 
-    # What a probe must define, besides its instructions.
+    # What a probe must define.
 
     SENTENCES: ClassVar[Mapping[str, str]]  # each form of a fact, and its English
     SLOTS: ClassVar[Mapping[str, Kind]]  # the real words for each slot of those forms
@@ -161,20 +157,6 @@ class RecallBuilder(ProbeBuilder):
                 item._replace(floor=1 / len(item.choices)) if self.config.removed else item
             )
         return items
-
-    def wording(self, row: Row) -> Wording:
-        task, words = self.config.QUERIES[row["task"]], self.words(row["split"])
-        kind, size = self._pool(row, self.config.strict)
-        asked = row["query"].split()[len(task.opening.split()) :]
-        return Wording(
-            row["facts"].replace(" .", "."),
-            task.question.format(", ".join(asked)),
-            task.noun,
-            row["answer"].split(),
-            1 / size,
-            fill(BLANK, words.texts, words.pools[kind][:size, None]).to_pylist(),
-            asked,
-        )
 
     def describe(self, row: Row) -> str:
         facts = show.packed(show.sentences_of(row["context"]))

@@ -282,7 +282,7 @@ def test_the_floors_weigh_each_expression_by_its_chance_of_drawing_the_query(mon
     values = np.array([[1, 1, 5, 5, 5, 5], [2, 2, 6, 6, 6, 6], [0, 0, 7, 7, 7, 7]])
     monkeypatch.setattr(guessing, "_simulated", lambda *_: (operators, values, values))
     query = guessing.Query(False, "subexpr", (0, 1), 2)
-    assert guessing.floor(query, 6) == guessing.share_floor(query, 6) == pytest.approx(3 / 5)
+    assert guessing.floor(query, 6) == pytest.approx(3 / 5)
 
 
 def test_strict_prize_bits_do_not_exceed_the_entropy_and_default_ones_do():
