@@ -1,3 +1,5 @@
+"""Times `synthsets.build` against writing Parquet directly, and measures its peak memory."""
+
 from collections.abc import Iterator
 from functools import partial
 
@@ -14,14 +16,14 @@ from benchmarks.measure import (
 )
 from synthsets._core.registry import builder_class
 
-BUILD = """
+BUILD_CODE = """
 import tempfile
 with tempfile.TemporaryDirectory() as out:
     synthsets.build("zoology_multihop", out=out, splits="train", rows=ROWS)
 """
 
 
-def compare(corpus: str, config: str, rows: int | None) -> Iterator[Line]:
+def time_parquet_build(corpus: str, config: str, rows: int | None) -> Iterator[Line]:
     builder = builder_class(corpus).recipe(config, rows=rows)
 
     def write_directly(folder: str) -> None:
@@ -32,15 +34,16 @@ def compare(corpus: str, config: str, rows: int | None) -> Iterator[Line]:
     def build(workers: int, out: str) -> None:
         synthsets.build(corpus, config, out=out, splits="train", rows=rows, workers=workers)
 
-    ways = (partial(build, 1), partial(build, 2), write_directly)
-    one, two, peer = in_turn(*(partial(seconds_in_new_folder, way, 1) for way in ways), repeats=3)
-    measure = f"Parquet of {corpus} `{config}`, {builder.num_rows('train'):,} rows"
-    yield slowdown(measure, one, "generating + `pyarrow`", peer)
-    yield speedup("the same on two workers", two, "one worker", one)
+    writers = (partial(build, 1), partial(build, 2), write_directly)
+    timers = [partial(seconds_in_new_folder, writer, 1) for writer in writers]
+    one_worker, two_workers, direct = in_turn(*timers, repeats=3)
+    label = f"Parquet of {corpus} `{config}`, {builder.num_rows('train'):,} rows"
+    yield slowdown(label, one_worker, "generating + `pyarrow`", direct)
+    yield speedup("the same on two workers", two_workers, "one worker", one_worker)
 
 
 def run() -> Iterator[Line]:
-    yield from compare("zoology_multihop", "N32-H4-V4096", 1_000_000)
-    yield from compare("metaothello", "classic", 3_000_000)
-    yield from compare("cogito_probe_arith", "default", None)
-    yield memory_growth("peak memory, building 5 million rows", BUILD, 500_000)
+    yield from time_parquet_build("zoology_multihop", "N32-H4-V4096", 1_000_000)
+    yield from time_parquet_build("metaothello", "classic", 3_000_000)
+    yield from time_parquet_build("cogito_probe_arith", "default", None)
+    yield memory_growth("peak memory, building 5 million rows", BUILD_CODE, 500_000)

@@ -95,4 +95,4 @@ def add_split(config, split):
 
 
 def set_chunks_per_commit(count):
-    stores.CHUNKS_PER_COMMIT = count
+    stores.MAX_CHUNKS_PER_COMMIT = count

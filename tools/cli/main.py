@@ -29,13 +29,13 @@ def _print_table(rows: list[tuple[str, ...]]) -> None:
     print(tabulate(rows, tablefmt="plain", disable_numparse=True))
 
 
-def _chosen(corpus: str, configs: list[str] | None, every: bool) -> list[str] | None:
-    if every and configs:
+def _select_configs(corpus: str, configs: list[str] | None, all_configs: bool) -> list[str] | None:
+    if all_configs and configs:
         raise ValueError("name configs or give --all, not both")
-    return list(builder_class(corpus).builder_configs) if every else configs
+    return list(builder_class(corpus).builder_configs) if all_configs else configs
 
 
-def _compile_orders() -> None:
+def _compile_shuffle_and_mix() -> None:
     import numpy as np
 
     from synthsets.loading.order import Shuffle
@@ -56,9 +56,10 @@ def list_corpora(corpus: Annotated[str | None, typer.Argument()] = None) -> None
         return
     rows: list[tuple[str, ...]] = [("corpus", "configs", "default", "title")]
     for name in synthsets.corpora():
-        builder = builder_class(name)
-        count, title = str(len(builder.BUILDER_CONFIGS)), builder.CARD_DATA["pretty_name"]
-        rows.append((name, count, builder.DEFAULT_CONFIG_NAME, title))
+        corpus_class = builder_class(name)
+        config_count = str(len(corpus_class.BUILDER_CONFIGS))
+        title = corpus_class.CARD_DATA["pretty_name"]
+        rows.append((name, config_count, corpus_class.DEFAULT_CONFIG_NAME, title))
     _print_table(rows)
 
 
@@ -70,10 +71,11 @@ def show(
     split: Annotated[str | None, typer.Option(show_default="the first")] = None,
     index: int = 0,
     seed: flags.Seed = None,
-    settings: flags.Settings = None,
+    assignments: flags.Assignments = None,
 ) -> None:
     """Show one row, decoded for a person."""
-    builder = builder_class(corpus).recipe(config, **corpus_options(corpus, None, seed, settings))
+    options = corpus_options(corpus, None, seed, assignments)
+    builder = builder_class(corpus).recipe(config, **options)
     table = builder.table(split or builder.config.listed_splits[0], [index])
     print(builder.describe(table.to_pylist()[0]))
 
@@ -84,11 +86,11 @@ def build(
     corpus: flags.Corpus,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
     configs: flags.Configs = None,
-    every: flags.AllConfigs = False,
+    all_configs: flags.AllConfigs = False,
     splits: flags.Splits = None,
     rows: flags.Rows = None,
     seed: flags.Seed = None,
-    settings: flags.Settings = None,
+    assignments: flags.Assignments = None,
     format: Annotated[str, typer.Option(metavar="parquet|arrow|zarr")] = "parquet",
     workers: flags.Workers = None,
     scheduler: flags.Scheduler = None,
@@ -96,9 +98,9 @@ def build(
     max_shard_size: flags.ShardSize = flags.DEFAULT_SHARD_SIZE,
 ) -> None:
     """Write splits to a folder. The same command resumes or repairs it."""
-    parts = synthsets.build(
+    built_splits = synthsets.build(
         corpus,
-        _chosen(corpus, configs, every),
+        _select_configs(corpus, configs, all_configs),
         out=out,
         splits=splits,
         format=format,
@@ -106,17 +108,17 @@ def build(
         scheduler=scheduler,
         overwrite=overwrite,
         max_shard_bytes=parse_size(max_shard_size),
-        **corpus_options(corpus, rows, seed, settings),
+        **corpus_options(corpus, rows, seed, assignments),
     )
     _print_table(
         [
             (
-                part.location,
-                f"{part.rows:,} rows",
-                decimal(part.bytes),
-                f"{part.shards_written} of {part.shards} shards written",
+                built.location,
+                f"{built.rows:,} rows",
+                decimal(built.bytes),
+                f"{built.shards_written} of {built.shards} shards written",
             )
-            for part in parts
+            for built in built_splits
         ]
     )
 
@@ -125,21 +127,21 @@ def build(
 @clear_errors()
 def verify(
     path: Path,
-    corpus: Annotated[str | None, typer.Option(help="Of data made elsewhere.")] = None,
-    config: Annotated[str | None, typer.Option(help="Of data made elsewhere.")] = None,
-    split: Annotated[str | None, typer.Option(help="Where its file names do not say.")] = None,
+    corpus: Annotated[str | None, typer.Option(help="The corpus of data made elsewhere.")] = None,
+    config: Annotated[str | None, typer.Option(help="The config of data made elsewhere.")] = None,
+    split: Annotated[str | None, typer.Option(help="Its split, if file names do not say.")] = None,
     rows: flags.Rows = None,
     seed: flags.Seed = None,
-    settings: flags.Settings = None,
+    assignments: flags.Assignments = None,
 ) -> None:
     """Check a built folder, or data made elsewhere."""
-    options = corpus_options(corpus, rows, seed, settings)
-    report = synthsets.verify(path, corpus, config, split=split, **options)
-    for finding in report.findings:
+    options = corpus_options(corpus, rows, seed, assignments)
+    result = synthsets.verify(path, corpus, config, split=split, **options)
+    for finding in result.findings:
         print(finding)
-    for problem in report.problems:
+    for problem in result.problems:
         print(f"Error: {problem}", file=sys.stderr)
-    sys.exit(0 if report.ok else 1)
+    sys.exit(0 if result.ok else flags.EXIT_FAILED)
 
 
 @app.command()
@@ -148,19 +150,26 @@ def push(
     corpus: flags.Corpus,
     repo_id: Annotated[str, typer.Argument(help="As in your-name/your-dataset.")],
     configs: flags.Configs = None,
-    every: flags.AllConfigs = False,
+    all_configs: flags.AllConfigs = False,
     recipe_only: Annotated[
         bool,
         typer.Option("--recipe-only", help="Upload the code that makes the rows, and no data."),
     ] = False,
     wheels: Annotated[
         list[Path] | None,
-        typer.Option("--wheel", metavar="FILE", help="For a recipe's readers. May be repeated."),
+        typer.Option(
+            "--wheel", metavar="FILE", help="A wheel for a recipe's readers. May be repeated."
+        ),
     ] = None,
     format: Annotated[str, typer.Option(metavar="parquet|zarr")] = "parquet",
     private: Annotated[bool, typer.Option("--private", help="Create a private repo.")] = False,
     revision: Annotated[
-        str | None, typer.Option(metavar="BRANCH", help="Made if it is new.", show_default="main")
+        str | None,
+        typer.Option(
+            metavar="BRANCH",
+            help="The branch to push to. It is created if it is new.",
+            show_default="main",
+        ),
     ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Build here and keep the files.")
@@ -168,7 +177,7 @@ def push(
     splits: flags.Splits = None,
     rows: flags.Rows = None,
     seed: flags.Seed = None,
-    settings: flags.Settings = None,
+    assignments: flags.Assignments = None,
     workers: flags.Workers = None,
     scheduler: flags.Scheduler = None,
     overwrite: flags.Overwrite = False,
@@ -178,7 +187,7 @@ def push(
     url = synthsets.push(
         corpus,
         repo_id,
-        _chosen(corpus, configs, every),
+        _select_configs(corpus, configs, all_configs),
         splits=splits,
         recipe_only=recipe_only,
         wheels=wheels,
@@ -190,7 +199,7 @@ def push(
         scheduler=scheduler,
         overwrite=overwrite,
         max_shard_bytes=parse_size(max_shard_size),
-        **corpus_options(corpus, rows, seed, settings),
+        **corpus_options(corpus, rows, seed, assignments),
     )
     print(url)
 
@@ -202,13 +211,14 @@ def compile_kernels(
         list[str] | None, typer.Argument(help="Every corpus, if none is named.", show_default=False)
     ] = None,
 ) -> None:
-    """Compile and cache the kernels now, as when building an image. They suit this CPU alone."""
+    """Compile and cache the kernels now, as when building an image. The cache is for this CPU."""
     from synthsets.jit import caching
 
-    builders = [builder_class(name) for name in corpora or synthsets.corpora()]
-    steps = {builder.NAME: builder.compile_kernels for builder in builders}
+    corpus_classes = [builder_class(name) for name in corpora or synthsets.corpora()]
+    steps = {corpus_class.NAME: corpus_class.compile_kernels for corpus_class in corpus_classes}
+    steps["shuffles and mixtures"] = _compile_shuffle_and_mix
     caching.unsaved.clear()
-    for name, step in (steps | {"shuffles and mixtures": _compile_orders}).items():
+    for name, step in steps.items():
         start = time.perf_counter()
         step()
         if caching.unsaved:
@@ -253,7 +263,8 @@ def card(corpus: flags.Corpus) -> None:
     """Regenerate the top of a corpus's card. For its author; the prose is kept."""
     from synthsets.loading.card import card_path, recipe_card
 
-    builder = builder_class(corpus)
-    card_path(builder).parent.mkdir(exist_ok=True)
-    card_path(builder).write_text(recipe_card(builder).render(), encoding="utf-8")
-    print(card_path(builder).resolve())
+    corpus_class = builder_class(corpus)
+    path = card_path(corpus_class)
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(recipe_card(corpus_class).render(), encoding="utf-8")
+    print(path.resolve())

@@ -1,4 +1,4 @@
-"""The flags that commands share, and how their failures end."""
+"""What the commands share: flags, the parsing of their values, and error reporting."""
 
 import codecs
 import io
@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import Field, fields
 from typing import Annotated, Any
 
 import typer
@@ -26,10 +26,10 @@ Splits = Annotated[
 ]
 Rows = Annotated[
     int | None,
-    typer.Option(help="Rows in each split; in a probe, rows of each cell (variant and length)."),
+    typer.Option(help="Rows in each split; in a probe, rows of each variant at each length."),
 ]
 Seed = Annotated[int | None, typer.Option(help="The seed of each split.")]
-Settings = Annotated[
+Assignments = Annotated[
     list[str] | None,
     typer.Option(
         "--set",
@@ -45,95 +45,126 @@ Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Replace splits that were made with other options.")
 ]
 ShardSize = Annotated[
-    str, typer.Option(metavar="SIZE", help="Of a shard, before compression, with a unit.")
+    str, typer.Option(metavar="SIZE", help="The size of a shard before compression, with a unit.")
 ]
 DEFAULT_SHARD_SIZE = "64MB"
-LARGEST_AMBIGUOUS_SIZE = 1024  # a larger number with no unit counts bytes
-STAND_INS = str.maketrans({"→": "->", "…": "...", "·": "."})
+# A size with no unit counts bytes. Up to this one it is refused, as the user may have meant MB.
+MAX_AMBIGUOUS_SIZE = 1024
+SIZE = re.compile(r"(?P<number>\d+(?:\.\d+)?) ?(?:(?P<prefix>[kmgt])(?P<binary>i?))?b?")
+PREFIX_POWERS = {None: 0, "k": 1, "m": 2, "g": 3, "t": 4}
+NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+JSON_OBJECT_LIST_OR_STRING = re.compile(r'\{.*\}|\[.*\]|".*"', re.DOTALL)
+ASCII_FALLBACKS = str.maketrans({"→": "->", "…": "...", "·": "."})
+EXIT_FAILED = 1
+EXIT_BAD_USAGE = 2
+EXIT_INTERRUPTED = 130
 
 
 def parse_size(text: str) -> int:
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([kmgt])(i?))?b?", text.strip().lower())
+    """Return the number of bytes in a size such as "500MB" or "1GiB"."""
+    match = SIZE.fullmatch(text.strip().lower())
     if not match:
         raise ValueError(f"cannot read the size {text!r}; write one like 500MB or 1GiB")
-    if text.strip()[-1].isdigit() and float(match[1]) <= LARGEST_AMBIGUOUS_SIZE:
+    number = float(match["number"])
+    has_unit = not text.strip()[-1].isdigit()
+    if not has_unit and number <= MAX_AMBIGUOUS_SIZE:
         raise ValueError(f"the size {text} needs a unit: write {text}MB, or {text}B for bytes")
-    power = "kmgt".index(match[2]) + 1 if match[2] else 0
-    return int(float(match[1]) * (1024 if match[3] else 1000) ** power)
+    base = 1024 if match["binary"] else 1000
+    return int(number * base ** PREFIX_POWERS[match["prefix"]])
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _dict_without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(dict(pairs)) < len(pairs):
         raise ValueError("a key is given twice")
     return dict(pairs)
 
 
-def _parsed(key: str, text: str, declared: Any) -> Any:
-    """Text where the option is declared as text, and else the JSON value that it spells, if any."""
-    if declared and declared.type in (str, "str"):
+def _option_field(corpus: str, key: str) -> Field[Any]:
+    """Return the dataclass field that declares a corpus's option, or refuse an unknown one.
+
+    This also stops a key such as `out` from being passed on as an argument of `build` or `push`.
+    """
+    config_class = builder_class(corpus).BUILDER_CONFIG_CLASS
+    check_choice("option", key, config_class.option_names())
+    return next(field for field in fields(config_class) if field.name == key)
+
+
+def _parse_value(key: str, text: str, field: Field[Any] | None) -> Any:
+    """Parse the text as a boolean, null, a number or JSON, unless the option's type is `str`."""
+    if field and field.type in (str, "str"):
         return text
-    if text.lower() in ("true", "false") or text in ("null", "None"):
-        return {"true": True, "false": False}.get(text.lower())
-    if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", text):
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    if text in ("null", "None"):
+        return None
+    if NUMBER.fullmatch(text):
         return int(text) if text.lstrip("+-").isdecimal() else float(text)
-    if re.fullmatch(r'\{.*\}|\[.*\]|".*"', text, re.DOTALL):
+    if JSON_OBJECT_LIST_OR_STRING.fullmatch(text):
         try:
-            return json.loads(text, object_pairs_hook=_without_repeats)
+            return json.loads(text, object_pairs_hook=_dict_without_repeats)
         except ValueError as error:
-            raise ValueError(f"cannot read {f'{key}={text}'!r} as JSON: {error}") from None
-    if declared and isinstance(declared.default, int | float):  # as text, "no" would be true
-        wanted = "true or false" if isinstance(declared.default, bool) else "a number"
-        raise ValueError(f"{key} must be {wanted}, not {text!r}")
+            assignment = f"{key}={text}"
+            raise ValueError(f"cannot read {assignment!r} as JSON: {error}") from None
+    # Do not pass text to a flag or a number: the string "no" would count as true.
+    if field and isinstance(field.default, int | float):
+        expected = "true or false" if isinstance(field.default, bool) else "a number"
+        raise ValueError(f"{key} must be {expected}, not {text!r}")
     return text
 
 
 def corpus_options(
-    corpus: str | None, rows: int | None, seed: int | None, settings: list[str] | None
+    corpus: str | None, rows: int | None, seed: int | None, assignments: list[str] | None
 ) -> dict[str, Any]:
-    given = {"rows": rows, "seed": seed}
-    options: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
-    for setting in settings or []:
-        key, equals, value = setting.partition("=")
-        if not equals:
-            raise ValueError(f"--set takes KEY=VALUE, not {setting!r}")
-        declared = None
-        if corpus is not None:  # so that no key can pass as an argument of the command's function
-            config = builder_class(corpus).BUILDER_CONFIG_CLASS
-            check_choice("option", key, config.option_names())
-            declared = next(field for field in fields(config) if field.name == key)
-        parsed = _parsed(key, value, declared)
-        if options.setdefault(key, parsed) != parsed:
-            by_split = f'; for splits that differ, --set \'{key}={{"train": 5, "test": 7}}\''
-            raise ValueError(
-                f"{key} is given twice, as {json.dumps(options[key])} and as {value}; "
-                f"give it once{by_split * (key in given)}"
-            )
+    """Return the corpus's options from `--rows`, `--seed` and each `--set KEY=VALUE`."""
+    per_split_flags = {"rows": rows, "seed": seed}
+    options = {key: value for key, value in per_split_flags.items() if value is not None}
+    for assignment in assignments or []:
+        key, equals_sign, text = assignment.partition("=")
+        if not equals_sign:
+            raise ValueError(f"--set takes KEY=VALUE, not {assignment!r}")
+        field = None if corpus is None else _option_field(corpus, key)
+        value = _parse_value(key, text, field)
+        if options.setdefault(key, value) != value:
+            message = f"{key} is given twice, as {json.dumps(options[key])} and as {text}"
+            remedy = "give it once"
+            if key in per_split_flags:
+                remedy += f'; for splits that differ, --set \'{key}={{"train": 5, "test": 7}}\''
+            raise ValueError(f"{message}; {remedy}")
     return options
 
 
-def _stand_ins(error: Any) -> tuple[str, int]:
-    plain = error.object[error.start : error.end].translate(STAND_INS)
-    return plain.encode("ascii", "backslashreplace").decode(), error.end
+def _replace_with_ascii(error: Any) -> tuple[str, int]:
+    """Handle an encoding error: return the replacement, and the position at which to continue."""
+    text = error.object[error.start : error.end].translate(ASCII_FALLBACKS)
+    return text.encode("ascii", "backslashreplace").decode(), error.end
 
 
 def print_in_any_encoding() -> None:
-    """Where stdout lacks a character, as redirected output does on Windows, print a stand-in."""
-    codecs.register_error("synthsets", _stand_ins)
+    """Print ASCII for characters that stdout cannot encode, as when it is redirected on Windows."""
+    codecs.register_error("synthsets", _replace_with_ascii)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="synthsets")
 
 
+def _exit_status(error: Exception) -> int:
+    from synthsets.validation import InvalidRow  # a late import keeps `--help` quick
+
+    # These come first, because `InvalidRow` and some `OSError`s are also `ValueError`s.
+    if isinstance(error, InvalidRow | OSError):
+        return EXIT_FAILED
+    if isinstance(error, ValueError | IndexError):
+        return EXIT_BAD_USAGE
+    return EXIT_FAILED
+
+
 @contextmanager
 def clear_errors() -> Iterator[None]:
-    """One message and no traceback: exit 2 for bad usage, and 1 for failed work."""
+    """Report an error as one message with no traceback. Exit 2 for bad usage, and 1 otherwise."""
     try:
         yield
     except KeyboardInterrupt:
         print("Interrupted. The same command continues from here.", file=sys.stderr)
-        sys.exit(130)
+        sys.exit(EXIT_INTERRUPTED)
     except Exception as error:
-        from synthsets.validation import InvalidRow
-
         print(f"Error: {str(error) or type(error).__name__}", file=sys.stderr)
-        failed = isinstance(error, InvalidRow | OSError)
-        sys.exit(2 if isinstance(error, ValueError | IndexError) and not failed else 1)
+        sys.exit(_exit_status(error))

@@ -1,1 +1,1 @@
-"""Writing splits to disk, and checking what was written."""
+"""Writes splits to disk, and checks what was written."""

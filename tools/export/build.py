@@ -1,13 +1,12 @@
-"""`synthsets.build`: splits to a folder, on threads or on a Dask cluster."""
+"""`synthsets.build`: writes splits to a folder, on threads or on a Dask cluster."""
 
 import os
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from threading import Event, Thread
@@ -19,22 +18,32 @@ from synthsets._core import sizes
 from synthsets._core.machine import usable_cores
 from synthsets._core.registry import builder_class
 from synthsets.checks import check_choice, check_integer, listed
-from synthsets.export.folder import Folder, ShardJob, hold, read_manifest
+from synthsets.export.folder import LockedFolder, ShardJob, lock_folder, read_manifest
 from synthsets.export.layout import Layout
 from synthsets.export.table_layouts import ArrowLayout, ParquetLayout
 from synthsets.export.zarr_layout import ZarrLayout
-from synthsets.loading.manifest import Manifest, Part
+from synthsets.loading.manifest import Manifest, Part, Shard
 
 LAYOUTS: dict[str, type[Layout]] = {
-    kind.FORMAT: kind for kind in (ParquetLayout, ArrowLayout, ZarrLayout)
+    layout_class.FORMAT: layout_class for layout_class in (ParquetLayout, ArrowLayout, ZarrLayout)
 }
-SHARD_BYTES = 64_000_000
-WATCH_SECONDS = 2
-Kind = TypeVar("Kind", bound=Layout)
+DEFAULT_SHARD_BYTES = 64_000_000
+WORKER_POLL_SECONDS = 2
+LayoutT = TypeVar("LayoutT", bound=Layout)
 Names = str | Sequence[str] | None
 
 
-class Built(NamedTuple):
+class BuiltSplit(NamedTuple):
+    """What `synthsets.build` reports about one split.
+
+    Attributes:
+        location: "<config>/<split>", or the name of the split's Zarr store.
+        rows: The number of rows.
+        shards: The number of shards.
+        shards_written: The number of shards that this call wrote. The others were already intact.
+        bytes: The size of the split's files on disk.
+    """
+
     location: str
     rows: int
     shards: int
@@ -43,23 +52,26 @@ class Built(NamedTuple):
 
 
 def plan_layouts(
-    corpus: str, configs: Names, splits: Names, kind: type[Kind], options: dict[str, Any]
-) -> list[Kind]:
-    """One layout for each split asked for. All bad usage is refused here, before any work."""
+    corpus: str, configs: Names, splits: Names, layout_class: type[LayoutT], options: dict[str, Any]
+) -> list[LayoutT]:
+    """Return a layout for each requested split. Refuse bad names and options before any work."""
     corpus_class = builder_class(corpus)
-    layouts: dict[str, Kind] = {}
+    layouts: dict[str, LayoutT] = {}
     for config in listed(configs) or [corpus_class.DEFAULT_CONFIG_NAME]:
         builder = corpus_class.recipe(config, **options)
         for split in listed(splits) or builder.config.listed_splits:
-            layout = kind(builder, split)
+            layout = layout_class(builder, split)
             if builder.config.rows_of(layout.split) == 0 or not layout.rows:
                 raise ValueError(f"{layout.location} would have 0 rows; leave that split out")
-            if layouts.setdefault(layout.location, layout).builder is not builder:
+            if layout.location not in layouts:
+                layouts[layout.location] = layout
+            elif layouts[layout.location].builder is not builder:
                 raise ValueError(f"two of these configs would both be written to {layout.location}")
     return list(layouts.values())
 
 
-def _say_when_waiting(client: Any, done: Event) -> None:
+def _warn_when_no_workers(client: Any, done: Event) -> None:
+    """Print a hint each time that the cluster is left with no workers, until `done` is set."""
     had_workers = True
     while not done.is_set():
         has_workers = bool(client.nthreads())
@@ -67,11 +79,28 @@ def _say_when_waiting(client: Any, done: Event) -> None:
             address = client.scheduler.address
             tqdm.write(f"Waiting for a worker; start one with `dask worker {address}`", sys.stderr)
         had_workers = has_workers
-        done.wait(WATCH_SECONDS)
+        done.wait(WORKER_POLL_SECONDS)
+
+
+@contextmanager
+def _cluster_executor(scheduler: str) -> Iterator[Executor]:
+    from distributed import Client
+
+    with Client(scheduler, set_as_default=False) as client:
+        done = Event()
+        watcher = Thread(target=_warn_when_no_workers, args=(client, done), daemon=True)
+        watcher.start()
+        try:
+            yield client.get_executor(pure=False)
+        finally:
+            done.set()
+            watcher.join(WORKER_POLL_SECONDS)
 
 
 @dataclass(frozen=True)
-class Settings:
+class BuildSettings:
+    """The arguments of `build` that do not affect the rows."""
+
     workers: int | None
     scheduler: str | None
     overwrite: bool
@@ -86,108 +115,122 @@ class Settings:
         if self.scheduler is not None and not find_spec("distributed"):
             raise ValueError('a scheduler needs Dask: pip install ".[cluster]"')
 
-    @contextmanager
-    def executor(self) -> Iterator[Executor]:
+    def executor(self) -> AbstractContextManager[Executor]:
         if self.scheduler is None:
-            with ThreadPoolExecutor(self.workers or usable_cores()) as threads:
-                yield threads
-        else:
-            from distributed import Client
-
-            with Client(self.scheduler, set_as_default=False) as client:
-                done = Event()
-                watcher = Thread(target=_say_when_waiting, args=(client, done), daemon=True)
-                watcher.start()
-                try:
-                    yield client.get_executor(pure=False)
-                finally:
-                    done.set()
-                    watcher.join(WATCH_SECONDS)
+            return ThreadPoolExecutor(self.workers or usable_cores())
+        return _cluster_executor(self.scheduler)
 
 
-def _resolve(
-    root: Path, manifest: Manifest, layouts: Sequence[Layout], settings: Settings
+def _bytes_to_write(root: Path, manifest: Manifest, layout: Layout) -> int:
+    existing = manifest.parts.get(layout.location)
+    if existing is None or existing.fingerprint != layout.fingerprint:
+        return layout.estimate_bytes()
+    missing = [shard for shard in existing.shards if not (root / shard.files[0]).exists()]
+    if not missing:
+        return 0
+    return layout.estimate_bytes() * len(missing) // len(existing.shards)
+
+
+def _choose_part(
+    root: Path, existing: Part | None, layout: Layout, settings: BuildSettings
+) -> Part:
+    """Return the existing part if the build can resume it, or else a new one."""
+    if existing is not None:
+        has_same_rows = existing.fingerprint == layout.fingerprint
+        if has_same_rows and layout.is_covered_by(existing.shards):
+            return existing
+        if not has_same_rows and not settings.overwrite:
+            raise existing.conflict_error(layout.options, str(root))
+    return layout.plan_part(settings.max_shard_bytes)
+
+
+def _plan_parts(
+    root: Path, manifest: Manifest, layouts: Sequence[Layout], settings: BuildSettings
 ) -> list[Part]:
-    """The part that each layout continues or starts. Changes nothing."""
-    needed = 0
+    """Return the part to write for each layout, or refuse the build. This changes nothing."""
+    sizes.require_space(root, sum(_bytes_to_write(root, manifest, layout) for layout in layouts))
+    our_files = manifest.files
+    parts = []
     for layout in layouts:
-        held = manifest.parts.get(layout.location)
-        if held is None or held.fingerprint != layout.fingerprint:
-            needed += layout.bytes_needed()
-        elif absent := [shard for shard in held.shards if not (root / shard.files[0]).exists()]:
-            needed += layout.bytes_needed() * len(absent) // len(held.shards)
-    sizes.require_space(root, needed)
-
-    parts, ours = [], manifest.files
-    for layout in layouts:
-        held = manifest.parts.get(layout.location)
-        same = held is not None and held.fingerprint == layout.fingerprint
-        if held and not same and not settings.overwrite:
-            raise held.conflict(layout.options, str(root))
-        if held and same and layout.covers(held.shards):
-            part = held
-        else:
-            part = layout.part(settings.max_shard_bytes)
-        names = [*part.files, *layout.strays(root, ours)]
-        for name in names if held else [layout.location, *names]:
-            if name not in ours and (root / name).exists():
+        existing = manifest.parts.get(layout.location)
+        part = _choose_part(root, existing, layout, settings)
+        names = [*part.files, *layout.stray_files(root, our_files)]
+        if existing is None:
+            names.insert(0, layout.location)
+        for name in names:
+            if name not in our_files and (root / name).exists():
                 raise ValueError(f"{root / name} is in the way, and synthsets did not write it")
-        layout.index(root, listed=True)  # a card that cannot be changed should fail now
+        # If the index cannot be edited, fail before any shard is written.
+        layout.index_files(root, listed=True)
         parts.append(part)
     return parts
 
 
-def _make_shards(folder: Folder, layouts: Sequence[Layout], executor: Executor) -> Counter[str]:
+def _largest_first(layout: Layout, shards: list[Shard]) -> list[Shard]:
+    """Sort the small shards last, so that the workers finish together."""
+    runs = layout.builder.size_runs(layout.split)
+    return sorted(shards, key=lambda shard: -sizes.total_bytes(runs, shard.indices))
+
+
+def _write_shards(
+    folder: LockedFolder, layouts: Sequence[Layout], executor: Executor
+) -> Counter[str]:
+    """Write the missing and damaged shards, and return how many there were at each location."""
     parts = {layout.location: folder.manifest.parts[layout.location] for layout in layouts}
-    left = {location: len(part.shards) for location, part in parts.items()}
-    written: Counter[str] = Counter()
+    shards_left = {location: len(part.shards) for location, part in parts.items()}
+    shards_written: Counter[str] = Counter()
+    total_rows = sum(part.rows for part in parts.values())
     version = folder.manifest.data_version
-    futures, total = {}, sum(part.rows for part in parts.values())
+    jobs = {}
     try:
         for layout in layouts:
-            size = partial(sizes.total_bytes, layout.builder.size_runs(layout.split))
-            # Small shards go last, so that the workers finish together.
-            for shard in sorted(parts[layout.location].shards, key=lambda at: -size(at.indices)):
+            for shard in _largest_first(layout, parts[layout.location].shards):
                 job = ShardJob(layout, shard, folder.root, folder.scratch, version)
-                futures[executor.submit(ShardJob.make, job)] = job
-        with tqdm(total=total, desc="Building", unit=" rows", unit_scale=True) as progress:
-            for future in as_completed(futures):
-                job = futures[future]
+                jobs[executor.submit(ShardJob.run, job)] = job
+        with tqdm(total=total_rows, desc="Building", unit=" rows", unit_scale=True) as progress:
+            for future in as_completed(jobs):
+                job = jobs[future]
                 location = job.layout.location
-                job.shard.sha256, is_new = future.result()
-                written[location] += is_new
-                left[location] -= 1
+                job.shard.sha256, was_written = future.result()
+                if was_written:
+                    shards_written[location] += 1
+                shards_left[location] -= 1
                 progress.update(job.shard.rows)
-                if not left[location]:
-                    folder.finish(job.layout, parts[location])
+                if shards_left[location] == 0:
+                    folder.finish_split(job.layout, parts[location])
     finally:
-        for future in futures:
+        for future in jobs:
             future.cancel()
-    return written
+    return shards_written
 
 
-def build_layouts(layouts: Sequence[Layout], root: Path, settings: Settings) -> list[Built]:
-    # Refusals come before the folder exists, and again once no other build can change it.
+def build_layouts(
+    layouts: Sequence[Layout], root: Path, settings: BuildSettings
+) -> list[BuiltSplit]:
+    """Write the layouts to `root`, and keep any shards that are already intact."""
+    # Plan before locking, so that a refused build creates no folder.
     manifest = read_manifest(root, layouts[0])
-    parts = _resolve(root, manifest, layouts, settings)
-    with hold(root, layouts[0]) as folder:
-        if folder.manifest != manifest:
-            parts = _resolve(root, folder.manifest, layouts, settings)
+    parts = _plan_parts(root, manifest, layouts, settings)
+    with lock_folder(root, layouts[0]) as folder:
+        if folder.manifest != manifest:  # another build wrote there in the meantime
+            parts = _plan_parts(root, folder.manifest, layouts, settings)
         with settings.executor() as executor:
             for layout, part in zip(layouts, parts, strict=True):
-                if folder.manifest.parts.get(layout.location, part) != part:
-                    folder.withdraw(layout)
-                part.options = layout.options  # an earlier release may have recorded paths
+                existing = folder.manifest.parts.get(layout.location)
+                if existing is not None and existing != part:
+                    folder.delete_split(layout)
+                # A part from release 0.1.0 may have recorded local paths as its options.
+                part.options = layout.options
                 folder.manifest.parts[layout.location] = part
-            folder.save()
-            written = _make_shards(folder, layouts, executor)
+            folder.save_manifest()
+            shards_written = _write_shards(folder, layouts, executor)
     return [
-        Built(
-            layout.location,
-            part.rows,
-            len(part.shards),
-            written[layout.location],
-            sum((root / name).stat().st_size for name in part.files),
+        BuiltSplit(
+            location=layout.location,
+            rows=part.rows,
+            shards=len(part.shards),
+            shards_written=shards_written[layout.location],
+            bytes=sum((root / name).stat().st_size for name in part.files),
         )
         for layout, part in zip(layouts, parts, strict=True)
     ]
@@ -203,15 +246,45 @@ def build(
     workers: int | None = None,
     scheduler: str | None = None,
     overwrite: bool = False,
-    max_shard_bytes: int = SHARD_BYTES,
+    max_shard_bytes: int = DEFAULT_SHARD_BYTES,
     **options: Any,
-) -> list[Built]:
-    """Write splits to `out`, validating every row. The same call resumes or repairs a build.
+) -> list[BuiltSplit]:
+    """Write splits to a folder, and validate every row.
 
-    `overwrite` replaces splits that were built there with other options. `max_shard_bytes` counts
-    bytes before compression.
+    The same call resumes a build that was stopped, and repairs one that is damaged.
+
+    Args:
+        corpus: The name of a corpus.
+        configs: The name of a config, a list of names, or None for the default config.
+        out: The folder to write. It must be new, empty or from an earlier build, except that Zarr
+            stores may share a folder with other files.
+        splits: The name of a split, a list of names, or None for all of a config's listed splits.
+        format: "parquet" for `datasets.load_dataset`, "arrow" for `datasets.load_from_disk`, or
+            "zarr" for `xarray.open_zarr`. Only some corpora have a Zarr layout.
+        workers: The number of threads. By default there is one for each usable core.
+        scheduler: The address of a Dask scheduler, to use its workers instead of threads.
+        overwrite: Whether to replace splits that were built there with other options.
+        max_shard_bytes: The approximate size of a shard, before compression.
+        **options: The corpus's options, such as `rows` and `seed`.
+
+    Returns:
+        A named tuple for each split, with its `location` in the folder, its number of `rows` and
+            `shards`, the number of `shards_written` by this call, and its `bytes` on disk.
+
+    Raises:
+        ValueError: If an argument is bad, or the folder holds data that this build would replace.
+        OSError: If the disk is too small, the manifest is unreadable, or another build is writing
+            to the folder.
+
+    Examples:
+        >>> arguments = {"out": "out", "splits": "test", "rows": 5}
+        >>> (built,) = synthsets.build("zoology_multihop", "N8-H2-V4096", **arguments)
+        >>> built.location, built.rows, built.shards_written
+        ('N8-H2-V4096/test', 5, 1)
+        >>> synthsets.build("zoology_multihop", "N8-H2-V4096", **arguments)[0].shards_written
+        0
     """
-    settings = Settings(workers, scheduler, overwrite, max_shard_bytes)
-    kind = LAYOUTS[check_choice("format", format, LAYOUTS)]
-    layouts = plan_layouts(corpus, configs, splits, kind, options)
+    settings = BuildSettings(workers, scheduler, overwrite, max_shard_bytes)
+    layout_class = LAYOUTS[check_choice("format", format, LAYOUTS)]
+    layouts = plan_layouts(corpus, configs, splits, layout_class, options)
     return build_layouts(layouts, Path(out).expanduser().absolute(), settings)

@@ -1,4 +1,9 @@
-"""A built folder while one build holds it. Every step leaves it safe to kill and resume."""
+"""Writes to a build's output folder. A build can be killed at any step, and then resumed.
+
+Every file is written in a scratch folder and then renamed into place. The manifest gets a split's
+digests only when a split finishes. Until then, each shard's digest is in a small file of its own,
+called its receipt.
+"""
 
 import shutil
 import socket
@@ -12,34 +17,36 @@ from filelock import FileLock, Timeout
 
 from synthsets._core.files import write_atomically
 from synthsets.export.layout import Layout
-from synthsets.loading.manifest import MANIFEST_NAME, Manifest, Part, Shard, digest_of
+from synthsets.loading.manifest import MANIFEST_NAME, Manifest, Part, Shard, digest_of_files
 from synthsets.seeds import derive
 
+# This holds the lock, the scratch folder and the receipts.
 WORK_FOLDER = ".synthsets"
 
 
 @dataclass(frozen=True)
 class ShardJob:
-    """What a thread or a cluster's worker needs to make one shard."""
+    """What a thread or a cluster's worker needs to write one shard."""
 
     layout: Layout
     shard: Shard
     root: Path
     scratch: Path
-    data_version: int  # of the corpus that planned the build
+    data_version: int  # on the machine that planned the build
 
     def _require_same_rows(self) -> None:
+        """Raise `OSError` if this worker would generate other rows than the planner expects."""
         builder = self.layout.builder
-        # The builder's own config was pickled with its version, so a new one must be asked.
+        # The pickled builder carries the planner's version, so ask a new builder for the worker's.
         version = type(builder).recipe().data_version
         if version != self.data_version:
-            differs = f"has {builder.NAME} v{version}, not v{self.data_version}"
+            problem = f"has {builder.NAME} v{version}, not v{self.data_version}"
         elif builder.fingerprint(self.layout.split) != self.layout.fingerprint:
-            differs = f"would make other rows for {self.layout.location}"
+            problem = f"would make other rows for {self.layout.location}"
         else:
             return
         raise OSError(
-            f"the worker on {socket.gethostname()} {differs}; give every node the same synthsets "
+            f"the worker on {socket.gethostname()} {problem}; give every node the same synthsets "
             "and the same files, and run the build again"
         )
 
@@ -50,32 +57,32 @@ class ShardJob:
         )
         return self.root / WORK_FOLDER / "receipts" / f"{key:032x}"
 
-    def make(self) -> tuple[str | None, bool]:
-        """The shard's digest, and whether it had to be written."""
+    def run(self) -> tuple[str | None, bool]:
+        """Write the shard unless it is intact. Return its digest, and whether it was written."""
         if not self.scratch.is_dir():
             raise OSError(f"a worker cannot see {self.root}; all must share it, at the same path")
         paths = [self.root / name for name in self.shard.files]
-        known = self._receipt.read_text() if self._receipt.exists() else self.shard.sha256
-        if known and digest_of(paths) == known:
-            return known, False
+        recorded_digest = self._receipt.read_text() if self._receipt.exists() else self.shard.sha256
+        if recorded_digest and digest_of_files(paths) == recorded_digest:
+            return recorded_digest, False
         self._require_same_rows()
-        staged = [self.scratch / uuid4().hex for _ in paths]
-        self.layout.write(self.shard.indices, staged)
-        digest = digest_of(staged)
-        # The receipt comes first, so that a shard which has appeared is never made again.
+        scratch_paths = [self.scratch / uuid4().hex for _ in paths]
+        self.layout.write(self.shard.indices, scratch_paths)
+        digest = digest_of_files(scratch_paths)
+        # Write the receipt first, so that a resumed build keeps every shard that is in place.
         write_atomically(self._receipt, str(digest).encode(), self.scratch)
-        for source, path in zip(staged, paths, strict=True):
+        for scratch_path, path in zip(scratch_paths, paths, strict=True):
             path.parent.mkdir(parents=True, exist_ok=True)
-            source.replace(path)
+            scratch_path.replace(path)
         return digest, True
 
 
 def read_manifest(root: Path, layout: Layout) -> Manifest:
-    """The folder's manifest, or an empty one. Refuses a folder that cannot take this layout."""
+    """Return the folder's manifest, or an empty one. Refuse a folder that cannot take `layout`."""
     empty = Manifest(layout.builder.NAME, layout.builder.data_version, layout.FORMAT)
     if (root / MANIFEST_NAME).exists():
         manifest = Manifest.read(root / MANIFEST_NAME)
-        manifest.require_same(empty, str(root))
+        manifest.require_compatible(empty, str(root))
         return manifest
     if root.exists() and not root.is_dir():
         raise ValueError(f"{root} is a file; choose a new or empty folder")
@@ -89,7 +96,9 @@ def read_manifest(root: Path, layout: Layout) -> Manifest:
 
 
 @dataclass
-class Folder:
+class LockedFolder:
+    """An output folder that no other build can write to. `lock_folder` makes one."""
+
     root: Path
     manifest: Manifest
     scratch: Path
@@ -99,36 +108,40 @@ class Folder:
             (self.root / name).parent.mkdir(parents=True, exist_ok=True)
             write_atomically(self.root / name, content, self.scratch)
 
-    def save(self) -> None:
+    def save_manifest(self) -> None:
         self._write({MANIFEST_NAME: self.manifest.to_bytes()})
 
-    def withdraw(self, layout: Layout) -> None:
-        """Delete a part, after hiding it from readers."""
+    def delete_split(self, layout: Layout) -> None:
+        """Hide a split from readers, and then delete its files."""
         part = self.manifest.parts[layout.location]
         part.complete = False
-        self.save()
+        self.save_manifest()
         delete_files(self.root, list(part.metadata))
-        self._write(layout.index(self.root, listed=False))
+        self._write(layout.index_files(self.root, listed=False))
         delete_files(self.root, part.files)
 
-    def finish(self, layout: Layout, part: Part) -> None:
-        self._write(layout.metadata(part.shards) | layout.index(self.root, listed=True))
-        # An earlier release may have spelled these files otherwise.
-        part.metadata, part.complete = layout.metadata_digests(part.shards), True
-        self.save()
+    def finish_split(self, layout: Layout, part: Part) -> None:
+        """Make a split visible to readers, once all its shards are written."""
+        self._write(layout.metadata_files(part.shards) | layout.index_files(self.root, listed=True))
+        # A part from an earlier release may hold the digests of differently formatted metadata.
+        part.metadata = layout.metadata_digests(part.shards)
+        part.complete = True
+        self.save_manifest()
 
 
 def delete_files(root: Path, names: list[str]) -> None:
     """Delete these files, and the folders that this empties."""
     for name in names:
         (root / name).unlink(missing_ok=True)
-    for parent in sorted({parent for name in names for parent in Path(name).parents}, reverse=True):
-        with suppress(OSError):
+    parents = {parent for name in names for parent in Path(name).parents}
+    for parent in sorted(parents, reverse=True):
+        with suppress(OSError):  # it is not empty
             (root / parent).rmdir()
 
 
 @contextmanager
-def hold(root: Path, layout: Layout) -> Iterator[Folder]:
+def lock_folder(root: Path, layout: Layout) -> Iterator[LockedFolder]:
+    """Create and lock an output folder. Raise `OSError` if another build has the lock."""
     work = root / WORK_FOLDER
     work.mkdir(parents=True, exist_ok=True)
     try:
@@ -136,9 +149,9 @@ def hold(root: Path, layout: Layout) -> Iterator[Folder]:
     except Timeout:
         raise OSError(f"another build is writing to {root}; wait for it to end") from None
     with lock:
-        # This also stops any worker that outlived its build: it has nowhere to stage a shard.
+        # This also stops any worker left over from a killed build: it has nowhere to write.
         shutil.rmtree(work / "scratch", ignore_errors=True)
-        folder = Folder(root, read_manifest(root, layout), work / "scratch" / uuid4().hex)
+        folder = LockedFolder(root, read_manifest(root, layout), work / "scratch" / uuid4().hex)
         folder.scratch.mkdir(parents=True)
         (work / "receipts").mkdir(exist_ok=True)
         try:

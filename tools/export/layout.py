@@ -1,4 +1,8 @@
-"""How one split lies in a folder: what every format provides."""
+"""The base class of the export formats. A layout says how one split is stored in a folder.
+
+A split has three kinds of file. Shards hold its rows. Metadata files describe this split alone.
+The index tells readers which data is there, and may be shared with other splits or edited by users.
+"""
 
 import hashlib
 from abc import ABC, abstractmethod
@@ -14,15 +18,19 @@ from synthsets.loading.manifest import Part, Shard
 
 
 class Layout(ABC):
+    """The files of one split in one format."""
+
     FORMAT: ClassVar[str]
-    # Whether its names are its own, so that it can lie beside other people's files.
+    # Whether its file names are distinctive enough to share a folder with other people's files.
     SHARES_FOLDER: ClassVar[bool] = False
 
     def __init__(self, builder: CorpusBuilder, split: str, fingerprint: str | None = None) -> None:
-        """A manifest gives the `fingerprint`, since its options may be too few to find it."""
-        self.builder, self.split = builder, builder.config.split_named(split)
-        self.spelled_split, self.fingerprint = split, fingerprint or builder.fingerprint(self.split)
-        self.location = f"{builder.config.name}/{self.split}"
+        """Pass `fingerprint` from a manifest, whose options may not suffice to recompute it."""
+        self.builder = builder
+        self.split = builder.config.split_named(split)
+        self.requested_split = split  # may be an alias, such as "val"
+        self.fingerprint = fingerprint or builder.fingerprint(self.split)
+        self.location = f"{builder.config.name}/{self.split}"  # its key in the manifest
 
     @property
     def options(self) -> dict[str, Any]:
@@ -33,14 +41,16 @@ class Layout(ABC):
         return range(self.builder.num_rows(self.split))
 
     @abstractmethod
-    def cut(self, max_shard_bytes: int) -> list[range]:
-        """The rows of each shard."""
+    def shard_ranges(self, max_shard_bytes: int) -> list[range]:
+        """Return the rows of each shard."""
 
     @abstractmethod
-    def shards(self, ranges: Sequence[range]) -> list[Shard]: ...
+    def shards(self, ranges: Sequence[range]) -> list[Shard]:
+        """Return a shard, with its file names, for each range of rows."""
 
     @abstractmethod
-    def bytes_needed(self) -> int: ...
+    def estimate_bytes(self) -> int:
+        """Estimate the split's size on disk by encoding a sample."""
 
     @abstractmethod
     def write(self, rows: range, paths: list[Path]) -> None:
@@ -50,50 +60,60 @@ class Layout(ABC):
     def validate(self, rows: range, paths: list[Path]) -> None:
         """Read one shard back, and raise `ValueError` unless it holds that many valid rows."""
 
-    def metadata(self, shards: list[Shard]) -> dict[str, bytes]:
-        """The small files without which the split does not open."""
+    def metadata_files(self, shards: list[Shard]) -> dict[str, bytes]:
+        """Return the small files that a reader needs in order to open the split."""
         return {}
 
     @property
     @abstractmethod
     def index_name(self) -> str:
-        """The file in which readers look for this split."""
+        """Return the name of the file in which readers look for this split."""
 
     @abstractmethod
-    def index(self, folder: Path, listed: bool) -> dict[str, bytes]:
-        """The files that tell readers what is there, with this split put in or taken out."""
+    def index_files(self, folder: Path, listed: bool) -> dict[str, bytes]:
+        """Return the folder's index with this split added, or removed if `listed` is false."""
 
     @abstractmethod
     def is_listed(self, folder: Path) -> bool:
-        """Whether readers get this split as written. `ValueError` names a damaged index."""
+        """Return whether the index describes this split. Raise `ValueError` if it is damaged."""
 
     @abstractmethod
-    def reader_files(self, folder: Path) -> list[Path]:
-        """Files that a reader would take for a part of this split, whoever wrote them."""
+    def matching_files(self, folder: Path) -> list[Path]:
+        """Return the files that a reader could load as part of this split, whoever wrote them."""
 
     def listed_locations(self, folder: Path) -> list[str]:
-        """Every split in the index that this one shares."""
+        """Return the location of every split in the same index as this one."""
         return []
 
-    def covers(self, shards: list[Shard]) -> bool:
-        """Whether these are all the shards of a plan, going by their rows and their names."""
-        ends = list(accumulate((shard.rows for shard in shards), initial=0))
-        planned = self.shards([range(*span) for span in pairwise(ends)])
+    def is_covered_by(self, shards: list[Shard]) -> bool:
+        """Return whether these shards cover the whole split in order, under the expected names."""
+        if not shards:
+            return False
+        bounds = list(accumulate((shard.rows for shard in shards), initial=0))
+        expected = self.shards([range(start, stop) for start, stop in pairwise(bounds)])
         count = None
-        with suppress(ValueError):  # recorded options may be too few to count the rows
+        with suppress(ValueError):  # the recorded options may not suffice to count the rows
             count, _ = self.builder.outline(self.split)
-        unsigned = [replace(shard, sha256=None) for shard in shards]
-        return bool(shards) and unsigned == planned and count in (None, ends[-1])
+        without_digests = [replace(shard, sha256=None) for shard in shards]
+        return without_digests == expected and count in (None, bounds[-1])
 
-    def strays(self, folder: Path, ours: set[str]) -> list[str]:
-        names = (path.relative_to(folder).as_posix() for path in self.reader_files(folder))
-        return sorted(set(names) - ours)
+    def stray_files(self, folder: Path, known_files: set[str]) -> list[str]:
+        """Return the files that a reader could load as part of this split, but for known ones."""
+        names = {path.relative_to(folder).as_posix() for path in self.matching_files(folder)}
+        return sorted(names - known_files)
 
     def metadata_digests(self, shards: list[Shard]) -> dict[str, str]:
-        files = self.metadata(shards).items()
-        return {name: hashlib.sha256(content).hexdigest() for name, content in files}
+        files = self.metadata_files(shards)
+        return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
 
-    def part(self, max_shard_bytes: int) -> Part:
-        shards, config = self.shards(self.cut(max_shard_bytes)), self.builder.config.name
-        metadata = self.metadata_digests(shards)
-        return Part(config, self.spelled_split, self.options, self.fingerprint, shards, metadata)
+    def plan_part(self, max_shard_bytes: int) -> Part:
+        """Return the split's entry in the manifest, before any shard is written."""
+        shards = self.shards(self.shard_ranges(max_shard_bytes))
+        return Part(
+            config=self.builder.config.name,
+            split=self.requested_split,
+            options=self.options,
+            fingerprint=self.fingerprint,
+            shards=shards,
+            metadata=self.metadata_digests(shards),
+        )

@@ -1,4 +1,4 @@
-"""Reading stored rows back in bounded memory."""
+"""Reads stored rows back in bounded memory."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,7 +14,7 @@ ZARR_READ_BYTES = 64_000_000
 
 
 def read_tables(path: Path, row_bytes: int) -> Iterator[pa.Table]:
-    """A Parquet file or an Arrow stream, a batch at a time."""
+    """Yield the rows of a Parquet file or an Arrow stream, a batch at a time."""
     if path.suffix == ".parquet":
         batch_rows = sizes.rows_within(sizes.BATCH_BYTES, row_bytes)
         batches = pq.ParquetFile(path, pre_buffer=False).iter_batches(batch_rows, use_threads=False)
@@ -28,15 +28,18 @@ def read_tables(path: Path, row_bytes: int) -> Iterator[pa.Table]:
 def read_store(
     path: Path, store: ZarrStore, rows: range | None = None
 ) -> Iterator[tuple[range, dict[str, Array]]]:
-    """Those of the store's variables that `path` holds, as `xarray` gives them to users."""
+    """Yield each batch's rows and arrays, read through `xarray` as users read them.
+
+    `path` must hold the store's first variable. The others are read if they are there.
+    """
     import xarray
 
     stored = xarray.open_zarr(path, chunks=None)
-    main = next(iter(store.variables))
-    require_columns(list(map(str, stored.data_vars)), [main])
+    first_variable = next(iter(store.variables))
+    require_columns(list(map(str, stored.data_vars)), [first_variable])
     names = [name for name in store.variables if name in stored]
-    step = sizes.rows_within(
-        ZARR_READ_BYTES, sum(store.variables[name].row_bytes for name in names)
-    )
-    for piece in sizes.pieces(range(len(stored[main])) if rows is None else rows, step):
-        yield piece, {name: stored[name][piece.start : piece.stop].to_numpy() for name in names}
+    row_bytes = sum(store.variables[name].row_bytes for name in names)
+    if rows is None:
+        rows = range(len(stored[first_variable]))
+    for batch in sizes.pieces(rows, sizes.rows_within(ZARR_READ_BYTES, row_bytes)):
+        yield batch, {name: stored[name][batch.start : batch.stop].to_numpy() for name in names}

@@ -1,4 +1,4 @@
-"""A split as Parquet files beside a card, or as Arrow files for `load_from_disk`."""
+"""Stores a split as Parquet files beside a card, or as Arrow files for `load_from_disk`."""
 
 import json
 from abc import abstractmethod
@@ -20,26 +20,34 @@ from synthsets.loading.card import CARD_NAME, Card
 from synthsets.loading.manifest import Shard
 
 SAMPLE_BYTES = 1_000_000
-TINY_SHARD_BYTES, MAX_TINY_SHARDS = 100_000, 1000
+# Very many shards below this size suggest that the user meant megabytes and gave bytes.
+TINY_SHARD_BYTES = 100_000
+MAX_TINY_SHARDS = 1000
+FINGERPRINT_DIGITS = 12  # in the name of a Parquet file
 
 
 class TableLayout(Layout):
-    @abstractmethod
-    def file_name(self, numbering: str) -> str: ...
+    """What Parquet and Arrow share: each shard is one file, written from Arrow tables."""
 
     @abstractmethod
-    def open_writer(self, sink: Any) -> Any: ...
+    def file_name(self, numbering: str) -> str:
+        """Return a shard's path in the folder, for a numbering such as "00000-of-00003" or "*"."""
 
-    def cut(self, max_shard_bytes: int) -> list[range]:
+    @abstractmethod
+    def open_writer(self, sink: Any) -> Any:
+        """Return a `pyarrow` writer for a path or a stream."""
+
+    def shard_ranges(self, max_shard_bytes: int) -> list[range]:
         ranges = sizes.cut(self.builder.size_runs(self.split), self.rows, max_shard_bytes)
-        first = list(islice(ranges, MAX_TINY_SHARDS + 1))
-        if len(first) > MAX_TINY_SHARDS and max_shard_bytes < TINY_SHARD_BYTES:
+        # Take only enough to decide, because a mistaken size can give billions of ranges.
+        first_ranges = list(islice(ranges, MAX_TINY_SHARDS + 1))
+        if len(first_ranges) > MAX_TINY_SHARDS and max_shard_bytes < TINY_SHARD_BYTES:
             raise ValueError(
                 f"a shard size of {max_shard_bytes:,} bytes would cut {self.location} into more "
                 f"than {MAX_TINY_SHARDS:,} files; the size is in bytes, so write one like 64MB "
                 "(in Python, 64_000_000)"
             )
-        return [*first, *ranges]
+        return [*first_ranges, *ranges]
 
     def shards(self, ranges: Sequence[range]) -> list[Shard]:
         return [
@@ -52,13 +60,15 @@ class TableLayout(Layout):
             for table in tables:
                 writer.write_table(table)
 
-    def bytes_needed(self) -> int:
+    def estimate_bytes(self) -> int:
         count = sizes.rows_within(SAMPLE_BYTES, self.builder.row_bytes())
-        sample, sink = self.builder.table(self.split, self.rows[-count:]), pa.MockOutputStream()
+        sample = self.builder.table(self.split, self.rows[-count:])
+        sink = pa.MockOutputStream()
         self._write_tables(sink, [sample])
         return int(self.builder.split_bytes(self.split) * sink.size() / sample.nbytes)
 
     def _validated(self, tables: Iterable[pa.Table], rows: range) -> Iterator[pa.Table]:
+        """Yield each table after validating it, and check the row count at the end."""
         count = 0
         for table in tables:
             self.builder.validate(table, rows.start + count)
@@ -78,15 +88,18 @@ class TableLayout(Layout):
 
 
 class ParquetLayout(TableLayout):
+    """Parquet files for `datasets.load_dataset`. The index is the dataset card."""
+
     FORMAT = "parquet"
     index_name = CARD_NAME
 
     def file_name(self, numbering: str) -> str:
-        # `load_dataset` keys its cache on the card, so other rows must have another pattern there.
-        return f"{self.location}-{self.fingerprint[:12]}-{numbering}.parquet"
+        # `load_dataset` keys its cache on the card, so different rows need different names.
+        return f"{self.location}-{self.fingerprint[:FINGERPRINT_DIGITS]}-{numbering}.parquet"
 
     @property
     def pattern(self) -> str:
+        """Return the glob pattern under which the card lists this split."""
         return self.file_name("*")
 
     def open_writer(self, sink: Any) -> Any:
@@ -95,41 +108,47 @@ class ParquetLayout(TableLayout):
             sink,
             schema,
             compression="zstd",
-            write_page_index=True,  # the Hub's viewer finds a row by it
+            write_page_index=True,  # the Hub's viewer uses it to find a row
             use_dictionary=self.builder.PARQUET_DICTIONARY,
             write_statistics=[field.name for field in schema if pa.types.is_integer(field.type)],
         )
 
-    def _card(self, folder: Path) -> Card:
+    def _read_card(self, folder: Path) -> Card:
+        """Return the folder's card, or a new one if it is missing or empty."""
         path = folder / CARD_NAME
-        is_written = path.exists() and path.stat().st_size
-        return Card.read(path) if is_written else Card.for_data(type(self.builder))
+        if path.exists() and path.stat().st_size > 0:
+            return Card.read(path)
+        return Card.for_data(type(self.builder))
 
-    def index(self, folder: Path, listed: bool) -> dict[str, bytes]:
-        card = self._card(folder)
+    def index_files(self, folder: Path, listed: bool) -> dict[str, bytes]:
+        card = self._read_card(folder)
         card.set_paths(self.builder, {self.split: self.pattern if listed else None})
         return {CARD_NAME: card.render().encode()}
 
     def is_listed(self, folder: Path) -> bool:
-        card, config = self._card(folder), self.builder.config.name
+        card = self._read_card(folder)
+        config = self.builder.config.name
         return (
             card.paths(config).get(self.split) == self.pattern
             and not card.entry(config).get("data_dir")
             and card.columns(config) in ([], self.builder.schema.names)
-            # We read some cards in which `datasets` finds no YAML.
+            # Our parser is more lenient, so check that `datasets` finds the YAML too.
             and "configs" in DatasetCard.load(folder / CARD_NAME).data
         )
 
-    def reader_files(self, folder: Path) -> list[Path]:
+    def matching_files(self, folder: Path) -> list[Path]:
         return list(folder.glob(self.pattern))
 
     def listed_locations(self, folder: Path) -> list[str]:
-        card = self._card(folder)
+        card = self._read_card(folder)
         return [f"{config}/{split}" for config in card.config_names for split in card.paths(config)]
 
 
 class ArrowLayout(TableLayout):
-    """What `save_to_disk` writes. Features are left to the schema, which every release reads."""
+    """The files that `save_to_disk` writes. The index is the config's `dataset_dict.json`.
+
+    The metadata lists no features. Every release of `datasets` can infer them from the schema.
+    """
 
     FORMAT = "arrow"
 
@@ -139,7 +158,7 @@ class ArrowLayout(TableLayout):
     def open_writer(self, sink: Any) -> Any:
         return pa.ipc.new_stream(sink, self.builder.schema)
 
-    def metadata(self, shards: list[Shard]) -> dict[str, bytes]:
+    def metadata_files(self, shards: list[Shard]) -> dict[str, bytes]:
         names = [Path(shard.files[0]).name for shard in shards]
         state = saved_state(names, self.fingerprint, self.split)
         info = {"dataset_name": self.builder.NAME, "config_name": self.builder.config.name}
@@ -152,33 +171,38 @@ class ArrowLayout(TableLayout):
     def index_name(self) -> str:
         return f"{self.builder.config.name}/dataset_dict.json"
 
-    def _splits(self, folder: Path) -> set[str]:
+    def _listed_splits(self, folder: Path) -> set[str]:
         path = folder / self.index_name
         try:
             return set(json.loads(path.read_text(encoding="utf-8"))["splits"])
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             raise ValueError(f"{path} is missing or damaged; run its build again") from None
 
-    def index(self, folder: Path, listed: bool) -> dict[str, bytes]:
+    def index_files(self, folder: Path, listed: bool) -> dict[str, bytes]:
         try:
-            held = self._splits(folder)
-        except ValueError:  # a split has its state only while it is whole
+            splits = self._listed_splits(folder)
+        except ValueError:
+            # Rebuild the list. Only a complete split has a `state.json`.
             states = (folder / self.builder.config.name).glob("*/state.json")
-            held = {state.parent.name for state in states}
-        splits = held - {self.split} | ({self.split} if listed else set())
+            splits = {state.parent.name for state in states}
+        if listed:
+            splits.add(self.split)
+        else:
+            splits.discard(self.split)
         ordered = [split for split in self.builder.config.split_defaults() if split in splits]
         ordered += sorted(splits.difference(ordered))
         return {self.index_name: json.dumps({"splits": ordered}).encode()}
 
     def is_listed(self, folder: Path) -> bool:
-        return self.split in self._splits(folder)
+        return self.split in self._listed_splits(folder)
 
-    def reader_files(self, folder: Path) -> list[Path]:
-        # `load_from_disk` takes a folder with a state of its own for one split.
+    def matching_files(self, folder: Path) -> list[Path]:
+        # A `state.json` in the config's folder makes `load_from_disk` read it as a single split.
         return [
             *folder.glob(self.file_name("*")),
             *folder.glob(f"{self.builder.config.name}/state.json"),
         ]
 
     def listed_locations(self, folder: Path) -> list[str]:
-        return [f"{self.builder.config.name}/{split}" for split in sorted(self._splits(folder))]
+        config = self.builder.config.name
+        return [f"{config}/{split}" for split in sorted(self._listed_splits(folder))]

@@ -1,4 +1,4 @@
-"""A split as a compressed Zarr store."""
+"""Stores a split as a compressed Zarr store. A "document" is one of a store's JSON files."""
 
 import json
 from collections.abc import Sequence
@@ -16,142 +16,154 @@ from synthsets.export.readers import read_store
 from synthsets.loading.manifest import Shard
 from synthsets.stores import Variable, group_documents
 
-# Spelled out, because what `Blosc.get_config` gives depends on the release of numcodecs.
-BLOSC = {"cname": "zstd", "clevel": 1, "shuffle": 1, "blocksize": 0}
-# What decides the values that are read. Zarr rewrites the rest when a user appends to a store.
-DECISIVE_KEYS = ("shape", "chunks", "dtype", "fill_value", "order", "_ARRAY_DIMENSIONS")
-HUB_FOLDER_ENTRIES = 10_000
+# These are spelled out, because the result of `Blosc.get_config` differs between releases.
+BLOSC_SETTINGS = {"cname": "zstd", "clevel": 1, "shuffle": 1, "blocksize": 0}
+# These keys determine the values that are read. Zarr rewrites the others when a user appends.
+COMPARED_KEYS = ("shape", "chunks", "dtype", "fill_value", "order", "_ARRAY_DIMENSIONS")
+MAX_HUB_FOLDER_FILES = 10_000
+# An array's folder holds `.zarray` and `.zattrs` as well as its chunks.
+MAX_HUB_CHUNKS = MAX_HUB_FOLDER_FILES - 2
 
 
-def _document(path: Path) -> dict[str, Any]:
+def _read_document(path: Path) -> dict[str, Any]:
     try:
-        return {**json.loads(path.read_bytes())}
+        return {**json.loads(path.read_bytes())}  # a TypeError unless it is an object
     except (FileNotFoundError, ValueError, TypeError):
         raise ValueError(f"{path} is missing or damaged") from None
 
 
 class ZarrLayout(Layout):
+    """A store for `xarray.open_zarr`. A shard is every variable's chunks for a range of rows."""
+
     FORMAT = "zarr"
     SHARES_FOLDER = True
-    CODEC = Blosc(**BLOSC)
+    CODEC = Blosc(**BLOSC_SETTINGS)
 
     def __init__(self, builder: CorpusBuilder, split: str, fingerprint: str | None = None) -> None:
         super().__init__(builder, split, fingerprint)
         self.store = builder.zarr_store(split)
-        self.location, self._step = self.store.name, self.store.step
+        self.location = self.store.name
+        # Read this before rechunking, so that larger chunks do not make larger batches.
+        self._batch_rows = self.store.step
         self.store.variables = {
-            name: self._chunked(name, variable) for name, variable in self.store.variables.items()
+            name: self._rechunk(name, variable) for name, variable in self.store.variables.items()
         }
-        self._documents = self.store.array_documents({"id": "blosc", **BLOSC})
+        self._array_documents = self.store.array_documents({"id": "blosc", **BLOSC_SETTINGS})
 
-    def _chunked(self, name: str, variable: Variable) -> Variable:
+    def _rechunk(self, name: str, variable: Variable) -> Variable:
+        """Return the variable with the chunk size that this layout stores."""
         return variable
 
     def _chunks(self, rows: range) -> list[tuple[str, int]]:
-        variables = self.store.variables.items()
-        return [(name, chunk) for name, variable in variables for chunk in variable.chunks_of(rows)]
-
-    def cut(self, max_shard_bytes: int) -> list[range]:
-        variables = self.store.variables.values()
-        unit = max(variable.chunk_rows for variable in variables)
-        unit_bytes = unit * sum(variable.row_bytes for variable in variables)
-        return list(sizes.pieces(self.rows, unit * sizes.rows_within(max_shard_bytes, unit_bytes)))
-
-    def shards(self, ranges: Sequence[range]) -> list[Shard]:
-        variables = self.store.variables
+        """Return the variable and the number of each chunk that holds these rows."""
         return [
-            Shard(
-                [
-                    f"{self.location}/{name}/{variables[name].chunk_key(chunk)}"
-                    for name, chunk in self._chunks(rows)
-                ],
-                rows.start,
-                len(rows),
-            )
-            for rows in ranges
+            (name, chunk)
+            for name, variable in self.store.variables.items()
+            for chunk in variable.chunks_of(rows)
         ]
 
-    def bytes_needed(self) -> int:
-        sample = self.rows[: self._step]
-        encoded = (
-            self.CODEC.encode(self.store.read(name, sample)) for name in self.store.variables
+    def _chunk_files(self, rows: range) -> list[str]:
+        return [
+            f"{self.location}/{name}/{self.store.variables[name].chunk_key(chunk)}"
+            for name, chunk in self._chunks(rows)
+        ]
+
+    def shard_ranges(self, max_shard_bytes: int) -> list[range]:
+        # A shard is a multiple of the longest chunk, so that no two shards share a chunk.
+        variables = self.store.variables.values()
+        block_rows = max(variable.chunk_rows for variable in variables)
+        block_bytes = block_rows * sum(variable.row_bytes for variable in variables)
+        blocks_per_shard = sizes.rows_within(max_shard_bytes, block_bytes)
+        return list(sizes.pieces(self.rows, block_rows * blocks_per_shard))
+
+    def shards(self, ranges: Sequence[range]) -> list[Shard]:
+        return [Shard(self._chunk_files(rows), rows.start, len(rows)) for rows in ranges]
+
+    def estimate_bytes(self) -> int:
+        sample = self.rows[: self._batch_rows]
+        sample_bytes = sum(
+            len(self.CODEC.encode(self.store.read(name, sample))) for name in self.store.variables
         )
-        return sum(map(len, encoded)) * len(self.rows) // len(sample)
+        return sample_bytes * len(self.rows) // len(sample)
 
     def write(self, rows: range, paths: list[Path]) -> None:
-        path_of = dict(zip(self._chunks(rows), paths, strict=True))
-        waiting: dict[str, list[Array]] = {name: [] for name in self.store.variables}
-        for piece in sizes.pieces(rows, self._step):
-            arrays = {name: self.store.read(name, piece) for name in waiting}
-            self.store.validate(arrays, piece.start)
+        chunk_paths = dict(zip(self._chunks(rows), paths, strict=True))
+        # Each variable's batches are buffered until they fill one of its chunks.
+        buffers: dict[str, list[Array]] = {name: [] for name in self.store.variables}
+        for batch in sizes.pieces(rows, self._batch_rows):
+            arrays = {name: self.store.read(name, batch) for name in buffers}
+            self.store.validate(arrays, batch.start)
             for name, variable in self.store.variables.items():
-                waiting[name].append(arrays[name])
-                if piece.stop % variable.chunk_rows == 0 or piece.stop == rows.stop:
-                    chunk = self.CODEC.encode(variable.padded(np.concatenate(waiting[name])))
-                    path_of[name, piece.start // variable.chunk_rows].write_bytes(chunk)
-                    waiting[name].clear()
+                buffers[name].append(arrays[name])
+                if batch.stop % variable.chunk_rows == 0 or batch.stop == rows.stop:
+                    content = self.CODEC.encode(variable.padded(np.concatenate(buffers[name])))
+                    chunk_paths[name, batch.start // variable.chunk_rows].write_bytes(content)
+                    buffers[name].clear()
 
     def validate(self, rows: range, paths: list[Path]) -> None:
-        for piece, arrays in read_store(paths[0].parents[1], self.store, rows):
-            self.store.validate(arrays, piece.start)
+        store_path = paths[0].parents[1]  # a chunk is at <store>/<variable>/<key>
+        for batch, arrays in read_store(store_path, self.store, rows):
+            self.store.validate(arrays, batch.start)
 
-    def metadata(self, shards: list[Shard]) -> dict[str, bytes]:
-        return self._located(self._documents)
-
-    def _located(self, documents: dict[str, Any]) -> dict[str, bytes]:
+    def _as_files(self, documents: dict[str, Any]) -> dict[str, bytes]:
         return {
-            f"{self.location}/{name}": json.dumps(doc).encode() for name, doc in documents.items()
+            f"{self.location}/{name}": json.dumps(document).encode()
+            for name, document in documents.items()
         }
+
+    def metadata_files(self, shards: list[Shard]) -> dict[str, bytes]:
+        return self._as_files(self._array_documents)
 
     @property
     def index_name(self) -> str:
         return f"{self.location}/.zmetadata"
 
-    def opening_files(self) -> dict[str, bytes]:
-        """All but the chunks, of a store that holds nothing but ours."""
-        return self._located(self._documents | group_documents(self._documents))
+    def document_files(self) -> dict[str, bytes]:
+        """Return every file but the chunks, for a store that holds only our variables."""
+        return self._as_files(self._array_documents | group_documents(self._array_documents))
 
-    def index(self, folder: Path, listed: bool) -> dict[str, bytes]:
-        # Users append variables and attributes to a store, and those stay.
-        store = folder / self.location
-        names = (path.relative_to(store).as_posix() for path in sorted(store.rglob(".z*")))
-        theirs = {
-            name: _document(store / name)
-            for name in names
-            if name.endswith((".zarray", ".zattrs", "/.zgroup")) and name not in self._documents
-        }
-        return self._located(group_documents(theirs | self._documents if listed else theirs))
+    def index_files(self, folder: Path, listed: bool) -> dict[str, bytes]:
+        # Keep the variables and attributes that users have appended to the store.
+        store_path = folder / self.location
+        documents = {}
+        for path in sorted(store_path.rglob(".z*")):
+            name = path.relative_to(store_path).as_posix()
+            is_document = name.endswith((".zarray", ".zattrs", "/.zgroup"))
+            if is_document and name not in self._array_documents:
+                documents[name] = _read_document(path)
+        if listed:
+            documents |= self._array_documents
+        return self._as_files(group_documents(documents))
 
     def is_listed(self, folder: Path) -> bool:
-        _document(folder / self.location / ".zgroup")
-        held = _document(folder / self.index_name).get("metadata", {})
-        ours = json.loads(json.dumps(self._documents))
+        _read_document(folder / self.location / ".zgroup")  # raises if it is damaged
+        stored = _read_document(folder / self.index_name).get("metadata", {})
+        expected = json.loads(json.dumps(self._array_documents))  # turns tuples into lists
         return all(
-            held.get(name, {}).get(key) == document.get(key)
-            for name, document in ours.items()
-            for key in DECISIVE_KEYS
+            stored.get(name, {}).get(key) == document.get(key)
+            for name, document in expected.items()
+            for key in COMPARED_KEYS
         )
 
-    def reader_files(self, folder: Path) -> list[Path]:
-        # Zarr 3 prefers the first to our documents, and the second makes the group an array.
+    def matching_files(self, folder: Path) -> list[Path]:
+        # Zarr 3 prefers `zarr.json` to our documents, and `.zarray` turns the group into an array.
         return [
-            path
-            for name in ("zarr.json", ".zarray")
-            for path in folder.glob(f"{self.location}/{name}")
+            *folder.glob(f"{self.location}/zarr.json"),
+            *folder.glob(f"{self.location}/.zarray"),
         ]
 
 
 class HubZarrLayout(ZarrLayout):
-    """With fewer and larger chunks."""
+    """A store with fewer and larger chunks, because the Hub limits the files in a folder."""
 
     FORMAT = "hub-zarr"
 
-    def _chunked(self, name: str, variable: Variable) -> Variable:
+    def _rechunk(self, name: str, variable: Variable) -> Variable:
         variable = variable._replace(chunk_rows=variable.hub_chunk_rows or variable.chunk_rows)
-        most = (HUB_FOLDER_ENTRIES - 2) * variable.chunk_rows  # two documents lie among the chunks
-        if self.store.rows > most:
+        max_rows = MAX_HUB_CHUNKS * variable.chunk_rows
+        if self.store.rows > max_rows:
             raise ValueError(
-                f"{self.location}/{name} would pass the Hub's limit of {HUB_FOLDER_ENTRIES:,} "
-                f"files in a folder; a store with {name} can have {most:,} rows at most"
+                f"{self.location}/{name} would pass the Hub's limit of {MAX_HUB_FOLDER_FILES:,} "
+                f"files in a folder; a store with {name} can have {max_rows:,} rows at most"
             )
         return variable

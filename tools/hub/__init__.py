@@ -1,1 +1,1 @@
-"""Publishing a corpus as a dataset repo on the Hub."""
+"""Publishes a corpus as a dataset repo on the Hub."""

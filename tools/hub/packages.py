@@ -1,4 +1,8 @@
-"""The code that a push makes public: only files that an installed package lists as its own."""
+"""Collects the code that a push publishes: the builder's source, and a recipe's wheels.
+
+Only the files that an installed package lists as its own are published, so that a private file
+beside the builder is never uploaded.
+"""
 
 import base64
 import csv
@@ -18,26 +22,40 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo, is_zipfile
 
 from synthsets._core.registry import distribution_of
 from synthsets.builder import CorpusBuilder
-from synthsets.loading.recipes import WHEEL
+from synthsets.loading.recipes import WHEEL_PATH
 
-# Installers add other files to `.dist-info`, and some of those hold local paths.
-LEFT_OUT = re.compile(
-    r"\.\./.*|/.*|.*\.pyc|[^/]+\.dist-info/"
+NOT_IN_WHEEL = re.compile(
+    r"\.\./.*|/.*"  # files outside site-packages, such as commands
+    r"|.*\.pyc"
+    # Installers add other files to `.dist-info`, and some of those hold local paths.
+    r"|[^/]+\.dist-info/"
     r"(?!(METADATA|WHEEL|entry_points\.txt|top_level\.txt|licenses/.+|(LICEN[CS]E|NOTICE).*)$).*"
 )
+# A regular file with the permissions rw-r--r--. Zip keeps a Unix mode in the upper 16 bits.
+ZIP_FILE_ATTRIBUTES = 0o100644 << 16
 
 
-def _installed_files(package: Distribution, member: type) -> dict[str, Path]:
-    """By their names in its wheel; none if it is editable, as it then lists no sources."""
+def _installed_files(package: Distribution, defined_class: type) -> dict[str, Path]:
+    """Return the package's files, by their names in its wheel.
+
+    Return none if they do not include the source of `defined_class`, as in an editable install.
+    """
     if package.read_text("RECORD") is None:
         return {}
-    kept = (file for file in package.files or () if not LEFT_OUT.fullmatch(file.as_posix()))
-    files = {file.as_posix(): Path(str(file.locate())) for file in kept}
-    return files if Path(inspect.getfile(member)) in files.values() else {}
+    files = {
+        file.as_posix(): Path(str(file.locate()))
+        for file in package.files or ()
+        if not NOT_IN_WHEEL.fullmatch(file.as_posix())
+    }
+    return files if Path(inspect.getfile(defined_class)) in files.values() else {}
 
 
 def builder_files(corpus: type[CorpusBuilder]) -> dict[str, Path]:
-    """In a subfolder: `datasets` refuses a repo with a script of its own name at the top."""
+    """Return the builder's source files, by their names in a repo.
+
+    They go in a subfolder, because `datasets` refuses a repo that has a Python file of the repo's
+    own name at the top.
+    """
     module = Path(inspect.getfile(corpus))
     paths = _installed_files(distribution_of(corpus.NAME), corpus).values() or [module]
     return {
@@ -47,73 +65,94 @@ def builder_files(corpus: type[CorpusBuilder]) -> dict[str, Path]:
     }
 
 
-def _repacked(files: Mapping[str, Path]) -> tuple[str, bytes]:
-    """A wheel's name and content. The same files give the same bytes."""
-    contents = {name: path.read_bytes() for name, path in sorted(files.items())}
-    about = next(name[:-6] for name in contents if re.fullmatch(r"[^/]+\.dist-info/WHEEL", name))
-    tags = (
-        tag.split("-") for tag in message_from_bytes(contents[f"{about}/WHEEL"]).get_all("Tag", [])
-    )
-    tag = "-".join(".".join(sorted(set(kind))) for kind in zip(*tags, strict=True))
-    record, wheel = io.StringIO(), io.BytesIO()
+def _compatibility_tag(wheel_metadata: bytes) -> str:
+    """Return the tag for a wheel's file name, such as "py2.py3-none-any", from its WHEEL file."""
+    tags = [tag.split("-") for tag in message_from_bytes(wheel_metadata).get_all("Tag", [])]
+    # The three fields are the Python versions, the ABIs and the platforms.
+    fields = [".".join(sorted(set(values))) for values in zip(*tags, strict=True)]
+    return "-".join(fields)
+
+
+def _record_file(contents: Mapping[str, bytes], record_name: str) -> bytes:
+    """Return a wheel's RECORD, which lists the digest and size of every other file."""
+    record = io.StringIO()
+    writer = csv.writer(record)
     for name, content in contents.items():
         digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).decode().rstrip("=")
-        csv.writer(record).writerow([name, f"sha256={digest}", len(content)])
-    contents[f"{about}/RECORD"] = f"{record.getvalue()}{about}/RECORD,,\r\n".encode()
+        writer.writerow([name, f"sha256={digest}", len(content)])
+    writer.writerow([record_name, "", ""])
+    return record.getvalue().encode()
+
+
+def _repack_wheel(files: Mapping[str, Path]) -> tuple[str, bytes]:
+    """Return the name and content of a wheel of these files. The same files give the same bytes."""
+    contents = {name: path.read_bytes() for name, path in sorted(files.items())}
+    metadata_name = next(name for name in contents if re.fullmatch(r"[^/]+\.dist-info/WHEEL", name))
+    name_and_version = metadata_name.removesuffix(".dist-info/WHEEL")
+    tag = _compatibility_tag(contents[metadata_name])
+    record_name = f"{name_and_version}.dist-info/RECORD"
+    contents[record_name] = _record_file(contents, record_name)
+    wheel = io.BytesIO()
     with ZipFile(wheel, "w") as archive:
         for name, content in contents.items():
-            entry = ZipInfo(name)
-            entry.external_attr = 0o100644 << 16
+            entry = ZipInfo(name)  # has a fixed date
+            entry.external_attr = ZIP_FILE_ATTRIBUTES
             archive.writestr(entry, content, ZIP_DEFLATED)
-    return f"wheels/{about.removesuffix('.dist-info')}-{tag}.whl", wheel.getvalue()
+    return f"wheels/{name_and_version}-{tag}.whl", wheel.getvalue()
 
 
-def _normalized(package: str) -> str:
+def _normalize_name(package: str) -> str:
     return re.sub(r"[-_.]+", "-", package).lower()
 
 
-def package_of(name: str) -> str | None:
-    """Of a repo's file, if that is a wheel."""
-    return _normalized(match["package"]) if (match := WHEEL.fullmatch(name)) else None
+def wheel_package(name: str) -> str | None:
+    """Return the package of a repo's file, or None if the file is not a wheel."""
+    match = WHEEL_PATH.fullmatch(name)
+    return _normalize_name(match["package"]) if match else None
 
 
-def packages_needed(corpus: type[CorpusBuilder]) -> dict[str, type]:
-    """Each with a class that it defines."""
-    return {_normalized(distribution_of(corpus.NAME).name): corpus, "synthsets": CorpusBuilder}
+def required_packages(corpus: type[CorpusBuilder]) -> dict[str, type]:
+    """Return the packages that a recipe's readers need, each with a class that it defines."""
+    return {_normalize_name(distribution_of(corpus.NAME).name): corpus, "synthsets": CorpusBuilder}
 
 
-def wheels_for(
-    corpus: type[CorpusBuilder], given: Iterable[str | os.PathLike[str]]
+def collect_wheels(
+    corpus: type[CorpusBuilder], wheel_paths: Iterable[str | os.PathLike[str]]
 ) -> dict[str, bytes]:
-    """The wheels given; and unless they are among those, synthsets and the corpus's package."""
+    """Return the user's wheels, and a repacked one for each required package that they lack."""
     wheels: dict[str, bytes] = {}
-    for path in (Path(each).expanduser() for each in given):
+    packages = set()
+    for wheel_path in wheel_paths:
+        path = Path(wheel_path).expanduser()
         name = f"wheels/{path.name}"
-        if not (package_of(name) and is_zipfile(path)):
-            raise ValueError(f"{path} is no wheel; give a file that `pip wheel` made")
-        if package_of(name) in map(package_of, wheels):
-            raise ValueError(f"two of the wheels are of {package_of(name)}; give one")
+        package = wheel_package(name)
+        if package is None or not is_zipfile(path):
+            raise ValueError(f"{path} is not a wheel; give a file that `pip wheel` made")
+        if package in packages:
+            raise ValueError(f"two of the wheels are of {package}; give one")
+        packages.add(package)
         wheels[name] = path.read_bytes()
-    for package, member in packages_needed(corpus).items():
-        if package in map(package_of, wheels):
+    for package, defined_class in required_packages(corpus).items():
+        if package in packages:
             continue
-        if files := _installed_files(distribution(package), member):
-            wheels.update([_repacked(files)])
+        if files := _installed_files(distribution(package), defined_class):
+            name, content = _repack_wheel(files)
+            wheels[name] = content
         else:
             warnings.warn(
                 f"{package} is not installed from a wheel, as when it is editable, so this push "
                 "adds none for readers to install; make one with `pip wheel --no-deps FOLDER`, "
                 "and push again with --wheel FILE",
-                stacklevel=4,
+                stacklevel=4,  # the caller of `synthsets.push`
             )
     return wheels
 
 
-def announce(wheels: Mapping[str, bytes]) -> None:
-    """Name every file in the wheels, but for synthsets' own, which are counted by folder."""
+def print_wheel_contents(wheels: Mapping[str, bytes]) -> None:
+    """List every file that the wheels publish. Those of synthsets are only counted, by folder."""
     for name, content in wheels.items():
         files = [PurePosixPath(file) for file in ZipFile(io.BytesIO(content)).namelist()]
-        ours = Counter(file.parent for file in files if file.is_relative_to("synthsets"))
-        lines = [f"{folder}/ ({count} files)" for folder, count in sorted(ours.items())]
-        lines += [str(file) for file in files if file.parent not in ours]
+        counts = Counter(file.parent for file in files if file.is_relative_to("synthsets"))
+        lines = [f"{folder}/ ({count} files)" for folder, count in sorted(counts.items())]
+        lines += [str(file) for file in files if file.parent not in counts]
         print(f"Readers of the repo get all of {name}:", *lines, sep="\n  ", file=sys.stderr)

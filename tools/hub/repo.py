@@ -1,4 +1,8 @@
-"""A dataset repo on the Hub: its card, manifest and files at one commit, and changes to them."""
+"""Reads a dataset repo on the Hub, and commits changes to it.
+
+A file is ours if the repo's manifest lists it. Any other file is "foreign", and is never deleted or
+replaced. The card and the manifest themselves are rewritten by every commit.
+"""
 
 import hashlib
 from collections.abc import Collection, Mapping
@@ -11,24 +15,38 @@ from huggingface_hub.hf_api import RepoFile
 
 from synthsets._core.registry import builder_class
 from synthsets.loading.card import CARD_NAME, Card
-from synthsets.loading.manifest import MANIFEST_NAME, Manifest, digest_of
+from synthsets.loading.manifest import MANIFEST_NAME, Manifest, digest_of_files
 
-# Where a card lists no config, `datasets` loads every file, and so would load half a split.
-PLACEHOLDER = "unfinished-push"
+# If a card lists no config, `datasets` loads every file, and so would load half a split. During a
+# first upload the card therefore lists this config, which matches no file.
+PLACEHOLDER_CONFIG = "unfinished-push"
 Content = Path | bytes
 
 
+def _git_blob_id(content: bytes) -> str:
+    return hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
+
+
 class Repo:
-    def __init__(self, repo_id: str, revision: str, new_card: Card, empty: Manifest) -> None:
-        """Reads the branch's head. The card and manifest given stand in for any that it lacks."""
-        self.id, self.revision, self._api = repo_id, revision, HfApi()
+    """The files, card and manifest at the head of a branch.
+
+    Edit `card` and `manifest` in memory, and then call `commit`.
+    """
+
+    def __init__(self, repo_id: str, revision: str, new_card: Card, new_manifest: Manifest) -> None:
+        """Read the branch. `new_card` and `new_manifest` are used if the repo lacks its own."""
+        self.id = repo_id
+        self.revision = revision
+        self.commits_made = 0
+        self._api = HfApi()
         self._head = self._api.dataset_info(repo_id, revision=revision).sha
-        # Unlike that answer's `siblings`, this listing is paged and so never cut short.
+        # `dataset_info` lists files too, but may truncate the list. This listing is paginated.
         tree = self._api.list_repo_tree(
             repo_id, recursive=True, revision=self._head, repo_type="dataset"
         )
         self.files = {file.path: file for file in tree if isinstance(file, RepoFile)}
-        self.card, self.manifest, self.commits = new_card, empty, 0
+        self.card = new_card
+        self.manifest = new_manifest
         with TemporaryDirectory() as cache:
             if CARD_NAME in self.files:
                 card = Card.read(self._download(CARD_NAME, cache), f"of {repo_id}")
@@ -36,10 +54,10 @@ class Repo:
                 self.card = replace(card, data=new_card.data | card.data, text=text)
             if MANIFEST_NAME in self.files:
                 self.manifest = Manifest.read(self._download(MANIFEST_NAME, cache), f"of {repo_id}")
-        self.manifest.require_same(empty, repo_id)
-        self._ours = self.manifest.files
-        if self.card.entry(PLACEHOLDER):
-            self.card.put("configs", PLACEHOLDER, None)
+        self.manifest.require_compatible(new_manifest, repo_id)
+        self._our_files = self.manifest.files  # at the head, before any edit to the manifest
+        if self.card.entry(PLACEHOLDER_CONFIG):
+            self.card.set_entry("configs", PLACEHOLDER_CONFIG, None)
 
     def _download(self, name: str, cache: str) -> Path:
         return Path(
@@ -48,81 +66,100 @@ class Repo:
             )
         )
 
-    def holds(self, name: str, content: Content, sha256: str | None = None) -> bool:
-        """The Hub shows the SHA-256 of a large file, and git's hash of a small one."""
+    def has_content(self, name: str, content: Content, sha256: str | None = None) -> bool:
+        """Return whether the repo's file has this content. Pass a known `sha256` to skip hashing.
+
+        The Hub reports the SHA-256 of a file in LFS, and git's hash of any other.
+        """
         size = len(content) if isinstance(content, bytes) else content.stat().st_size
-        if (file := self.files.get(name)) is None or file.size != size:
+        file = self.files.get(name)
+        if file is None or file.size != size:
             return False
-        if file.lfs and isinstance(content, Path):
-            return file.lfs.sha256 == (sha256 or digest_of([content]))
-        content = content if isinstance(content, bytes) else content.read_bytes()
+        if isinstance(content, Path):
+            if file.lfs:
+                return file.lfs.sha256 == (sha256 or digest_of_files([content]))
+            content = content.read_bytes()
         if file.lfs:
             return file.lfs.sha256 == hashlib.sha256(content).hexdigest()
-        return file.blob_id == hashlib.sha1(b"blob %d\0%b" % (size, content)).hexdigest()
+        return file.blob_id == _git_blob_id(content)
 
     @property
-    def dropped(self) -> set[str]:
-        """Our files that the manifest has stopped listing."""
-        return self._ours & self.files.keys() - self.manifest.files
+    def dropped_files(self) -> set[str]:
+        """Return our files that were removed from the manifest. The next commit deletes them."""
+        return (self._our_files & self.files.keys()) - self.manifest.files
 
-    def is_theirs(self, name: str) -> bool:
-        return name in self.files and name not in self._ours
+    def has_foreign_file(self, name: str) -> bool:
+        return name in self.files and name not in self._our_files
 
-    def require_ours(self, names: Collection[str]) -> None:
+    def refuse_foreign_files(self, names: Collection[str]) -> None:
         for name in names:
-            if self.is_theirs(name):
+            if self.has_foreign_file(name):
                 raise ValueError(f"{self.id} holds {name}, and synthsets did not write it")
 
     def require_writable(self, names: Collection[str]) -> None:
-        """Refuse, uploading nothing, unless a commit of these files would go through whole."""
-        self.require_ours(names)
-        probes = [CommitOperationAdd(name, b"") for name in (*names, CARD_NAME, MANIFEST_NAME)]
-        self._api.preupload_lfs_files(self.id, probes, repo_type="dataset", revision=self.revision)
-        for probe in probes:
-            if probe._should_ignore:  # the client would drop it from the commit, and not say so
+        """Raise unless a commit could write all these files. This uploads nothing."""
+        self.refuse_foreign_files(names)
+        additions = [CommitOperationAdd(name, b"") for name in (*names, CARD_NAME, MANIFEST_NAME)]
+        self._api.preupload_lfs_files(
+            self.id, additions, repo_type="dataset", revision=self.revision
+        )
+        for addition in additions:
+            if addition._should_ignore:  # the client would silently drop it from the commit
                 raise ValueError(
-                    f"the .gitignore of {self.id} excludes {probe.path_in_repo}; change that, or "
-                    "choose another repo"
+                    f"the .gitignore of {self.id} excludes {addition.path_in_repo}; change that, "
+                    "or choose another repo"
                 )
 
-    def withhold_paths(self) -> None:
+    def redact_paths(self) -> None:
+        """Remove from the manifest any local path that release 0.1.0 recorded."""
         for part in self.manifest.parts.values():
-            part.withhold_paths(builder_class(self.manifest.corpus))
+            part.redact_paths(builder_class(self.manifest.corpus))
+
+    def _render_card(self) -> bytes:
+        card = replace(self.card, data=dict(self.card.data))  # a copy, to hold the placeholder
+        if self.manifest.format == "parquet" and self.manifest.unlisted and not card.config_names:
+            card.set_entry("configs", PLACEHOLDER_CONFIG, {"data_files": "run-the-push-again"})
+        return card.render().encode()
+
+    def _refresh_files(self, names: list[str], commit_id: str) -> None:
+        entries = self._api.get_paths_info(self.id, names, revision=commit_id, repo_type="dataset")
+        for name in names:
+            self.files.pop(name, None)
+        self.files |= {file.path: file for file in entries if isinstance(file, RepoFile)}
 
     def commit(self, message: str, files: Mapping[str, Content]) -> None:
-        """Add `files`, the card and the manifest at once, and drop what it no longer lists.
+        """Write `files`, the card and the manifest, and delete `dropped_files`, in one commit.
 
-        Fails, changing nothing, if someone else has committed since the repo was read. If it
-        succeeds, this object is the new head, which spares listing thousands of files again.
+        This fails, and changes nothing, if someone else has committed since the repo was read.
+        After a success this object describes the new head, without listing every file again.
         """
         self.require_writable(files)
-        card = replace(self.card, data=dict(self.card.data))
-        if self.manifest.format == "parquet" and self.manifest.unlisted and not card.config_names:
-            card.put("configs", PLACEHOLDER, {"data_files": "run-the-push-again"})
-        contents = {**files, CARD_NAME: card.render().encode()}
-        self.withhold_paths()
+        contents = {**files, CARD_NAME: self._render_card()}
+        self.redact_paths()
         if self.manifest.files:
             contents[MANIFEST_NAME] = self.manifest.to_bytes()
-        dropped = sorted(self.dropped)
+        dropped = sorted(self.dropped_files)
+        deletions = [CommitOperationDelete(name) for name in dropped]
         additions = [CommitOperationAdd(name, content) for name, content in contents.items()]
-        made = self._api.create_commit(
+        commit = self._api.create_commit(
             self.id,
-            [*map(CommitOperationDelete, dropped), *additions],
+            [*deletions, *additions],
             repo_type="dataset",
             revision=self.revision,
             commit_message=message,
             parent_commit=self._head,
         )
-        landed = self._api.get_paths_info(
-            self.id, [*contents, *dropped], revision=made.oid, repo_type="dataset"
-        )
-        for name in (*contents, *dropped):
-            self.files.pop(name, None)
-        self.files |= {file.path: file for file in landed if isinstance(file, RepoFile)}
-        wrong = [name for name in dropped if name in self.files]
-        for added in additions:  # the client has hashed each already
-            name, sha256 = added.path_in_repo, added.upload_info.sha256.hex()
-            wrong += [] if self.holds(name, contents[name], sha256) else [name]
-        if wrong:
-            raise OSError(f"{self.id} took a commit, but not its change to {wrong[0]}")
-        self._head, self._ours, self.commits = made.oid, self.manifest.files, self.commits + 1
+
+        # Check that every change was applied, because the local copies are deleted afterwards.
+        self._refresh_files([*contents, *dropped], commit.oid)
+        not_applied = [name for name in dropped if name in self.files]
+        for addition in additions:
+            name = addition.path_in_repo
+            sha256 = addition.upload_info.sha256.hex()  # the client has already hashed it
+            if not self.has_content(name, contents[name], sha256):
+                not_applied.append(name)
+        if not_applied:
+            raise OSError(f"{self.id} took a commit, but not its change to {not_applied[0]}")
+        self._head = commit.oid
+        self._our_files = self.manifest.files
+        self.commits_made += 1

@@ -1,4 +1,4 @@
-"""Which of the Hub's failures pass, and how long to wait for that."""
+"""Retries after the Hub's transient failures, and waits out its rate limits."""
 
 import random
 import re
@@ -10,66 +10,93 @@ from typing import TypeVar
 
 from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
 
-TRIES, FIRST_WAIT, LONGEST_WAIT = 8, 1.0, 30.0
-# 409 and 412 mean that someone else is committing, or has since the repo was read.
-PASSING_STATUSES = (408, 409, 412, 429, 500, 502, 503, 504)
-# The base error of `requests` or of `httpx`, whichever this `huggingface_hub` stands on.
-NETWORK_ERROR = [kind for kind in HfHubHTTPError.__mro__ if kind.__module__ != "builtins"][-1]
-SECONDS = {"second": 1, "minute": 60, "hour": 3600}
+MAX_TRIES = 8
+FIRST_BACKOFF_SECONDS = 1.0
+MAX_BACKOFF_SECONDS = 30.0
+# For a wait this long, the message says that the user may stop and resume later.
+LONG_WAIT_SECONDS = 120
+# 409 and 412 mean that someone else is committing, or has done so since the repo was read.
+TRANSIENT_STATUSES = frozenset({408, 409, 412, 429, 500, 502, 503, 504})
+# This is the base error of `requests` or of `httpx`, whichever this `huggingface_hub` uses.
+NETWORK_ERROR = [base for base in HfHubHTTPError.__mro__ if base.__module__ != "builtins"][-1]
+SECONDS_PER_UNIT = {"second": 1, "minute": 60, "hour": 3600}
+WAIT_IN_TEXT = re.compile(rf"retry this action in (?:about )?(\d+) ({'|'.join(SECONDS_PER_UNIT)})")
 Result = TypeVar("Result")
 
 
-def _passing_cause(error: BaseException | None) -> BaseException | None:
-    # The client wraps some errors, and parses a gateway's error page as JSON.
+def _transient_cause(error: BaseException | None) -> BaseException | None:
+    """Return the network error behind `error` if a retry may help, or else None."""
+    # The client wraps some errors, and tries to parse a gateway's error page as JSON.
     while error and not isinstance(error, NETWORK_ERROR | JSONDecodeError | ConnectionError):
         error = error.__cause__
     if isinstance(error, OfflineModeIsEnabled):
         return None
-    if (response := getattr(error, "response", None)) is not None:
-        statuses = [response.status_code]
-    else:  # Xet gives a status only in its text, as in "(503 Service Unavailable)"
-        statuses = [int(status) for status in re.findall(r"\(([45]\d\d) [A-Z]", str(error))]
-    return error if set(statuses) <= set(PASSING_STATUSES) else None
-
-
-def _asked_wait(error: BaseException) -> int | None:
-    """The longest that a header or the text asks for."""
     response = getattr(error, "response", None)
-    headers, text = getattr(response, "headers", {}), f"{error} {getattr(response, 'text', '')}"
-    waits = [int(after)] if (after := headers.get("Retry-After", "")).isdecimal() else []
+    if response is not None:
+        statuses = {response.status_code}
+    else:
+        # Xet gives a status only in its text, as in "(503 Service Unavailable)".
+        statuses = {int(status) for status in re.findall(r"\(([45]\d\d) [A-Z]", str(error))}
+    # An error with no status, such as a broken connection, counts as transient.
+    return error if statuses <= TRANSIENT_STATUSES else None
+
+
+def _requested_wait(error: BaseException) -> int | None:
+    """Return the longest wait, in seconds, that the response's headers or text ask for."""
+    response = getattr(error, "response", None)
+    headers = getattr(response, "headers", {})
+    waits = []
+    retry_after = headers.get("Retry-After", "")
+    if retry_after.isdecimal():
+        waits.append(int(retry_after))
+    # In a policy such as `"api";r=0;t=217`, r is the requests left and t the seconds to the reset.
     for policy in headers.get("RateLimit", "").split(","):
-        left = dict(re.findall(r";\s*([rt])=(\d+)", policy))  # requests, and seconds to the reset
-        if left.get("r") == "0" and "t" in left:
-            waits.append(int(left["t"]) + 1)
-    spoken = re.findall(rf"retry this action in (?:about )?(\d+) ({'|'.join(SECONDS)})", text)
-    return max([*waits, *(int(count) * SECONDS[unit] for count, unit in spoken)], default=None)
+        fields = dict(re.findall(r";\s*([rt])=(\d+)", policy))
+        if fields.get("r") == "0" and "t" in fields:
+            waits.append(int(fields["t"]) + 1)
+    text = f"{error} {getattr(response, 'text', '')}"
+    for count, unit in WAIT_IN_TEXT.findall(text):
+        waits.append(int(count) * SECONDS_PER_UNIT[unit])
+    return max(waits, default=None)
 
 
-def persist(step: Callable[[], Result], progress: Callable[[], int] = lambda: 0) -> Result:
-    """Try until the Hub lets it through. A step must read the repo anew, as a try may land.
+def _wait_before_retry(cause: BaseException, failures: int) -> None:
+    backoff = min(MAX_BACKOFF_SECONDS, FIRST_BACKOFF_SECONDS * 2 ** (failures - 1))
+    backoff *= random.uniform(0.5, 1)
+    requested = _requested_wait(cause)
+    wait = backoff if requested is None else requested
+    first_line = str(cause).strip().partition("\n")[0]
+    if wait < LONG_WAIT_SECONDS:
+        print(f"Trying the Hub again in {wait:.0f} s, after: {first_line}", file=sys.stderr)
+    else:
+        print(
+            f"The Hub's rate limit asks us to wait {wait / 60:.0f} minutes. You may stop, and "
+            f"run the same command later. It said: {first_line}",
+            file=sys.stderr,
+        )
+    sleep(wait)
 
-    Tries are counted from the last time that `progress` changed.
+
+def retry(step: Callable[[], Result], progress: Callable[[], int] = lambda: 0) -> Result:
+    """Call `step` until it succeeds, or until it has failed `MAX_TRIES` times with no progress.
+
+    The count restarts whenever `progress()` changes. The step must read the repo again each time,
+    because a commit can go through even though its request fails.
     """
-    tries = 0
+    failures = 0
     while True:
-        before = progress()
+        progress_before = progress()
         try:
             return step()
         except Exception as error:
-            if not (cause := _passing_cause(error)):
+            cause = _transient_cause(error)
+            if cause is None:
                 raise
-            tries = tries + 1 if progress() == before else 1
-            if tries == TRIES:
-                raise OSError(f"the Hub failed {TRIES} times; push again later: {cause}") from error
-        backoff = min(LONGEST_WAIT, FIRST_WAIT * 2 ** (tries - 1)) * random.uniform(0.5, 1)
-        wait = backoff if (asked := _asked_wait(cause)) is None else asked
-        said = str(cause).strip().partition("\n")[0]
-        if wait < 120:
-            print(f"Trying the Hub again in {wait:.0f} s, after: {said}", file=sys.stderr)
-        else:
-            print(
-                f"The Hub's rate limit asks us to wait {wait / 60:.0f} minutes. You may stop, and "
-                f"run the same command later. It said: {said}",
-                file=sys.stderr,
-            )
-        sleep(wait)
+            if progress() != progress_before:
+                failures = 0
+            failures += 1
+            if failures == MAX_TRIES:
+                raise OSError(
+                    f"the Hub failed {MAX_TRIES} times; push again later: {cause}"
+                ) from error
+        _wait_before_retry(cause, failures)

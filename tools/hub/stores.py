@@ -1,7 +1,7 @@
-"""The commits that put a Zarr store into a repo.
+"""Uploads a Zarr store, so that a reader can never open it with chunks missing.
 
-Zarr reads a missing chunk as zeros, and does not open a store with no metadata. So the metadata
-leaves in the first commit, and lands in the last.
+Zarr reads a missing chunk as zeros, but does not open a store that has no metadata. So the first
+commit deletes the store's old metadata, and the last one adds the new.
 """
 
 import hashlib
@@ -11,60 +11,77 @@ from pathlib import Path
 from datasets.utils import tqdm
 
 from synthsets.export.zarr_layout import HubZarrLayout
-from synthsets.hub.card_headers import open_with_stores
-from synthsets.hub.existing_files import list_implied_config
+from synthsets.hub.card_headers import set_stores_header
+from synthsets.hub.existing_files import list_implicit_config
 from synthsets.hub.repo import Repo
 from synthsets.hub.target import Target
 from synthsets.loading.manifest import Part
 
-CHUNKS_PER_COMMIT = 90  # the Hub advises under 100 files
-INDEXES = (".zgroup", ".zmetadata")
+MAX_CHUNKS_PER_COMMIT = 90  # the Hub advises under 100 files
+# Zarr rewrites these files when a user appends to a store, so they get no digest.
+INDEX_NAMES = (".zgroup", ".zmetadata")
 
 
-def telling_files(layout: HubZarrLayout) -> list[str]:
-    """A repo that takes these takes the whole store."""
-    return [*layout.opening_files(), *layout.shards([layout.rows[:1]])[0].files]
+def sample_paths(layout: HubZarrLayout) -> list[str]:
+    """Return one path of each kind in the store. A repo that accepts these accepts all of it."""
+    (first_row_shard,) = layout.shards([layout.rows[:1]])
+    return [*layout.document_files(), *first_row_shard.files]
 
 
-def is_due(repo: Repo, layout: HubZarrLayout, overwrite: bool) -> bool:
-    """Whether the repo lacks any of this store. Refuses to replace other rows unasked."""
-    held = repo.manifest.parts.get(layout.location)
-    is_same = held is not None and held.fingerprint == layout.fingerprint
-    if held and is_same and held.complete and repo.files.keys() >= set(held.files):
-        return False
-    if held and not is_same and not overwrite:
-        raise held.conflict(layout.options, repo.id)
-    repo.require_ours([name for name in repo.files if name.startswith(f"{layout.location}/")])
-    # With no list, `datasets` would take a store named `train_…` for the repo's training split.
-    list_implied_config(repo, [], overwrite)
+def needs_upload(repo: Repo, layout: HubZarrLayout, overwrite: bool) -> bool:
+    """Return whether the repo lacks any of this store, and if so prepare `repo.card` for it.
+
+    Refuse to replace other rows unless `overwrite`.
+    """
+    existing = repo.manifest.parts.get(layout.location)
+    if existing is not None:
+        has_same_rows = existing.fingerprint == layout.fingerprint
+        if has_same_rows and existing.complete and repo.files.keys() >= set(existing.files):
+            return False
+        if not has_same_rows and not overwrite:
+            raise existing.conflict_error(layout.options, repo.id)
+    store_files = [name for name in repo.files if name.startswith(f"{layout.location}/")]
+    repo.refuse_foreign_files(store_files)
+    # With no configs listed, `datasets` would take a store named `train_…` for the training split.
+    list_implicit_config(repo, overwrite)
     return True
 
 
-def upload(target: Target, layout: HubZarrLayout, built: Part, staging: Path, repo: Repo) -> None:
-    if not is_due(repo, layout, target.overwrite):
-        return
-    manifest, store = repo.manifest, layout.location
+def _upload_chunks(repo: Repo, store: str, part: Part, folder: Path) -> None:
+    """Mark the store as incomplete, delete its stale chunks, and upload the missing ones."""
+    manifest = repo.manifest
     manifest.unlist(store)
-    manifest.parts[store] = replace(built, metadata={}, complete=False)
-    chunks = dict.fromkeys(manifest.parts[store].files)
+    manifest.parts[store] = replace(part, metadata={}, complete=False)
+    chunks = dict.fromkeys(manifest.parts[store].files)  # an ordered set
     manifest.unlisted = [name for name in manifest.unlisted if name not in chunks]
     stale = [name for name in manifest.unlisted if name.startswith(f"{store}/")]
-    changes = stale + [name for name in chunks if not repo.holds(name, staging / name)]
-    open_with_stores(repo)
+    missing = [name for name in chunks if not repo.has_content(name, folder / name)]
+    changes = stale + missing
+    set_stores_header(repo)
     total = len(stale) + len(chunks)
     with tqdm(desc=store, total=total, initial=total - len(changes), unit=" chunks") as progress:
-        for start in range(0, len(changes), CHUNKS_PER_COMMIT):
-            batch = changes[start : start + CHUNKS_PER_COMMIT]
+        for start in range(0, len(changes), MAX_CHUNKS_PER_COMMIT):
+            batch = changes[start : start + MAX_CHUNKS_PER_COMMIT]
+            # The commit deletes the stale chunks that the manifest stops tracking here.
             manifest.unlisted = sorted(set(manifest.unlisted).difference(batch))
-            added = {name: staging / name for name in batch if name in chunks}
-            repo.commit(f"{'Upload' if added else 'Remove old'} chunks of {store}", added)
+            added = {name: folder / name for name in batch if name in chunks}
+            action = "Upload" if added else "Remove old"
+            repo.commit(f"{action} chunks of {store}", added)
             progress.update(len(batch))
-    # Made anew, since the staged index may list arrays that a user has added there.
-    documents = layout.opening_files()
+
+
+def upload(target: Target, layout: HubZarrLayout, part: Part, folder: Path, repo: Repo) -> None:
+    """Upload the store that was built in `folder`, unless the repo already has it."""
+    if not needs_upload(repo, layout, target.overwrite):
+        return
+    store = layout.location
+    _upload_chunks(repo, store, part, folder)
+    # Generate the metadata again, because the local copy may list arrays that a user appended.
+    documents = layout.document_files()
     digests = {
-        name: None if name.endswith(INDEXES) else hashlib.sha256(content).hexdigest()
+        name: None if name.endswith(INDEX_NAMES) else hashlib.sha256(content).hexdigest()
         for name, content in documents.items()
     }
-    manifest.parts[store] = replace(built, metadata=digests)
-    open_with_stores(repo)
+    repo.manifest.parts[store] = replace(part, metadata=digests)
+    set_stores_header(repo)
     target.commit_with_source(repo, f"Add {store}", documents)

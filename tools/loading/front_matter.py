@@ -1,4 +1,8 @@
-"""A card's YAML header: written compactly, and changed without disturbing what a person wrote."""
+"""Reads and edits a card's YAML header, and keeps any comments and formatting that a user added.
+
+PyYAML decides what the header means, because `datasets` reads it with PyYAML. ruamel.yaml makes
+the edits, because it preserves formatting. A "node" below is a value that ruamel.yaml has loaded.
+"""
 
 import io
 import re
@@ -13,81 +17,112 @@ LINE_WIDTH = 1000
 
 
 def load(header: str) -> Any:
-    """As `datasets` reads it, which is YAML 1.1."""
+    """Parse the header as YAML 1.1, as `datasets` does."""
     return yaml.load(header, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
 
 
 def _dump(key: str, value: Any) -> str:
-    """Lists and maps of plain values go on one line, and an object met twice gets an anchor."""
-    inline = None if isinstance(value, list | dict) else False
+    """Return the YAML of one top-level key.
+
+    Lists and maps of scalars go on one line, and an object that occurs twice gets an anchor.
+    """
+    # With None, PyYAML would write a scalar as `{key: value}`.
+    flow_style = None if isinstance(value, list | dict) else False
     return yaml.safe_dump(
         {key: value},
-        default_flow_style=inline,
+        default_flow_style=flow_style,
         sort_keys=False,
         allow_unicode=True,
         width=LINE_WIDTH,
     )
 
 
-def _name(item: Any) -> Any:
-    return item.get("config_name", item.get("split")) if isinstance(item, dict) else None
+def _item_name(item: Any) -> Any:
+    """Return the config or split that a list item describes, or None."""
+    if not isinstance(item, dict):
+        return None
+    return item.get("config_name", item.get("split"))
 
 
-def _merged(written: Any, old: Any, new: Any, fresh: Any) -> Any:
-    """`written` and `fresh` are `old` and `new` with their spelling. A map changes in place."""
+def _merge(node: Any, old: Any, new: Any, new_node: Any) -> Any:
+    """Return a node with the value `new` that keeps as much of `node`'s formatting as it can.
+
+    `node` has the value `old` in the user's formatting, and `new_node` has the value `new` in ours.
+    A map is edited in place.
+    """
     if old == new:
-        return written
+        return node
     if isinstance(old, dict) and isinstance(new, dict):
-        for key in old.keys() - new.keys():
-            del written[key]
-        for key in new:
-            if key not in old:
-                written[key] = fresh[key]
-            elif old[key] != new[key]:
-                written[key] = _merged(written[key], old[key], new[key], fresh[key])
-        return written
-    if isinstance(old, list) and isinstance(new, list) and all(map(_name, old + new)):
-        before, after = [*map(_name, old)], [*map(_name, new)]
-        if [name for name in before if name in after] != [name for name in after if name in before]:
-            return fresh
-        # Deleting and inserting moves each comment along with its item.
-        for index in reversed(range(len(old))):
-            if before[index] not in after:
-                del written[index]
-        for index, name in enumerate(after):
-            if name in before:
-                _merged(written[index], old[before.index(name)], new[index], fresh[index])
-            else:
-                written.insert(index, fresh[index])
-        return written
-    return fresh
+        return _merge_maps(node, old, new, new_node)
+    if isinstance(old, list) and isinstance(new, list) and all(map(_item_name, old + new)):
+        return _merge_named_lists(node, old, new, new_node)
+    return new_node
 
 
-def _rewritten(block: str, key: str, old: Any, new: Any) -> str:
+def _merge_maps(node: Any, old: dict[Any, Any], new: dict[Any, Any], new_node: Any) -> Any:
+    for key in old.keys() - new.keys():
+        del node[key]
+    for key in new:
+        if key not in old:
+            node[key] = new_node[key]
+        elif old[key] != new[key]:
+            node[key] = _merge(node[key], old[key], new[key], new_node[key])
+    return node
+
+
+def _merge_named_lists(node: Any, old: list[Any], new: list[Any], new_node: Any) -> Any:
+    old_names = [_item_name(item) for item in old]
+    new_names = [_item_name(item) for item in new]
+    old_order = [name for name in old_names if name in new_names]
+    new_order = [name for name in new_names if name in old_names]
+    if old_order != new_order:
+        return new_node
+    # Deleting and inserting moves each comment along with its item.
+    for index in reversed(range(len(old))):
+        if old_names[index] not in new_names:
+            del node[index]
+    for index, name in enumerate(new_names):
+        if name in old_names:
+            _merge(node[index], old[old_names.index(name)], new[index], new_node[index])
+        else:
+            node.insert(index, new_node[index])
+    return node
+
+
+def _find_block(header: str, key: str) -> re.Match[str] | None:
+    """Find the lines of a top-level key. Comments after them belong to the next key."""
+    key_line = rf"^[\"']?{key}[\"']? *:.*\n"
+    blank_or_comment_lines = r"(?:[ \t]*(?:#.*)?\n)*"
+    value_line = r"(?:-| +[^\s#]).*\n"
+    return re.search(f"{key_line}(?:{blank_or_comment_lines}{value_line})*", header, re.MULTILINE)
+
+
+def _rewrite_block(block: str, key: str, old: Any, new: Any) -> str:
     if block == _dump(key, old):  # nobody has edited it
         return _dump(key, new)
-    editor, text = YAML(), io.StringIO()
-    editor.preserve_quotes, editor.width = True, LINE_WIDTH
-    written, (_, indent, offset) = editor.load(block), load_yaml_guess_indent(block)
+    editor = YAML()
+    editor.preserve_quotes = True
+    editor.width = LINE_WIDTH
+    document = editor.load(block)
+    _, indent, offset = load_yaml_guess_indent(block)
     editor.indent(sequence=indent, offset=offset)
-    written[key] = _merged(written[key], old, new, editor.load(_dump(key, new))[key])
-    editor.dump(written, text)
+    new_node = editor.load(_dump(key, new))[key]
+    document[key] = _merge(document[key], old, new, new_node)
+    text = io.StringIO()
+    editor.dump(document, text)
     return text.getvalue()
 
 
-def updated(header: str, data: dict[str, Any]) -> str:
-    """The header with these values. Only the lines of the keys that differ are touched."""
+def update(header: str, data: dict[str, Any]) -> str:
+    """Return the header with the values in `data`. Only the lines of changed keys are edited."""
     old = load(header) or {}
     try:
         for key, value in data.items():
             if key not in old:
                 header += _dump(key, value)
-            elif old[key] != value:
-                # A key's lines, without the comments after them, which are about the next key.
-                lines = rf"^[\"']?{key}[\"']? *:.*\n(?:(?:[ \t]*(?:#.*)?\n)*(?:-| +[^\s#]).*\n)*"
-                if block := re.search(lines, header, re.MULTILINE):
-                    new = _rewritten(block[0], key, old[key], value)
-                    header = header[: block.start()] + new + header[block.end() :]
+            elif old[key] != value and (block := _find_block(header, key)):
+                new_block = _rewrite_block(block[0], key, old[key], value)
+                header = header[: block.start()] + new_block + header[block.end() :]
         if (load(header) or {}) == data:
             return header
     except (YAMLError, yaml.YAMLError):

@@ -1,4 +1,8 @@
-"""`synthsets.json`: what a built folder or a Hub repo holds, shard by shard."""
+"""The manifest, `synthsets.json`, which lists every shard of a built folder or a Hub repo.
+
+The field names of `Shard`, `Part` and `Manifest` are the keys of the stored JSON. Renaming one
+would make existing folders and repos unreadable.
+"""
 
 import hashlib
 import json
@@ -15,11 +19,12 @@ from synthsets.checks import check_integer
 
 MANIFEST_NAME = "synthsets.json"
 FORMAT_VERSION = 1
-WITHHELD = "<a local file>"  # stands for a path whose content is no longer known
+# This replaces a recorded path when the file has moved or changed, so its content is unknown.
+REDACTED_PATH = "<a local file>"
 
 
-def digest_of(paths: Iterable[Path]) -> str | None:
-    """The SHA-256 of the files one after another, or None if one is missing."""
+def digest_of_files(paths: Iterable[Path]) -> str | None:
+    """Return the SHA-256 of the concatenated files, or None if one is missing."""
     digest = hashlib.sha256()
     for path in paths:
         if not path.is_file():
@@ -30,16 +35,31 @@ def digest_of(paths: Iterable[Path]) -> str | None:
 
 
 def digest_of_rows(table: pa.Table) -> str:
-    """Of their values, since Arrow's bytes differ from release to release."""
+    """Return the SHA-256 of the rows' values. Arrow's own bytes differ between releases."""
     return hashlib.sha256(json.dumps(table.to_pylist(), default=str).encode()).hexdigest()
+
+
+def _is_local_path(value: Any) -> bool:
+    if not isinstance(value, str):
+        return False
+    # A Windows path takes either slash, so this finds the absolute paths of both systems.
+    return bool(PureWindowsPath(value).root) or value == REDACTED_PATH
+
+
+def _format_options(options: Mapping[str, Any]) -> str:
+    # Values are truncated, because a recorded option may hold a whole vocabulary.
+    pairs = [f"{name!r}: {value!r:.80}" for name, value in options.items()]
+    return "{" + ", ".join(pairs) + "}"
 
 
 @dataclass
 class Shard:
+    """Consecutive rows of a split, and the files that hold them."""
+
     files: list[str]
     start: int
     rows: int
-    sha256: str | None = None  # set when its part is complete
+    sha256: str | None = None  # set by the time its part is complete
 
     def __post_init__(self) -> None:
         check_integer("a shard's start", self.start, 0)
@@ -52,14 +72,17 @@ class Shard:
 
 @dataclass
 class Part:
-    """One split of one config. A recipe's has one shard, with no files: see `recipes`."""
+    """The manifest's entry for one split of one config.
+
+    In a recipe repo a part has one shard, with no files: see `recipes.recipe_part`.
+    """
 
     config: str
     split: str
     options: dict[str, Any]
     fingerprint: str
     shards: list[Shard]
-    # The SHA-256 of each file that is written after the shards; None if users may add to it.
+    # The SHA-256 of each file that is written after the shards, or None if users may add to it.
     metadata: Mapping[str, str | None]
     complete: bool = False
 
@@ -69,20 +92,20 @@ class Part:
 
     @property
     def files(self) -> list[str]:
-        return [*self.metadata, *(name for shard in self.shards for name in shard.files)]
+        shard_files = [name for shard in self.shards for name in shard.files]
+        return [*self.metadata, *shard_files]
 
     @property
-    def local_options(self) -> list[str]:
-        """Those that name a file on the machine that built it, as release 0.1.0 recorded them."""
-        texts = {name: value for name, value in self.options.items() if isinstance(value, str)}
-        # A Windows path takes either slash, so this finds the absolute paths of both systems.
-        return [
-            name for name, text in texts.items() if PureWindowsPath(text).root or text == WITHHELD
-        ]
+    def path_options(self) -> list[str]:
+        """Return the names of the options that were recorded as a local path.
 
-    def recipe(self, corpus: type[CorpusBuilder]) -> CorpusBuilder | None:
-        """A builder to validate these rows, or None if a file it needs has moved or changed."""
-        if not self.local_options:
+        Release 0.1.0 recorded a file's path. Later releases record its content.
+        """
+        return [name for name, value in self.options.items() if _is_local_path(value)]
+
+    def make_builder(self, corpus: type[CorpusBuilder]) -> CorpusBuilder | None:
+        """Return a builder to validate these rows, or None if a file it needs moved or changed."""
+        if not self.path_options:
             return corpus.recipe(self.config, **self.options)
         with suppress(ValueError, OSError):
             builder = corpus.recipe(self.config, **self.options)
@@ -90,51 +113,67 @@ class Part:
                 return builder
         return None
 
-    def withhold_paths(self, corpus: type[CorpusBuilder]) -> None:
-        if self.local_options and (builder := self.recipe(corpus)):
+    def redact_paths(self, corpus: type[CorpusBuilder]) -> None:
+        """Replace each recorded path with its file's content, or else with `REDACTED_PATH`."""
+        if not self.path_options:
+            return
+        if builder := self.make_builder(corpus):
             self.options = builder.recorded_options(builder.config.split_named(self.split))
-        self.options |= dict.fromkeys(self.local_options, WITHHELD)
+        self.options |= dict.fromkeys(self.path_options, REDACTED_PATH)
 
-    def conflict(self, wanted: dict[str, Any], where: str) -> ValueError:
-        # A recorded option may hold a whole vocabulary.
-        held, asked = (
-            "{" + ", ".join(f"{name!r}: {value!r:.80}" for name, value in options.items()) + "}"
-            for options in (self.options, wanted)
-        )
+    def conflict_error(self, new_options: dict[str, Any], destination: str) -> ValueError:
+        """Return the error for an attempt to replace this part with different rows."""
         return ValueError(
-            f"{where} holds {self.config} {self.split} made with {held}, which gives "
-            f"other rows than {asked} does now; overwrite it, or choose another place"
+            f"{destination} holds {self.config} {self.split} made with "
+            f"{_format_options(self.options)}, which gives other rows than "
+            f"{_format_options(new_options)} does now; overwrite it, or choose another place"
         )
+
+
+def _parse_part(fields: Any) -> Part:
+    shards = [Shard(**shard) for shard in fields["shards"]]
+    return Part(**fields | {"shards": shards})
 
 
 @dataclass
 class Manifest:
+    """Everything that synthsets wrote to one folder or repo."""
+
     corpus: str
     data_version: int
     format: str
+    # A part's key is its location: "<config>/<split>", or the name of its Zarr store.
     parts: dict[str, Part] = field(default_factory=dict)
-    source: list[str] = field(default_factory=list)  # a Hub repo's code and preview
+    # A Hub repo's builder source, wheels and preview.
+    source: list[str] = field(default_factory=list)
     format_version: int = FORMAT_VERSION
-    # Shards in a Hub repo that its card does not name, being on their way in or out.
+    # Shards in a Hub repo that its card does not list: those of an unfinished upload, and old
+    # ones that are waiting to be deleted.
     unlisted: list[str] = field(default_factory=list)
 
     @property
     def files(self) -> set[str]:
-        listed = (name for part in self.parts.values() for name in part.files)
-        return {*self.source, *self.unlisted, *listed}
+        part_files = [name for part in self.parts.values() for name in part.files]
+        return {*self.source, *self.unlisted, *part_files}
 
     def unlist(self, location: str) -> None:
-        """The part's shards stay ours until they are deleted, and its other files go at once."""
+        """Remove a part, and track its shards in `unlisted` until they are deleted.
+
+        Its metadata files leave the manifest at once, so the next commit deletes them.
+        """
         if part := self.parts.pop(location, None):
             self.unlisted += [name for name in part.files if name not in part.metadata]
 
-    def require_same(self, other: "Manifest", where: str) -> None:
-        held, wanted = (
-            f"{manifest.corpus} v{manifest.data_version} as {manifest.format}"
-            for manifest in (self, other)
-        )
-        if held != wanted:
-            raise ValueError(f"{where} holds {held}, not {wanted}; choose another place")
+    def _summary(self) -> str:
+        return f"{self.corpus} v{self.data_version} as {self.format}"
+
+    def require_compatible(self, other: "Manifest", destination: str) -> None:
+        """Raise `ValueError` unless both have the same corpus, data version and format."""
+        if self._summary() != other._summary():
+            raise ValueError(
+                f"{destination} holds {self._summary()}, not {other._summary()}; "
+                "choose another place"
+            )
 
     def to_bytes(self) -> bytes:
         fields = asdict(self)
@@ -144,17 +183,15 @@ class Manifest:
 
     @classmethod
     def parse(cls, content: bytes) -> Self:
-        """Raises `ValueError` for anything but a manifest."""
+        """Parse a manifest, and raise `ValueError` for any other content."""
         try:
             fields = json.loads(content)
             if fields["format_version"] > FORMAT_VERSION:
                 raise ValueError("it is from a later release of synthsets")
-            parts = {
-                location: Part(**part | {"shards": [Shard(**shard) for shard in part["shards"]]})
-                for location, part in fields["parts"].items()
-            }
+            parts = {location: _parse_part(part) for location, part in fields["parts"].items()}
             manifest = cls(**fields | {"parts": parts})
-            for name in manifest.files:  # an overwrite deletes these
+            # An overwrite deletes the listed files, so they must all be inside the folder.
+            for name in manifest.files:
                 if Path(name).is_absolute() or ".." in Path(name).parts:
                     raise ValueError(f"it lists {name!r}, which is outside its folder")
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
@@ -162,11 +199,12 @@ class Manifest:
         return manifest
 
     @classmethod
-    def read(cls, path: Path, called: str | None = None) -> Self:
+    def read(cls, path: Path, display_name: str | None = None) -> Self:
+        """Read a manifest. An error names it by `display_name`, or else by its path."""
         try:
             return cls.parse(path.read_bytes())
         except ValueError as error:
             raise OSError(
-                f"cannot read the manifest {called or path}; restore it, or start again in "
+                f"cannot read the manifest {display_name or path}; restore it, or start again in "
                 f"another place: {error}"
             ) from None

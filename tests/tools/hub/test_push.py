@@ -101,8 +101,8 @@ def test_what_a_repo_loaded_by_default_it_still_loads(hub, name, config):
     [
         ("train.csv", None, "not Parquet"),
         ("a.csv", {"config_name": "theirs", "data_files": "a.csv"}, "not Parquet"),
-        ("a/b.parquet", {"config_name": "theirs", "data_files": "*/*.parquet"}, "take in our"),
-        ("a.parquet", {"config_name": "theirs"}, "take in our files"),
+        ("a/b.parquet", {"config_name": "theirs", "data_files": "*/*.parquet"}, "match our files"),
+        ("a.parquet", {"config_name": "theirs"}, "match our files"),
         ("a/b.parquet", {"config_name": CONFIG, "data_dir": "a"}, "synthsets did not write"),
         ("a.parquet", {"config_name": CONFIG, "data_files": "a.parquet"}, "not with our columns"),
         ("a/b.parquet", {"config_name": CONFIG, "data_dir": "a", "data_files": "*"}, "data_dir"),

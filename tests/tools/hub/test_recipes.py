@@ -181,7 +181,7 @@ def test_a_faulty_call_is_refused_with_the_cause(hub):
         ({"split": "train"}, "train.*test"),
         ({"rows": 3}, f"takes no rows; for other rows, load the corpus '{CORPUS}'"),
         ({"revision": "absent"}, "has no revision 'absent'"),
-        ({"name": "a/b/c"}, "no corpus, nor a repo's name"),
+        ({"name": "a/b/c"}, "neither a corpus nor a repo's name"),
     ]:
         with pytest.raises(ValueError, match=message):
             recipe_of(hub, **keywords)
@@ -198,7 +198,7 @@ def test_what_a_recipe_cannot_carry_is_refused_before_the_repo_is_made(hub, whee
         hub.call(
             "push", "extremal", "gemma4_ssset_repairs", recipe_only=True, max_n=9, exclusions=[]
         )
-    assert "is no wheel" in push_recipe(hub, "--wheel", tmp_path / "roots.csv", status=2)
+    assert "is not a wheel" in push_recipe(hub, "--wheel", tmp_path / "roots.csv", status=2)
     assert "no Zarr" in push_recipe(hub, "--format", "zarr", status=2)
     assert "only with a recipe" in push(hub, "--wheel", wheel, status=2)
     assert not hub.exists

@@ -13,9 +13,9 @@ def xet(cause):
 @pytest.mark.parametrize(
     ("error", "tries"),
     [
-        (xet("HTTP status server error (503 Service Unavailable)"), retries.TRIES),
-        (xet("HTTP status client error (429 Too Many Requests)"), retries.TRIES),
-        (xet("error sending request"), retries.TRIES),
+        (xet("HTTP status server error (503 Service Unavailable)"), retries.MAX_TRIES),
+        (xet("HTTP status client error (429 Too Many Requests)"), retries.MAX_TRIES),
+        (xet("error sending request"), retries.MAX_TRIES),
         (xet("HTTP status client error (403 Forbidden)"), 1),
         (OfflineModeIsEnabled("offline"), 1),
         (PermissionError("a local file"), 1),
@@ -27,5 +27,5 @@ def test_only_what_may_pass_is_tried_again(error, tries, monkeypatch):
 
     monkeypatch.setattr(retries, "sleep", (waits := []).append)
     with pytest.raises(OSError, match=error.args[0][:7]):
-        retries.persist(fail)
+        retries.retry(fail)
     assert len(waits) == tries - 1

@@ -9,7 +9,7 @@ from pushing import downloaded, push, staged
 from stand_in_hub import Failure
 
 import synthsets
-from synthsets.hub.retries import TRIES
+from synthsets.hub.retries import MAX_TRIES
 
 pytestmark = [pytest.mark.slow, pytest.mark.floors]
 STORE = "val_iago_5k.zarr"
@@ -83,11 +83,11 @@ def test_a_push_that_keeps_gaining_ground_never_gives_up(hub):
     def limit(method, path):
         if "/commit/" in path:
             tried.append(len(hub.history))
-            return Failure(429) if tried.count(tried[-1]) < TRIES - 1 else None
+            return Failure(429) if tried.count(tried[-1]) < MAX_TRIES - 1 else None
 
     hub.intercept = limit
     push_stores(hub)
-    assert len(hub.call("waits")) > 2 * TRIES
+    assert len(hub.call("waits")) > 2 * MAX_TRIES
 
 
 def test_stores_are_staged_one_at_a_time(hub, tmp_path):

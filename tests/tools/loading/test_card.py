@@ -78,7 +78,7 @@ def test_only_what_hides_the_yaml_from_some_readers_is_changed(tmp_path):
 def test_a_name_stays_text(name):
     for header in ("", "configs:  # mine\n  - config_name: first\n"):
         card = Card(yaml.safe_load(header) or {}, "", header)
-        card.put("configs", name, {"data_files": name})
+        card.set_entry("configs", name, {"data_files": name})
         entry = yaml.safe_load(card.render().strip("-\n"))["configs"][-1]
         assert entry == {"config_name": name, "data_files": name}
 
