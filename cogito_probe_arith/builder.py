@@ -3,13 +3,13 @@
 import numpy as np
 
 from synthsets.arrays import Array, Row
-from synthsets.cogito_probe_arith import generate, guessing, prompts, scripts, validate
+from synthsets.cogito_probe_arith import baselines, generate, guessing, prompts, validate
 from synthsets.cogito_probe_arith.config import CogitoProbeArithConfig
-from synthsets.cogito_probe_arith.render import filler_of, spelling_of
-from synthsets.probes import show
+from synthsets.cogito_probe_arith.tokens import filler_of, token_table_of
 from synthsets.probes.builder import ProbeBuilder
-from synthsets.probes.config import LISTED_NAMES, Cell
-from synthsets.probes.generating.render import Problems, Spelling
+from synthsets.probes.config import LISTED_NAMES, Bucket
+from synthsets.probes.describe import describe_row, sentences_of, summarise_filler
+from synthsets.probes.generating.render import Problems, TokenTable
 from synthsets.prompting import Item
 
 
@@ -29,8 +29,8 @@ class CogitoProbeArith(ProbeBuilder):
 
     solve = staticmethod(validate.solve)
 
-    def spelling(self, split: str) -> Spelling:
-        return spelling_of(self.vocabulary, self.config.word_seed(split))
+    def token_table(self, split: str) -> TokenTable:
+        return token_table_of(self.vocabulary, self.config.word_seed(split))
 
     def drawn_words(self, split: str) -> list[str]:
         return list(filler_of(self.vocabulary, self.config.word_seed(split)))
@@ -39,32 +39,38 @@ class CogitoProbeArith(ProbeBuilder):
         return generate.draw(self.config, split, entropies, multipliers, lengths)
 
     @classmethod
-    def is_twin(cls, ids: Array, row: Row, meta: Row) -> bool:
-        """A twin opens with the word that follows its last expression."""
-        end = int(row["evidence_end"])
-        last_dot = np.flatnonzero(ids == ids[end])[meta["n_items"] - 1]
-        return bool(ids[end - len(meta["glued"])] == ids[last_dot + 1])
+    def evidence_is_removed(cls, ids: Array, row: Row, meta: Row) -> bool:
+        # A control row opens with the first filler word, which also follows the last expression.
+        evidence_end = int(row["evidence_end"])
+        first_token = ids[evidence_end - len(meta["glued"])]
+        dot = ids[evidence_end]
+        last_dot = np.flatnonzero(ids == dot)[meta["n_items"] - 1]
+        return bool(first_token == ids[last_dot + 1])
 
     @classmethod
     def floors(cls, row: Row, meta: Row) -> dict[str, float]:
         query = guessing.query_of(row)
         floor = guessing.floor(query)
         if row["evidence"] != "removed":
-            whole = scripts.floors(query.strict, query.task, query.most_asked).whole
-            floor = max(floor, whole[len(query.asked) or 1])
+            floors = baselines.floors(query.strict, query.task, query.max_questions)
+            questions = len(query.asked) or 1  # an `eval` query names no number
+            floor = max(floor, floors.exact_match[questions])
         return {"floor": floor}
 
-    def exact_floor(self, cell: Cell, task: int, questions: int) -> float:
-        config, most = self.config, guessing.most_asked(self.config.strict, cell)
-        name = config.TASKS[task]
-        floor = scripts.guessed(config.strict, name, most, questions)
-        whole = scripts.floors(config.strict, name, most).whole[questions]
-        return floor if config.removed else max(floor, whole)
+    def exact_match_floor(self, bucket: Bucket, task: int, questions: int) -> float:
+        strict = self.config.strict
+        task_name = self.config.TASKS[task]
+        max_questions = guessing.max_questions_of(strict, bucket)
+        floor = baselines.mean_guessing_floor(strict, task_name, max_questions, questions)
+        if self.config.removed:
+            return floor
+        return max(floor, baselines.floors(strict, task_name, max_questions).exact_match[questions])
 
-    def items(self, rows: list[Row], shots: bool) -> list[Item]:
-        return prompts.items(rows, shots, self.config.removed)
+    def prompt_items(self, rows: list[Row], as_shots: bool) -> list[Item]:
+        return prompts.make_items(rows, as_shots, self.config.removed)
 
     def describe(self, row: Row) -> str:
-        first, *others = show.sentences_of(row["context"])
-        first = f"{show.folded(first[:-1])} ." if first[0].isalpha() else first
-        return show.describe(row, [first, *others], "the first expression")
+        first, *others = sentences_of(row["context"])
+        if first[0].isalpha():  # filler has replaced it
+            first = summarise_filler(first.removesuffix(".")) + " ."
+        return describe_row(row, [first, *others], "the first expression")

@@ -1,4 +1,4 @@
-"""The validator's reader of expressions such as `([5+6]*{1-4})`."""
+"""The validator's parser of expressions such as `([5+6]*{1-4})`."""
 
 import zlib
 from typing import NamedTuple
@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from synthsets.arrays import Array
 from synthsets.jit import kernel
-from synthsets.validation import InvalidRow, require_clean
+from synthsets.validation import require_clean
 
 RULES = (
     "an expression must be a tree of bracketed digits within max_depth",
@@ -17,98 +17,121 @@ RULES = (
     "every node's value must lie from -99 to 99",
     "an expression must end at its last closer",
 )
-SHAPE, OPERATOR, CLOSER, RANGE, ENDING = range(len(RULES))
-OTHERS_DEPTH = 3
+BAD_OPERAND, BAD_OPERATOR, BAD_CLOSER, BAD_VALUE, BAD_ENDING = range(len(RULES))
+MAX_DEPTH = 3  # of every expression except the first of a strict row
+MAX_VALUE = 99
+
 ZERO, NINE, PLUS, MINUS, TIMES, DOT = b"09+-*."
-CLOSER_OF = np.zeros(256, np.uint8)
+CLOSER_OF = np.zeros(256, np.uint8)  # 0 for a character that is not an opening bracket
 CLOSER_OF[list(b"([{")] = list(b")]}")
+WITH_ROUND_BRACKETS = np.frombuffer(bytes.maketrans(b"[]{}", b"()()"), np.uint8)
+CRC_MASK = 2**32 - 1
+CRC_TABLE = np.array([zlib.crc32(bytes([byte]), CRC_MASK) ^ CRC_MASK for byte in range(256)])
+
+# The columns of the stack, which has a row for each bracket that is still open. ORDINAL counts the
+# brackets that opened before it, and OPERATOR is 0 until the operator has been read.
+CLOSER, ORDINAL, LEFT_VALUE, OPERATOR = range(4)
+STACK_COLUMNS = 4
 
 
-ROUNDED = np.frombuffer(bytes(range(256)).translate(bytes.maketrans(b"[]{}", b"()()")), np.uint8)
-CRC_STEPS = np.array([zlib.crc32(bytes([byte]), 2**32 - 1) ^ 2**32 - 1 for byte in range(256)])
+class FirstExpressions(NamedTuple):
+    """What the parser found in each row's first expression."""
 
-
-class Tree(NamedTuple):
-    values: list[int]  # in post-order
-    closers: list[int]  # positions, in the order of their openers
-
-
-class Trees(NamedTuple):
-    """Each row's first expression."""
-
-    sizes: Array  # operators
-    checks: Array  # the CRC-32 of its text, with every bracket round
-    values: Array
-    closers: Array
+    operators: Array  # (rows,)
+    crcs: Array  # (rows,): the CRC-32 of the text, with every bracket made round
+    values: Array  # (rows, nodes), in post-order
+    closers: Array  # (rows, nodes): the closing brackets' positions, in the order of their openers
 
 
 @kernel
-def _read(
-    text: Array, offsets: Array, stack: Array, first_depth: int, found: Array, nodes: Array
+def _parse(
+    text: Array,
+    offsets: Array,
+    first_max_depth: int,
+    stack: Array,
+    operators: Array,
+    crcs: Array,
+    values: Array,
+    closers: Array,
 ) -> tuple[int, int]:
-    """The row and the rule that it breaks, or -1. A dot ends each expression."""
-    # For each bracket still open, `stack` holds its closer, ordinal, left operand and operator.
+    """Fill the last four arrays. Return a bad row and the rule that it breaks, or else (-1, -1)."""
     for row in range(offsets.size - 1):
-        depth = opened = closed = value = first_size = 0
-        max_depth, expects_operand, check = first_depth, True, 2**32 - 1
-        for at in range(offsets[row + 1] - offsets[row]):
-            character = text[offsets[row] + at]
+        depth = opened = closed = value = 0
+        first_operators = 0  # stays 0 until the first expression has ended
+        max_depth = first_max_depth
+        expects_operand = True
+        crc = CRC_MASK
+        for position in range(offsets[row + 1] - offsets[row]):
+            character = text[offsets[row] + position]
             if expects_operand and CLOSER_OF[character] and depth < max_depth:
-                stack[depth, 0], stack[depth, 1] = CLOSER_OF[character], opened
-                stack[depth, 3], depth, opened = 0, depth + 1, opened + 1
+                # An opening bracket.
+                stack[depth, CLOSER] = CLOSER_OF[character]
+                stack[depth, ORDINAL] = opened
+                stack[depth, OPERATOR] = 0
+                depth += 1
+                opened += 1
             elif expects_operand:
+                # A digit, inside a bracket.
                 if not (depth and ZERO <= character <= NINE):
-                    return row, SHAPE
-                value, expects_operand = character - ZERO, False
+                    return row, BAD_OPERAND
+                value = character - ZERO
+                expects_operand = False
             elif not depth:
+                # The dot that ends an expression.
                 if character != DOT:
-                    return row, ENDING
-                first_size, max_depth, expects_operand = first_size or closed, OTHERS_DEPTH, True
-            elif not stack[depth - 1, 3]:
+                    return row, BAD_ENDING
+                if not first_operators:
+                    first_operators = closed
+                max_depth = MAX_DEPTH
+                expects_operand = True
+            elif not stack[depth - 1, OPERATOR]:
+                # An operator, after its left operand.
                 if character != PLUS and character != MINUS and character != TIMES:
-                    return row, OPERATOR
-                stack[depth - 1, 2], stack[depth - 1, 3], expects_operand = value, character, True
+                    return row, BAD_OPERATOR
+                stack[depth - 1, LEFT_VALUE] = value
+                stack[depth - 1, OPERATOR] = character
+                expects_operand = True
             else:
+                # A closing bracket, after the right operand.
                 depth -= 1
-                left, sign = stack[depth, 2], stack[depth, 3]
-                value = (
-                    left * value if sign == TIMES else left + value * (1 if sign == PLUS else -1)
-                )
-                if character != stack[depth, 0]:
-                    return row, CLOSER
-                if not -99 <= value <= 99:
-                    return row, RANGE
-                if not first_size:
-                    nodes[0, row, closed], nodes[1, row, stack[depth, 1]] = value, at
+                left = stack[depth, LEFT_VALUE]
+                operator = stack[depth, OPERATOR]
+                if operator == TIMES:
+                    value = left * value
+                else:
+                    value = left + value * (1 if operator == PLUS else -1)
+                if character != stack[depth, CLOSER]:
+                    return row, BAD_CLOSER
+                if not -MAX_VALUE <= value <= MAX_VALUE:
+                    return row, BAD_VALUE
+                if not first_operators:
+                    values[row, closed] = value
+                    closers[row, stack[depth, ORDINAL]] = position
                 closed += 1
-            if not first_size:
-                check = check >> 8 ^ CRC_STEPS[(check ^ ROUNDED[character]) & 255]
-        found[0, row], found[1, row] = first_size, check ^ 2**32 - 1
+            if not first_operators:
+                crc = (crc >> 8) ^ CRC_TABLE[(crc ^ WITH_ROUND_BRACKETS[character]) & 255]
+        operators[row] = first_operators
+        crcs[row] = crc ^ CRC_MASK
     return -1, -1
 
 
-def parse_rows(texts: pa.Array, first_depth: int) -> Trees:
-    """Check every expression of each row, whose text ends with a dot."""
-    _, offsets, letters = texts.buffers()
-    found = np.zeros((2, len(texts)), np.int64)
-    nodes = np.zeros((2, len(texts), 2**first_depth), np.int64)
-    verdict = _read(
-        np.frombuffer(letters, np.uint8).copy(),
-        np.frombuffer(offsets, np.int32)[texts.offset :][: len(texts) + 1].copy(),
-        np.zeros((max(first_depth, OTHERS_DEPTH), 4), np.int64),
-        first_depth,
-        found,
-        nodes,
+def parse_rows(texts: pa.Array, first_max_depth: int) -> FirstExpressions:
+    """Check every expression of each row, and raise `InvalidRow` for a bad one.
+
+    In each text, a dot must follow every expression.
+    """
+    rows = len(texts)
+    max_nodes = 2**first_max_depth
+    first = FirstExpressions(
+        operators=np.zeros(rows, np.int64),
+        crcs=np.zeros(rows, np.int64),
+        values=np.zeros((rows, max_nodes), np.int64),
+        closers=np.zeros((rows, max_nodes), np.int64),
     )
-    require_clean(verdict, RULES)
-    return Trees(*found, *nodes)
-
-
-def parse_expressions(expressions: list[str], first_depth: int) -> Tree:
-    """Check every expression, and return the first one's nodes."""
-    try:
-        trees = parse_rows(pa.array([".".join(expressions) + "."]), first_depth)
-    except InvalidRow as fault:
-        raise ValueError(fault.rule) from None
-    size = trees.sizes[0]
-    return Tree(trees.values[0, :size].tolist(), trees.closers[0, :size].tolist())
+    # Arrow's buffers may be read-only. Copies never are, so Numba compiles the kernel only once.
+    _, offset_buffer, text_buffer = texts.buffers()
+    text = np.frombuffer(text_buffer, np.uint8).copy()
+    offsets = np.frombuffer(offset_buffer, np.int32)[texts.offset :][: rows + 1].copy()
+    stack = np.zeros((max(first_max_depth, MAX_DEPTH), STACK_COLUMNS), np.int64)
+    require_clean(_parse(text, offsets, first_max_depth, stack, *first), RULES)
+    return first

@@ -1,11 +1,15 @@
-"""A row as one question about one person's expression: that which the scripts get least often."""
+"""Turning a row into one question about one person's expression.
+
+Of the row's questions, a prompt asks the one that the fewest baselines get right.
+"""
 
 import numpy as np
 
 from synthsets.arrays import Row
-from synthsets.cogito_probe_arith import guessing, scripts
+from synthsets.cogito_probe_arith import baselines
+from synthsets.cogito_probe_arith.guessing import Query, query_of
 from synthsets.cogito_probe_arith.problems import MAX_QUESTIONS
-from synthsets.probes.prompting.items import OTHER_FACTS_IN_A_SHOT, spread
+from synthsets.probes.prompting.items import DISTRACTORS_PER_SHOT, shuffle_facts
 from synthsets.probes.prompting.words import NAMES
 from synthsets.prompting import Item
 from synthsets.seeds import derive, order_of
@@ -15,7 +19,7 @@ INSTRUCTIONS = (
     "arithmetic expressions, each operation (+, - or *) has its own pair of brackets, and (), [] "
     "and {} mean the same."
 )
-# A question and its answer's prefix.
+# For each task, its question and the prefix of its answer.
 WORDINGS = {
     "eval": ("What is the value of {name}'s expression?", "The value of {name}'s expression is"),
     "subexpr": (
@@ -31,53 +35,71 @@ WORDINGS = {
 }
 
 
-def _hardest(rows: list[Row], queries: list[guessing.Query], firsts: list[str]) -> list[int]:
-    asked, answers = np.zeros((2, len(rows), MAX_QUESTIONS), np.int64)
-    for at, (row, query) in enumerate(zip(rows, queries, strict=True)):
-        asked[at, : len(query.asked)] = query.asked
-        answers[at, : len(query.asked)] = _answers(row)[: len(query.asked)]
-    counts, tasks = np.array([len(q.asked) for q in queries]), np.array([q.task for q in queries])
-    chosen, codes = np.zeros(len(rows), np.int64), scripts.as_codes(firsts)
-    for task in set(tasks[counts > 1].tolist()):
-        own = (tasks == task) & (counts > 1)
-        right = scripts.hits(task, codes[own], asked[own], answers[own])
-        chosen[own] = scripts.hardest(right, counts[own])
-    return list(chosen.tolist())
-
-
 def _answers(row: Row) -> list[int]:
-    return list(map(int, row["answer"].replace(" ", "").split(".")))
+    return [int(number) for number in row["answer"].replace(" ", "").split(".")]
 
 
-def items(rows: list[Row], shots: bool, removed: bool) -> list[Item]:
-    queries = list(map(guessing.query_of, rows))
-    expressions = [row["facts"].replace(" ", "").split(".")[:-1] for row in rows]
-    chosen = _hardest(rows, queries, [each[0] for each in expressions])
-    made = []
-    for at, (row, query, asked) in enumerate(zip(rows, queries, chosen, strict=True)):
-        key = derive(row["facts"], row["query"])
-        count = 1 + OTHER_FACTS_IN_A_SHOT if shots else len(expressions[at])
-        listed = NAMES.for_shot(count, at) if shots else NAMES.first(count)
-        names = [listed[place] for place in order_of(count, "names", key)]
-        order, number = spread(count, [0], row, key), query.asked[asked] if query.asked else 0
-        question, prefix = (
-            text.format(name=names[0], number=number) for text in WORDINGS[query.task]
-        )
-        floors = scripts.floors(query.strict, query.task, query.most_asked)
-        answer = str(_answers(row)[asked])
-        item = Item(
-            row["id"],
-            row["task"],
-            INSTRUCTIONS,
-            [f"{names[each]}'s expression is {expressions[at][each]}." for each in order],
-            question,
-            answer,
-            (floors.constant if removed else floors.one)[number],
-            {"answer": answer},
-            prefix=prefix,
-            evidence=[order.index(0)],
-            window=row["seq_len"],
-            asked=asked,
-        )
-        made.append(item)
-    return made
+def _expressions(row: Row) -> list[str]:
+    return list(row["facts"].replace(" ", "").split(".")[:-1])
+
+
+def _hardest_questions(rows: list[Row], queries: list[Query]) -> list[int]:
+    """Return the index of the question to ask, for each row."""
+    asked = np.zeros((len(rows), MAX_QUESTIONS), np.int64)
+    answers = np.zeros_like(asked)
+    for index, (row, query) in enumerate(zip(rows, queries, strict=True)):
+        count = len(query.asked)
+        asked[index, :count] = query.asked
+        answers[index, :count] = _answers(row)[:count]
+    texts = baselines.to_ascii([_expressions(row)[0] for row in rows])
+    tasks = np.array([query.task for query in queries])
+    question_counts = np.array([len(query.asked) for query in queries])
+    has_several = question_counts > 1
+
+    hardest = np.zeros(len(rows), np.int64)
+    for task in set(tasks[has_several].tolist()):
+        group = (tasks == task) & has_several
+        correct = baselines.run_baselines(task, texts[group], asked[group], answers[group])
+        hardest[group] = baselines.hardest_question(correct, question_counts[group])
+    return list(hardest.tolist())
+
+
+def _make_item(row: Row, query: Query, asked: int, shot: int | None, removed: bool) -> Item:
+    expressions = _expressions(row)
+    if shot is None:
+        unshuffled_names = NAMES.first(len(expressions))
+    else:
+        expressions = expressions[: 1 + DISTRACTORS_PER_SHOT]
+        unshuffled_names = NAMES.for_shot(len(expressions), shot)
+    seed = derive(row["facts"], row["query"])
+    names = [unshuffled_names[index] for index in order_of(len(expressions), "names", seed)]
+    order = shuffle_facts(len(expressions), [0], row, seed)  # the evidence is the first expression
+
+    number = query.asked[asked] if query.asked else 0
+    question, prefix = WORDINGS[query.task]
+    answer = str(_answers(row)[asked])
+    floors = baselines.floors(query.strict, query.task, query.max_questions)
+    return Item(
+        id=row["id"],
+        task=row["task"],
+        instructions=INSTRUCTIONS,
+        facts=[f"{names[index]}'s expression is {expressions[index]}." for index in order],
+        question=question.format(name=names[0], number=number),
+        answer=answer,
+        floor=floors.control_prompt[number] if removed else floors.prompt[number],
+        meta={"answer": answer},
+        prefix=prefix.format(name=names[0], number=number),
+        evidence=[order.index(0)],
+        window=row["seq_len"],
+        asked=asked,
+    )
+
+
+def make_items(rows: list[Row], as_shots: bool, removed: bool) -> list[Item]:
+    queries = [query_of(row) for row in rows]
+    hardest = _hardest_questions(rows, queries)
+    items = []
+    for index, row in enumerate(rows):
+        shot = index if as_shots else None
+        items.append(_make_item(row, queries[index], hardest[index], shot, removed))
+    return items

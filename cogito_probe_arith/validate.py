@@ -1,8 +1,8 @@
-"""Parses a row's own tokens, and recomputes its answer, its prize and its `meta` from them."""
+"""Validating a row by parsing its tokens, and recomputing its answer, `prize_bits` and `meta`."""
 
 import math
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,141 +10,196 @@ import pyarrow.compute as pc
 
 from synthsets._core.templates import from_bytes
 from synthsets.arrays import Array, contiguous, list_offsets
-from synthsets.cogito_probe_arith.config import FEWEST_EXPRESSIONS, STRICT_PRIZE_BITS, TASKS
-from synthsets.cogito_probe_arith.parse import Trees, parse_rows
+from synthsets.cogito_probe_arith.config import MIN_EXPRESSIONS, STRICT_PRIZE_BITS, TASKS
+from synthsets.cogito_probe_arith.parse import MAX_DEPTH, MAX_VALUE, FirstExpressions, parse_rows
 from synthsets.probes.config import SPLITS
 from synthsets.probes.generating.tokens import FILLER_WORDS
-from synthsets.probes.validating.frame import Frame, Solution
-from synthsets.probes.validating.strings import (
-    glue,
-    join,
-    json_list,
-    json_object,
-    quoted,
-    take,
-)
+from synthsets.probes.validating.columns import Solution
+from synthsets.probes.validating.layout import RowLayout
+from synthsets.probes.validating.strings import concat, join, json_list, json_object, quoted, take
 from synthsets.validation import InvalidRow, require, require_equal
 
-TASK_OF_WORD = {"eval": "eval", "match": "match", "sub": "subexpr"}
-FILLER = "~"  # stands for any token that is not a symbol
-LISTED = re.compile(r"([1-9]?\d\.)+")
-EVAL, MATCH, SUBEXPR = map(TASKS.index, TASK_OF_WORD.values())
+# The validator has its own constants, so that a mistake in the generator's cannot hide.
+QUERY_WORDS = ("eval", "match", "sub")  # in the order of `TASKS`
+EVAL, MATCH, SUBEXPR = range(3)
+TOKENS_PER_OPERATOR = 4
+STRICT_MAX_DEPTH = 6
+STRICT_MIN_OPERATORS = 16
+STRICT_MAX_OPERATORS = 32
+MAX_QUESTIONS = 4
+SMALL_ROW_QUESTIONS = 2
+LARGE_ROW_EXPRESSIONS = 16
+
+WORD_CHARACTER = "~"  # stands for any token that is not a symbol
+INDEX_LIST = re.compile(r"([1-9]?\d\.)+")
+INDEX_LIMIT = 100  # every index that INDEX_LIST matches is below it
 
 
-def _glued(frame: Frame, start: Array | int, end: Array) -> pa.Array:
-    """A span of each row, with one character for each token."""
-    initials = (FILLER + "".join(symbol[0] for symbol in frame.symbols)).encode()
-    letters = np.frombuffer(initials, np.uint8).take(frame.symbol_numbers(frame.tokens(start, end)))
-    return from_bytes(letters, list_offsets(end - start))
+class Queries(NamedTuple):
+    task: Array  # (rows,)
+    counts: Array  # (rows,): the number of questions
+    asked: Array  # the nodes or brackets that all the rows ask about, end to end
 
 
-def _restored(frame: Frame, heads: pa.Array) -> pa.Array:
-    """The expressions of twins, with the first taken from `meta`."""
-    found = pc.extract_regex(contiguous(frame.table["meta"]), r'"glued"\s*:\s*"(?P<glued>[^".]+)"')
-    require(found.is_valid(), "meta must be a JSON object that holds glued")
-    others, sizes = pc.ascii_ltrim(heads, FILLER), pc.binary_length(found.field(0)).to_numpy()
-    replaced = frame.facts_end - frame.start - pc.binary_length(others).to_numpy()
-    places = np.arange(replaced.max())
-    cycle = frame.cycle[:, places % FILLER_WORDS]
-    # A negative id is one that too short a filler does not reach.
-    fits = (frame.ids[:, frame.start + places] == cycle) | (cycle < 0)
+def _span_text(layout: RowLayout, start: Array | int, end: Array) -> pa.Array:
+    """Return one span of each row, with one character for each token and no spaces."""
+    initials = WORD_CHARACTER + "".join(symbol[0] for symbol in layout.symbols)
+    symbol_numbers = layout.symbol_numbers(layout.tokens(start, end))
+    characters = np.frombuffer(initials.encode(), np.uint8).take(symbol_numbers)
+    return from_bytes(characters, list_offsets(end - start))
+
+
+def _restore_first_expressions(layout: RowLayout, heads: pa.Array) -> pa.Array:
+    """Return the expressions of control rows, with the first one taken from `meta`."""
+    meta = contiguous(layout.table["meta"])
+    matches = pc.extract_regex(meta, r'"glued"\s*:\s*"(?P<glued>[^".]+)"')
+    require(matches.is_valid(), "meta must be a JSON object that holds glued")
+    first = matches.field(0)
+    others = pc.ascii_ltrim(heads, WORD_CHARACTER)
+
+    replaced_tokens = layout.facts_end - layout.facts_start - pc.binary_length(others).to_numpy()
+    positions = np.arange(replaced_tokens.max())
+    expected = layout.filler_cycle[:, positions % FILLER_WORDS]
+    # An expected id is negative where the row's filler is too short to show the whole cycle.
+    is_filler = (layout.ids[:, layout.facts_start + positions] == expected) | (expected < 0)
+    is_past_end = positions >= replaced_tokens[:, None]
+    has_right_length = replaced_tokens == pc.binary_length(first).to_numpy()
     require(
-        (replaced == sizes) & (fits | (places >= replaced[:, None])).all(axis=1),
+        has_right_length & (is_filler | is_past_end).all(axis=1),
         "filler must replace the first expression",
     )
-    return glue(found.field(0), others)
+    return concat(first, others)
 
 
-def _read_expressions(frame: Frame, count: int) -> tuple[pa.Array, Trees]:
-    """Each first expression's text, and its nodes."""
-    heads, strict = _glued(frame, frame.start, frame.facts_end), frame.config.strict
+def _check_strict_expressions(layout: RowLayout, first: FirstExpressions) -> None:
+    require(
+        (first.operators >= STRICT_MIN_OPERATORS) & (first.operators <= STRICT_MAX_OPERATORS),
+        f"a strict first expression has {STRICT_MIN_OPERATORS} to {STRICT_MAX_OPERATORS} operators",
+    )
+    splits = take(pa.array(SPLITS), first.crcs % len(SPLITS))
+    wrong_row = pc.index(pc.equal(splits, layout.table["split"]), False).as_py()
+    if wrong_row >= 0:
+        rule = f"this first expression belongs to the {splits[wrong_row]} split"
+        raise InvalidRow(wrong_row, rule)
+
+
+def _parse_expressions(
+    layout: RowLayout, count: int, first_max_depth: int
+) -> tuple[pa.Array, FirstExpressions]:
+    """Check all the expressions, and return the text and the nodes of each row's first one."""
+    heads = _span_text(layout, layout.facts_start, layout.facts_end)
     require(
         pc.count_substring(heads, ".").to_numpy() == count,
         f"the context must hold {count} expressions, each ended by a dot",
     )
-    heads = _restored(frame, heads) if frame.config.removed else heads
-    trees = parse_rows(heads, 6 if strict else 3)
-    if strict:
-        sized = (trees.sizes >= 16) & (trees.sizes <= 32)
-        require(sized, "a strict first expression has 16 to 32 operators")
-        homes = take(pa.array(SPLITS), trees.checks % 3)
-        if (row := pc.index(pc.equal(homes, frame.table["split"]), False).as_py()) >= 0:
-            raise InvalidRow(row, f"this first expression belongs to the {homes[row]} split")
-    return pc.list_element(pc.split_pattern(heads, ".", max_splits=1), 0), trees
+    if layout.config.removed:
+        heads = _restore_first_expressions(layout, heads)
+    first = parse_rows(heads, first_max_depth)
+    if layout.config.strict:
+        _check_strict_expressions(layout, first)
+    return pc.list_element(pc.split_pattern(heads, ".", max_splits=1), 0), first
 
 
-def _indices_in(query: str) -> list[int]:
-    """Empty, unless each is ended by a dot."""
-    return list(map(int, query.split(".")[:-1])) if LISTED.fullmatch(query) else []
+def _parse_index_list(text: str) -> list[int]:
+    """Return the indices in a text such as "12.3.", or none if it is not such a list."""
+    return list(map(int, text.split(".")[:-1])) if INDEX_LIST.fullmatch(text) else []
 
 
-def _read_query(frame: Frame, sizes: Array, most: int) -> tuple[Array, Array, Array]:
-    """Each row's task and count of questions; and the nodes asked about, end to end."""
-    words = frame.ids[frame.rows, frame.query_start + 1]
-    is_task = words[:, None] == [frame.symbols[word] for word in TASK_OF_WORD]
+def _parse_queries(layout: RowLayout, operators: Array, max_questions: int) -> Queries:
+    query_words = layout.ids[layout.row_indices, layout.query_start + 1]
+    is_task = query_words[:, None] == [layout.symbols[word] for word in QUERY_WORDS]
     require(is_task.any(axis=1), "a query must open with Q eval, Q match or Q sub")
     task = is_task.argmax(axis=1)
-    asked = _glued(frame, frame.query_start + 2, frame.answer_start - 1)
-    lone = (task == MATCH) & (not frame.config.strict)
-    listed = (task != EVAL) & ~lone
-    found = list(map(_indices_in, texts := asked.to_pylist()))
-    held = np.array(texts, object)
-    require((task != EVAL) | (held == ""), "an eval query must be 'Q eval'")
-    require(~lone | (held == "0"), "a match query must be 'Q match 0'")
-    counts = np.where(listed, np.minimum(sizes, most), 1)
+    is_eval = task == EVAL
+    is_published_match = (task == MATCH) & (not layout.config.strict)
+    is_list = ~is_eval & ~is_published_match
+
+    # The arguments are all that follows Q and the task's word.
+    texts = _span_text(layout, layout.query_start + 2, layout.answer_start - 1).to_pylist()
+    arguments = np.array(texts, object)
+    require(~is_eval | (arguments == ""), "an eval query must be 'Q eval'")
+    require(~is_published_match | (arguments == "0"), "a match query must be 'Q match 0'")
+    index_lists = [_parse_index_list(text) for text in texts]
+    counts = np.where(is_list, np.minimum(operators, max_questions), 1)
     require(
-        ~listed | (np.array(list(map(len, found))) == counts),
-        f"the query must list {most} indices, or as many as there are nodes",
+        ~is_list | (np.array([len(indices) for indices in index_lists]) == counts),
+        f"the query must list {max_questions} indices, or as many as there are nodes",
     )
-    unlisted = np.where(lone, 0, sizes - 1).tolist()
-    picks = np.array(
-        [at for each, one in zip(found, unlisted, strict=True) for at in each or [one]]
-    )
-    picked = np.zeros((len(task), 100), bool)
-    picked[np.repeat(frame.rows, counts), picks] = True
+
+    # Without a list, `match` asks about the first bracket, and `eval` about the last node.
+    implied_indices = np.where(is_published_match, 0, operators - 1).tolist()
+    asked = []
+    for indices, implied in zip(index_lists, implied_indices, strict=True):
+        asked += indices or [implied]
+    queries = Queries(task, counts, np.array(asked))
+
+    is_asked = np.zeros((len(task), INDEX_LIMIT), bool)
+    is_asked[np.repeat(layout.row_indices, counts), queries.asked] = True
+    exists = np.arange(INDEX_LIMIT) < operators[:, None]
     require(
-        (picked & (np.arange(100) < sizes[:, None])).sum(axis=1) == counts,
+        (is_asked & exists).sum(axis=1) == counts,
         "the query must name different nodes of the first expression",
     )
-    return task, counts, picks
+    return queries
 
 
-def solve(frame: Frame) -> Solution:
-    strict, expressions = frame.config.strict, FEWEST_EXPRESSIONS * frame.cell.multiplier
-    glued, trees = _read_expressions(frame, expressions)
-    task, counts, picks = _read_query(frame, trees.sizes, 4 if strict or expressions >= 16 else 2)
-    rows = np.repeat(frame.rows, counts)
-    gold = glue(
-        np.where(task[rows] == MATCH, trees.closers[rows, picks], trees.values[rows, picks])
-    )
-    answer = _glued(frame, frame.answer_start, frame.answer_end)
-    require_equal("the answer to the query", answer, join(gold, counts, "."))
+def _check_answers(layout: RowLayout, first: FirstExpressions, queries: Queries) -> pa.Array:
+    """Check each row's answer, and return the right answers to all the questions, as text."""
+    rows = np.repeat(layout.row_indices, queries.counts)
+    closers = first.closers[rows, queries.asked]
+    values = first.values[rows, queries.asked]
+    gold = concat(np.where(queries.task[rows] == MATCH, closers, values))
+    answers = _span_text(layout, layout.answer_start, layout.answer_end)
+    require_equal("the answer to the query", answers, join(gold, queries.counts, "."))
+    return gold
 
-    claimed: list[Any] = [
-        (frame.answer_end - frame.answer_start) * math.log2(10),
-        math.log2(frame.cell.length),
-        counts * math.log2(199),
-    ]
-    bits = np.choose(task, [STRICT_PRIZE_BITS[name] for name in TASKS] if strict else claimed)
-    shared = {
-        "glued": quoted(glued),
-        "max_depth": 6 if strict else 3,
-        "n_internal": glue(trees.sizes),
+
+def _prize_bits(layout: RowLayout, queries: Queries) -> Array:
+    bits_by_task: list[Any]
+    if layout.config.strict:
+        bits_by_task = [STRICT_PRIZE_BITS[name] for name in TASKS]
+    else:
+        bits_by_task = [
+            (layout.answer_end - layout.answer_start) * math.log2(10),
+            math.log2(layout.bucket.length),
+            queries.counts * math.log2(2 * MAX_VALUE + 1),
+        ]
+    return np.asarray(np.choose(queries.task, bits_by_task))
+
+
+def solve(layout: RowLayout) -> Solution:
+    strict = layout.config.strict
+    expressions = MIN_EXPRESSIONS * layout.bucket.multiplier
+    max_depth = STRICT_MAX_DEPTH if strict else MAX_DEPTH
+    is_large = strict or expressions >= LARGE_ROW_EXPRESSIONS
+    max_questions = MAX_QUESTIONS if is_large else SMALL_ROW_QUESTIONS
+    first_texts, first = _parse_expressions(layout, expressions, max_depth)
+    queries = _parse_queries(layout, first.operators, max_questions)
+    gold = _check_answers(layout, first, queries)
+
+    shared_fields = {
+        "glued": quoted(first_texts),
+        "max_depth": max_depth,
+        "n_internal": concat(first.operators),
         "n_items": expressions,
-        "root_value": glue(trees.values[frame.rows, trees.sizes - 1]),
+        "root_value": concat(first.values[layout.row_indices, first.operators - 1]),
         "shortcut": "false",
     }
 
-    def own_fields(task: int) -> dict[str, Any]:
+    def task_fields(task: int) -> dict[str, Any]:
         if task == EVAL:
             return {"shortcut": "true"}
         if task == SUBEXPR:
-            return {"nodes": json_list(json_object(index=picks, value=gold), counts)}
+            nodes = json_object(index=queries.asked, value=gold)
+            return {"nodes": json_list(nodes, queries.counts)}
         if strict:
-            return {"pairs": json_list(json_object(ordinal=picks, closer_pos=gold), counts)}
-        return {"opener_pos": 0, "closer_pos": trees.closers[:, 0]}
+            pairs = json_object(ordinal=queries.asked, closer_pos=gold)
+            return {"pairs": json_list(pairs, queries.counts)}
+        return {"opener_pos": 0, "closer_pos": first.closers[:, 0]}
 
-    posed = sorted(set(task.tolist()))
-    metas = [glue(json_object(**shared | own_fields(each))) for each in posed]
-    meta = pc.choose(np.searchsorted(posed, task), *metas) if posed[1:] else metas[0]
-    return Solution(task, 4 * trees.sizes + 1, bits, meta)
+    # Write every row's `meta` once for each task in the batch, and then pick the row's own.
+    tasks = sorted(set(queries.task.tolist()))
+    metas = [concat(json_object(**(shared_fields | task_fields(task)))) for task in tasks]
+    meta = metas[0] if len(tasks) == 1 else pc.choose(np.searchsorted(tasks, queries.task), *metas)
+    evidence_tokens = TOKENS_PER_OPERATOR * first.operators + 1
+    return Solution(queries.task, evidence_tokens, _prize_bits(layout, queries), meta)

@@ -9,36 +9,44 @@ from synthsets.probes.generating.words import lexicon_of
 from synthsets.probes.prompting import words
 from synthsets.probes.prompting.items import Asking
 from synthsets.probes.recall import RecallBuilder, RecallConfig, Task
-from synthsets.probes.scoring.readers import Odds, even
+from synthsets.probes.scoring.baselines import Odds, score_uniform_guess
 
 
 @dataclass
 class CogitoProbeBindConfig(RecallConfig):
-    """A config of `cogito_probe_bind`. `rows` counts the rows of each length and variant."""
+    """A config of `cogito_probe_bind`.
+
+    Its option `rows` counts the rows of each length and variant.
+
+    Attributes:
+        tokenizer: The tokenizer whose ids the rows hold: a Hub name, a local folder or an object.
+        evidence: "present", or "removed" for control rows, in which filler replaces the facts.
+        vocabulary: "full" for the tokenizer's ids, or "compact" for at most 1,024 small ones.
+    """
 
     FAMILY = "bind"
     STREAM_CODES = 2, 102
     LEXICON = lexicon_of("is", "in", "color", "friend", "who", "hop", "place")
     QUERIES = {
         "attr_color": Task(
-            "Q color",
-            "colours",
-            Asking("What is {}'s color?", "{}'s color is", "NC"),
+            opening="Q color",
+            pool="colours",
+            asking=Asking("What is {}'s color?", "{}'s color is", path="NC"),
         ),
         "who_place": Task(
-            "Q who in",
-            "names",
-            Asking(
+            opening="Q who in",
+            pool="names",
+            asking=Asking(
                 "Who lives in {}?",
                 "The person who lives in {} is",
-                "PN",
-                {"N in P": "The person who lives in {P} is {N}."},
+                path="PN",
+                sentences={"N in P": "The person who lives in {P} is {N}."},
             ),
         ),
         "hop_friend_place": Task(
-            "Q hop place",
-            "places",
-            Asking("Where does {}'s friend live?", "{}'s friend lives in", "NF NP"),
+            opening="Q hop place",
+            pool="places",
+            asking=Asking("Where does {}'s friend live?", "{}'s friend lives in", path="NF NP"),
         ),
     }
     TASKS = tuple(QUERIES)
@@ -47,9 +55,11 @@ class CogitoProbeBindConfig(RecallConfig):
     def shape(multiplier: int, strict: bool) -> Shape:
         if strict:
             people = 16 * multiplier
-            return Shape(people, people // 4, {"names": people, "colours": 16, "places": people})
+            pools = {"names": people, "colours": 16, "places": people}
+            return Shape(items=people, asked=people // 4, pools=pools)
         people = min(8 * multiplier, 32)
-        return Shape(people, people, {"names": 64, "colours": 32, "places": 32, "jobs": 32})
+        pools = {"names": 64, "colours": 32, "places": 32, "jobs": 32}
+        return Shape(items=people, asked=people, pools=pools)
 
 
 class CogitoProbeBind(RecallBuilder):
@@ -79,18 +89,22 @@ class CogitoProbeBind(RecallBuilder):
     }
     REPEATS = False
 
-    deal = staticmethod(generate.deal_people)
+    deal = staticmethod(generate.sample_people)
     look_up = staticmethod(validate.look_up_people)
 
     @staticmethod
     def odds(task: str, answer: list[str], meta: Row, pool: int) -> Odds:
-        people, asked = meta["n_items"], meta["query_index"]
-        if people > pool:  # strict colours, which alone repeat
-            words = [person.split("|")[-2] for person in meta["content_fingerprint"]]
-        else:  # by number, since a published row can spell two words alike
-            words, answer = list(map(str, range(people))), list(map(str, asked))
-        odds = Odds(answer, words, pool)
+        people = meta["n_items"]
+        asked = meta["query_index"]
+        if people > pool:
+            # Only the colours of a strict row can repeat. A person is "name|place|colour|friend".
+            bag = [person.split("|")[-2] for person in meta["content_fingerprint"]]
+        else:
+            # Use the people's numbers, because a published row can spell two different words alike.
+            bag = [str(person) for person in range(people)]
+            answer = [str(person) for person in asked]
         if task != "hop_friend_place":
-            return odds
-        # A friend is neither taken, nor one who would close the ring too soon.
-        return odds._replace(no_links=even([max(1, people - 1 - j) for j in range(len(asked))]))
+            return Odds(answer, bag, pool)
+        # A friend cannot be an earlier answer, nor the person who would close the ring too soon.
+        choices = [max(1, people - 1 - position) for position in range(len(asked))]
+        return Odds(answer, bag, pool, no_links=score_uniform_guess(choices))

@@ -9,21 +9,31 @@ from synthsets.probes.generating.words import lexicon_of
 from synthsets.probes.prompting import words
 from synthsets.probes.prompting.items import Asking
 from synthsets.probes.recall import RecallBuilder, RecallConfig, Task
-from synthsets.probes.scoring.readers import Odds
+from synthsets.probes.scoring.baselines import Odds
 
 
 @dataclass
 class CogitoProbeBitsConfig(RecallConfig):
-    """A config of `cogito_probe_bits`. `rows` counts the rows of each length and variant."""
+    """A config of `cogito_probe_bits`.
+
+    Its option `rows` counts the rows of each length and variant.
+
+    Attributes:
+        tokenizer: The tokenizer whose ids the rows hold: a Hub name, a local folder or an object.
+        evidence: "present", or "removed" for control rows, in which filler replaces the facts.
+        vocabulary: "full" for the tokenizer's ids, or "compact" for at most 1,024 small ones.
+    """
 
     FAMILY = "bits"
     STREAM_CODES = 1, 101
     LEXICON = lexicon_of("key", "val")
     QUERIES = {
         "recall_packed": Task(
-            "Q",
-            "values",
-            Asking("What is the password for the {}?", "The password for the {} is", "KV"),
+            opening="Q",
+            pool="values",
+            asking=Asking(
+                "What is the password for the {}?", "The password for the {} is", path="KV"
+            ),
         )
     }
     TASKS = tuple(QUERIES)
@@ -31,9 +41,11 @@ class CogitoProbeBitsConfig(RecallConfig):
     @staticmethod
     def shape(multiplier: int, strict: bool) -> Shape:
         if strict:
-            return Shape(32 * multiplier, 8 * multiplier, {"keys": 32 * multiplier, "values": 32})
-        items = min(16 * multiplier, 256)
-        return Shape(items, min(8 * multiplier, items), {"keys": 256, "values": 32})
+            pairs = 32 * multiplier
+            return Shape(items=pairs, asked=pairs // 4, pools={"keys": pairs, "values": 32})
+        pairs = min(16 * multiplier, 256)
+        asked = min(8 * multiplier, pairs)
+        return Shape(items=pairs, asked=asked, pools={"keys": 256, "values": 32})
 
 
 class CogitoProbeBits(RecallBuilder):
@@ -51,7 +63,7 @@ class CogitoProbeBits(RecallBuilder):
     SENTENCES = {"key K val V": "The password for the {K} is {V}."}
     SLOTS = {"K": words.OBJECTS, "V": words.ANIMALS}
 
-    deal = staticmethod(generate.deal_pairs)
+    deal = staticmethod(generate.sample_pairs)
     look_up = staticmethod(validate.look_up_values)
 
     @staticmethod

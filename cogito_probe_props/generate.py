@@ -1,39 +1,48 @@
-"""Draws who dropped which object where, and which objects are asked about."""
+"""Sampling who dropped which object where, and the objects that the query asks about."""
 
-from synthsets.probes.generating.deal import Deal, Json, json_list, pick
+from synthsets.arrays import Array
 from synthsets.probes.generating.render import Problems
+from synthsets.probes.generating.sampler import JsonTemplate, Sampler, json_list, pick
 
-PROPOSITION = '{"agent": "#", "color": "#", "object": "#", "place": "#"}'
+FACT = "the N dropped the C O in P ."
+FACT_TOKENS = len(FACT.split())
+PROPOSITION_JSON = '{"agent": "#", "color": "#", "object": "#", "place": "#"}'
+BITS_PER_COLOUR = 5  # a published row's colour is one of 32
+STRICT_POOL = 16  # a strict row has this many names, colours and places
 
 
-def deal_propositions(deal: Deal) -> Problems:
-    count, questions, _ = deal.shape
-    objects = deal.evenly("objects") if deal.strict else deal.distinct("objects")
-    names, colours, places = map(
-        deal.evenly if deal.strict else deal.free, ("names", "colours", "places")
-    )
-    task = deal.task(3 if deal.strict else 1)  # one choice takes no draw
-    asked = deal.asked()
-    query, answer = (
-        pick(objects, asked),
-        pick(task[:, None].choose([colours, names, places]), asked),
-    )
+def sample_propositions(sampler: Sampler) -> Problems:
+    shape = sampler.shape
+    objects = sampler.evenly("objects") if sampler.strict else sampler.distinct("objects")
+    draw = sampler.evenly if sampler.strict else sampler.free
+    names = draw("names")
+    colours = draw("colours")
+    places = draw("places")
+    task = sampler.task(len(sampler.openings))  # a published row has one task, which takes no draw
+    asked = sampler.asked()
+    query = pick(objects, asked)
+    answer = pick(task[:, None].choose([colours, names, places]), asked)
 
-    def meta() -> dict[str, Json | int]:
-        order = objects.argsort(axis=1)
-        by_object = (pick(words, order) for words in (objects, colours, places))
+    def prize_bits() -> Array | float:
+        if sampler.strict:
+            return sampler.surprisal(answer, copies=shape.items // STRICT_POOL)
+        return BITS_PER_COLOUR * shape.asked
+
+    def meta() -> dict[str, JsonTemplate | int]:
+        by_object = objects.argsort(axis=1)
+        sorted_slots = [pick(words, by_object) for words in (objects, colours, places)]
         return {
-            "content_fingerprint": json_list('"#=#@#"', *by_object),
-            "propositions": json_list(PROPOSITION, names, colours, objects, places),
+            "content_fingerprint": json_list('"#=#@#"', *sorted_slots),
+            "propositions": json_list(PROPOSITION_JSON, names, colours, objects, places),
             "query_objects": json_list('"#"', query),
         }
 
-    return deal.problems(
-        deal.write("the N dropped the C O in P .", N=names, C=colours, O=objects, P=places),
-        task,
-        query,
-        answer,
-        9 * (asked.max(axis=1) + 1),
-        lambda: deal.surprisal(answer, count // 16) if deal.strict else 5 * questions,
-        meta,
+    return sampler.problems(
+        facts=sampler.write(FACT, N=names, C=colours, O=objects, P=places),
+        task=task,
+        query=query,
+        answer=answer,
+        evidence=FACT_TOKENS * (asked.max(axis=1) + 1),
+        prize_bits=prize_bits,
+        meta=meta,
     )

@@ -1,13 +1,13 @@
-"""What a probe of facts in words is written with."""
+"""The names that you need to write a probe whose facts are made of words."""
 
 from synthsets.probes.config import LISTED_NAMES, Shape
-from synthsets.probes.generating.deal import Deal, json_list, pick
+from synthsets.probes.generating.sampler import Sampler, json_list, pick
 from synthsets.probes.generating.words import lexicon_of
 from synthsets.probes.prompting.items import Asking
 from synthsets.probes.prompting.words import ANIMALS, COLOURS, JOBS, NAMES, OBJECTS, PLACES
 from synthsets.probes.recall import RecallBuilder, RecallConfig, Task
-from synthsets.probes.scoring.readers import Odds
-from synthsets.probes.validating.lookup import Reading
+from synthsets.probes.scoring.baselines import Odds
+from synthsets.probes.validating.word_facts import ParsedRows
 
 __all__ = [
     "ANIMALS",
@@ -18,11 +18,11 @@ __all__ = [
     "OBJECTS",
     "PLACES",
     "Asking",
-    "Deal",
     "Odds",
-    "Reading",
+    "ParsedRows",
     "RecallBuilder",
     "RecallConfig",
+    "Sampler",
     "Shape",
     "Task",
     "json_list",

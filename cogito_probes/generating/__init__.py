@@ -1,1 +1,1 @@
-"""From a row's index to its columns. Start at `rows`."""
+"""Making a row's columns from its index. Start reading at `rows`."""

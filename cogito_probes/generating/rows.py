@@ -1,12 +1,13 @@
 """A probe's row, from its index to its columns.
 
-The index falls in a cell, which is one length and variant. The seed, the cell and the row's number
-in it seed one random stream, from which the probe draws a problem. Filler then stretches that to
-the cell's length:
+The index falls in a length bucket, which is one length and variant. The seed, the bucket and the
+row's number in that bucket seed one random stream, from which the probe draws a problem. Filler
+then pads the problem to the bucket's length:
 
     [BOS] facts, each ended by a dot | filler: 64 words in a cycle | Q query A answer END
 
-Words are small integer codes until `render` writes them as ids or as text.
+The facts are the row's head, and the part from Q on is its tail. Symbols and words are small
+integer codes until `render` writes them as token ids or as text.
 """
 
 from collections.abc import Callable, Collection
@@ -19,8 +20,8 @@ import pyarrow as pa
 from synthsets._core.templates import BLANK, Texts, fill
 from synthsets.arrays import Array
 from synthsets.probes.config import ProbeConfig
-from synthsets.probes.generating.cells import row_ids, split_cells
-from synthsets.probes.generating.render import ID_LIST, MASK_LIST, Problems, Spelling, render
+from synthsets.probes.generating.buckets import ROW_NUMBER, SEED, bucket_table, row_ids
+from synthsets.probes.generating.render import ID_LIST, MASK_LIST, Problems, TokenTable, render
 
 SCHEMA = pa.schema(
     {
@@ -42,41 +43,53 @@ _task_names = lru_cache(maxsize=16)(Texts.of)
 
 def make_columns(
     config: ProbeConfig,
-    spelling: Spelling,
+    token_table: TokenTable,
     draw: Callable[[str, Array, Array, Array], Problems],
     split: str,
     indices: Array,
     names: Collection[str],
 ) -> dict[str, Any]:
-    """The named columns, and no others. `kind` is (rows, 3): the cell, task and questions."""
-    code = config.STREAM_CODES[config.strict]
-    cells = split_cells(
-        config.FAMILY, code, config.name, split, config.rows_of(split), config.seed_of(split)
-    )
-    cell = cells.starts.searchsorted(indices, "right") - 1
-    entropies, lengths = cells.entropies[cell], cells.lengths[cell]
-    entropies[:, 5] += indices
-    problems = draw(split, entropies, cells.multipliers[cell], lengths)
-    facts = problems.facts
+    """Make the named columns, and no others.
+
+    Two names are allowed besides the schema's. `facts` is the text of the head. `floor_key` is a
+    (rows, 3) array of all that a floor depends on: the bucket, the task and the count of questions.
+    """
+    rows = config.rows_of(split)
+    seed = config.seed_of(split)
+    buckets = bucket_table(config.FAMILY, config.stream_code, config.name, split, rows, seed)
+    bucket_indices = buckets.starts.searchsorted(indices, "right") - 1
+    lengths = buckets.lengths[bucket_indices]
+    entropies = buckets.entropies[bucket_indices]
+    entropies[:, ROW_NUMBER] += indices
+    problems = draw(split, entropies, buckets.multipliers[bucket_indices], lengths)
+    records = problems.records
+
+    def answer_start() -> Any:
+        return lengths - 1 - records["answer_tokens"]
+
+    def evidence_end() -> Any:
+        return records["evidence_tokens"] + len(token_table.bos)
 
     makers: dict[str, Callable[[], Any]] = {
-        "id": lambda: row_ids(cells.ids, cell, entropies[:, 5]),
-        "task": lambda: fill(BLANK, _task_names(config.TASKS), facts["task"][:, None]),
+        "id": lambda: row_ids(buckets.id_parts, bucket_indices, entropies[:, ROW_NUMBER]),
+        "task": lambda: fill(BLANK, _task_names(config.TASKS), records["task"][:, None]),
         "seq_len": lambda: lengths,
-        "seed": lambda: entropies[:, 0].astype(np.int32),
+        "seed": lambda: entropies[:, SEED].astype(np.int32),
         "n_tokens": lambda: lengths,
         "prize_bits": lambda: problems.prize_bits().astype(np.float32),
-        "gap": lambda: lengths - 1 - facts["answer"] - facts["evidence"] - len(spelling.bos),
-        "answer_start": lambda: lengths - 1 - facts["answer"],
+        "gap": lambda: answer_start() - evidence_end(),
+        "answer_start": answer_start,
         "answer_end": lambda: lengths - 1,
-        "evidence_end": lambda: facts["evidence"] + len(spelling.bos),
+        "evidence_end": evidence_end,
         "meta": problems.meta,
-        "kind": lambda: np.column_stack([cell, facts["task"], facts["questions"]]),
+        "floor_key": lambda: np.column_stack(
+            [bucket_indices, records["task"], records["questions"]]
+        ),
     }
-    columns = render(spelling, problems, lengths, names)
+    columns = render(token_table, problems, lengths, names)
     for name in names:
         if name in makers:
             columns[name] = makers[name]()
-        elif name in cells.names:
-            columns[name] = fill(BLANK, cells.names[name], cell[:, None])
+        elif name in buckets.text_columns:
+            columns[name] = fill(BLANK, buckets.text_columns[name], bucket_indices[:, None])
     return {name: columns[name] for name in names}

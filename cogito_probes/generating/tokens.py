@@ -1,4 +1,8 @@
-"""The `tokenizer` option, and the ids that it gives a probe's symbols and words."""
+"""The `tokenizer` option, and the ids that it gives a probe's symbols and words.
+
+A symbol is a token with a fixed meaning, such as "Q" or "color". A word is only a label, which a
+fact or the filler uses.
+"""
 
 import json
 import os
@@ -13,36 +17,46 @@ from synthsets.tokenizers.loading import DEFAULT_TOKENIZER
 from synthsets.tokenizers.vocabulary import Vocabulary, read_vocabulary
 
 FILLER_WORDS = 64
-FRAME_SYMBOLS = (".", "Q", "A", "END")
-# Every probe ranks one list of words, so that they share their filler. These are not in it.
-UNCOUNTED = ("eval", "sub", "match")
+SHARED_SYMBOLS = (".", "Q", "A", "END")
+# Every probe shuffles the same list of words, so that the probes share their filler. Arith uses
+# these words as symbols, so the list leaves them out for every probe.
+EXCLUDED_WORDS = ("eval", "sub", "match")
 
 
 class Lexicon(NamedTuple):
-    """What a probe asks of a tokenizer, besides words to draw from."""
+    """The tokens that a probe needs from a tokenizer, besides words to draw from."""
 
     symbols: tuple[str, ...]  # each must be one token
-    named: tuple[str, ...] = ()  # each is used if it is one token
+    named: tuple[str, ...] = ()  # words that are asked for by name, and used if they are one token
 
     def read(self, tokenizer: Any) -> Vocabulary:
-        return read_vocabulary(tokenizer, self.symbols, FILLER_WORDS, self.named, UNCOUNTED)
+        """Find the tokens in a real tokenizer: an object, a Hub name or a folder."""
+        return read_vocabulary(tokenizer, self.symbols, FILLER_WORDS, self.named, EXCLUDED_WORDS)
 
-    def part_of(self, whole: Vocabulary) -> Vocabulary:
-        if missing := [symbol for symbol in self.symbols if symbol not in whole.symbols]:
-            raise ValueError(f"the recorded tokenizer lacks the symbol {missing[0]!r}")
-        symbols = {symbol: whole.symbols[symbol] for symbol in self.symbols}
-        return replace(whole, symbols=symbols, named=whole.named if self.named else {})
+    def from_record(self, record: Mapping[str, Any]) -> Vocabulary:
+        """Take the tokens from a recorded vocabulary, which may also hold other probes' tokens."""
+        recorded = Vocabulary.from_record(record)
+        for symbol in self.symbols:
+            if symbol not in recorded.symbols:
+                raise ValueError(f"the recorded tokenizer lacks the symbol {symbol!r}")
+        symbols = {symbol: recorded.symbols[symbol] for symbol in self.symbols}
+        return replace(recorded, symbols=symbols, named=recorded.named if self.named else {})
 
     def vocabulary(self, tokenizer: str | Mapping[str, Any]) -> Vocabulary:
-        """For an option that `checked` has returned."""
+        """Return the vocabulary for a value that `check_option` returned."""
         if isinstance(tokenizer, Mapping):
-            return self.part_of(Vocabulary.from_record(tokenizer))
-        return _shipped(self) if tokenizer == DEFAULT_TOKENIZER else self.read(tokenizer)
+            return self.from_record(tokenizer)
+        if tokenizer == DEFAULT_TOKENIZER:
+            return _default_vocabulary(self)
+        return self.read(tokenizer)
 
-    def checked(self, tokenizer: Any) -> str | dict[str, Any]:
-        """The option as JSON, which any process can use: an object is read here and now."""
+    def check_option(self, tokenizer: Any) -> str | dict[str, Any]:
+        """Return the `tokenizer` option as a JSON value, which any process can use.
+
+        A tokenizer object is read at once, and is replaced by a record of its ids.
+        """
         if isinstance(tokenizer, Mapping):
-            self.vocabulary(tokenizer)
+            self.from_record(tokenizer)  # refuses a bad record
             return dict(tokenizer)
         if hasattr(tokenizer, "apply_chat_template"):
             return self.read(tokenizer).to_record()
@@ -56,14 +70,16 @@ class Lexicon(NamedTuple):
 
 
 @cache
-def _shipped(lexicon: Lexicon) -> Vocabulary:
-    table = (
-        files("synthsets.probes.generating").joinpath("smollm3.json").read_text(encoding="utf-8")
-    )
-    return lexicon.part_of(Vocabulary.from_record(json.loads(table)))
+def _default_vocabulary(lexicon: Lexicon) -> Vocabulary:
+    """Read the default tokenizer's ids from the table that ships with the package."""
+    path = files("synthsets.probes.generating").joinpath("smollm3.json")
+    return lexicon.from_record(json.loads(path.read_text(encoding="utf-8")))
 
 
-def abridged(vocabulary: Vocabulary, used: Collection[str]) -> dict[str, Any]:
-    """A record of only these words. They are the first that one seed draws, so it draws alike."""
+def record_of_words(vocabulary: Vocabulary, used: Collection[str]) -> dict[str, Any]:
+    """Return a record of the vocabulary that keeps only the used words.
+
+    They are the first words that one seed draws, so that seed draws the same from the record.
+    """
     words = {word: token for word, token in vocabulary.words.items() if word in used}
     return replace(vocabulary, words=words).to_record()

@@ -1,1 +1,1 @@
-"""A probe's row as a prompt."""
+"""Turning a probe's row into a question in plain English."""

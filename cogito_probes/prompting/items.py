@@ -1,7 +1,7 @@
-"""A row of facts in words as one question, over plain sentences and real words.
+"""Turning a row of facts in words into one question, over plain sentences with real words.
 
-Rows are defined only up to a renaming of their words. Each is renamed afresh, so that no word's
-meaning, and no other row, helps to guess an answer.
+A row's words are only labels. Each row gets its own random renaming to real words, so that neither
+a word's meaning nor any other row helps to guess an answer.
 """
 
 from collections import Counter
@@ -14,117 +14,160 @@ from synthsets.prompting import Item
 from synthsets.seeds import derive, order_of
 
 INSTRUCTIONS = "Read the text, and then answer the question about it."
-OTHER_FACTS_IN_A_SHOT = 2
-GOLDEN = 0.6180339887498949  # its multiples fill 0 to 1 evenly, however many are taken
-
-Fact = tuple[str, dict[str, str]]  # a form, and the word in each of its slots
+DISTRACTORS_PER_SHOT = 2  # the facts that a shot keeps besides its evidence
+# The fractional parts of its multiples cover 0 to 1 evenly, however many of them are taken.
+GOLDEN_RATIO_FRACTION = 0.6180339887498949
 
 
 class Asking(NamedTuple):
-    """How a task is put. The texts have {} for the asked word."""
+    """How a prompt asks one task's question in English.
+
+    Attributes:
+        question: The question, with {} for the word that it asks about.
+        prefix: The start of the answer's sentence, with {} for the same word.
+        path: The way from that word to the answer, as a pair of slots for each fact on the way.
+            "NP" goes from a name to a place. "NF NP" goes from a name to a friend, and then from
+            the friend's name to a place.
+        sentences: Replacements for the builder's `SENTENCES` in this task. Give one where the usual
+            sentence does not end with the answer.
+    """
 
     question: str
     prefix: str
-    # From the asked word to the answer, a pair of slots for each fact on the way, as in "NF NP".
     path: str
-    # Other wordings of the facts, where the usual one does not end with the answer.
     sentences: Mapping[str, str] = {}
 
 
-def spread(count: int, evidence: Sequence[int], row: Row, key: int) -> list[int]:
-    """A shuffled order of the facts. Over the rows, the last of `evidence` takes every place alike.
+class Fact(NamedTuple):
+    template: str  # such as "N in P"
+    words: dict[str, str]  # the word in each slot
 
-    It is the same at every length, since it depends on the row's number but not on its cell.
+
+def shuffle_facts(count: int, evidence: Sequence[int], row: Row, seed: int) -> list[int]:
+    """Return the order in which a prompt shows its facts.
+
+    Over a run of rows, the last fact of `evidence` takes every position about equally often. That
+    position depends on the row's number but not on its length, so it is the same at every length.
     """
-    order = [fact for fact in order_of(count, "facts", key) if fact != evidence[-1]]
-    number = int(row["id"].rpartition("/")[2])
-    order.insert(int((number + 0.5) * GOLDEN % 1 * count), evidence[-1])
+    order = [fact for fact in order_of(count, "facts", seed) if fact != evidence[-1]]
+    row_number = int(row["id"].rpartition("/")[2])
+    depth = (row_number + 0.5) * GOLDEN_RATIO_FRACTION % 1
+    order.insert(int(depth * count), evidence[-1])
     return order
 
 
-def _parsed(text: str, forms: Sequence[str], slots: Mapping[str, Kind]) -> list[Fact]:
-    # A form's first symbol and its place tell it from the others.
-    shapes = [
-        (form, next((at, part) for at, part in enumerate(parts) if part not in slots), parts)
-        for form in forms
-        for parts in [form.split()]
-    ]
-    return [
-        (form, {part: word for part, word in zip(parts, words, strict=True) if part in slots})
-        for words in map(str.split, text.split(" .")[:-1])
-        for form, (at, symbol), parts in shapes
-        if words[at] == symbol
-    ]
+def _parse_facts(text: str, templates: Sequence[str], slots: Mapping[str, Kind]) -> list[Fact]:
+    # A template's first symbol, with its position, tells that template from the others.
+    patterns = []
+    for template in templates:
+        parts = template.split()
+        first_symbol = next(index for index, part in enumerate(parts) if part not in slots)
+        patterns.append((template, parts, first_symbol))
+
+    facts = []
+    for sentence in text.split(" .")[:-1]:
+        tokens = sentence.split()
+        for template, parts, first_symbol in patterns:
+            if tokens[first_symbol] == parts[first_symbol]:
+                pairs = zip(parts, tokens, strict=True)
+                facts.append(Fact(template, {part: word for part, word in pairs if part in slots}))
+    return facts
 
 
-def _follow(facts: Sequence[Fact], word: str, path: str) -> list[int]:
-    places = []
-    for known, wanted in map(tuple, path.split()):
-        places.append(
-            next(at for at, (_, f) in enumerate(facts) if f.get(known) == word and wanted in f)
+def _find_evidence(facts: Sequence[Fact], word: str, path: str) -> list[int]:
+    """Follow an `Asking.path` from a word, and return the index of each fact on the way."""
+    evidence = []
+    for known_slot, wanted_slot in map(tuple, path.split()):
+        index = next(
+            index
+            for index, fact in enumerate(facts)
+            if fact.words.get(known_slot) == word and wanted_slot in fact.words
         )
-        word = facts[places[-1]][1][wanted]
-    return places
+        evidence.append(index)
+        word = facts[index].words[wanted_slot]
+    return evidence
 
 
-def _least_guessable(answers: Sequence[str], counts: Counter[str], key: int) -> tuple[int, int]:
-    """Which answer to ask for, and among how many words a reader of the counts must then guess.
+def _choose_question(answers: Sequence[str], counts: Counter[str], seed: int) -> tuple[int, int]:
+    """Return which of a row's answers to ask for, and how many words a guess must choose from.
 
-    It is none of the commonest words, and each of the rest is about as likely as another.
+    A baseline can count the words in the facts. So, where it can be, the chosen answer is not one
+    of the commonest words, and each of the other words is about equally likely.
     """
-    most = max(counts.values())
-    rarer = {word for word, count in counts.items() if count < most} or set(counts)
-    eligible = list(dict.fromkeys(word for word in answers if word in rarer) or answers)
-    return answers.index(eligible[derive("asked", key) % len(eligible)]), len(rarer)
+    max_count = max(counts.values())
+    candidates = {word for word, count in counts.items() if count < max_count} or set(counts)
+    eligible = list(dict.fromkeys(word for word in answers if word in candidates) or answers)
+    chosen = eligible[derive("asked", seed) % len(eligible)]
+    return answers.index(chosen), len(candidates)
 
 
-def item_of(
+def _choose_real_words(
+    facts: Sequence[Fact], slots: Mapping[str, Kind], shot: int | None, seed: int
+) -> dict[str, dict[str, str]]:
+    """Return, for each slot, a map from the row's words to real ones."""
+    # Slots of one kind share a map, so that a person has the same name in all of them.
+    words_by_kind: dict[Kind, list[str]] = {kind: [] for kind in slots.values()}
+    for fact in facts:
+        for slot, word in fact.words.items():
+            words_by_kind[slots[slot]].append(word)
+
+    renamings = {}
+    for kind, words in words_by_kind.items():
+        distinct = dict.fromkeys(words)
+        count = len(distinct)
+        real_words = kind.first(count) if shot is None else kind.for_shot(count, shot)
+        shuffled = [real_words[index] for index in order_of(count, kind.ending, seed)]
+        renamings[kind] = dict(zip(distinct, shuffled, strict=True))
+    return {slot: renamings[kind] for slot, kind in slots.items()}
+
+
+def make_item(
     row: Row,
-    keys: Sequence[str],
+    query_words: Sequence[str],
     asking: Asking,
     sentences: Mapping[str, str],
     slots: Mapping[str, Kind],
     shot: int | None,
 ) -> Item:
-    """`keys` are the words that the row's query names. A `shot` keeps only a few of its facts."""
-    facts, key = _parsed(row["facts"], list(sentences), slots), derive(row["facts"], row["query"])
-    first, last = asking.path[0], asking.path[-1]
-    counts = Counter(words[last] for _, words in facts if {asking.path[-2], last} <= words.keys())
-    asked, candidates = _least_guessable(row["answer"].split(), counts, key)
-    evidence = _follow(facts, keys[asked], asking.path)
-    order = spread(len(facts), evidence, row, key)
+    """Return a question about one of the words that the row's query names.
+
+    `shot` is the number of a solved example, which keeps only a few facts, or else None.
+    """
+    facts = _parse_facts(row["facts"], list(sentences), slots)
+    seed = derive(row["facts"], row["query"])
+    subject_slot = asking.path[0]
+    answer_slot = asking.path[-1]
+    last_step = set(asking.path[-2:])
+
+    counts = Counter(fact.words[answer_slot] for fact in facts if last_step <= fact.words.keys())
+    asked, candidates = _choose_question(row["answer"].split(), counts, seed)
+    evidence = _find_evidence(facts, query_words[asked], asking.path)
+    order = shuffle_facts(len(facts), evidence, row, seed)
     if shot is not None:
-        others = [fact for fact in order if fact not in evidence][:OTHER_FACTS_IN_A_SHOT]
-        order = [fact for fact in order if fact in (*evidence, *others)]
+        distractors = [index for index in order if index not in evidence][:DISTRACTORS_PER_SHOT]
+        order = [index for index in order if index in evidence or index in distractors]
+    shown_facts = [facts[index] for index in order]
 
-    renamed: dict[Kind, dict[str, str]] = {kind: {} for kind in slots.values()}
-    for fact in order:
-        for slot, word in facts[fact][1].items():
-            renamed[slots[slot]][word] = ""
-    for kind, words in renamed.items():
-        new = kind.first(len(words)) if shot is None else kind.for_shot(len(words), shot)
-        shuffled = (new[at] for at in order_of(len(new), kind.ending, key))
-        renamed[kind] = dict(zip(words, shuffled, strict=True))
-    names = {slot: renamed[kind] for slot, kind in slots.items()}
-
-    wording = {**sentences, **asking.sentences}
-    told = [
-        wording[form].format_map({slot: names[slot][word] for slot, word in words.items()})
-        for form, words in map(facts.__getitem__, order)
-    ]
-    subject, answer = names[first][keys[asked]], names[last][facts[evidence[-1]][1][last]]
+    real_words = _choose_real_words(shown_facts, slots, shot, seed)
+    english = {**sentences, **asking.sentences}
+    fact_texts = []
+    for fact in shown_facts:
+        words = {slot: real_words[slot][word] for slot, word in fact.words.items()}
+        fact_texts.append(english[fact.template].format_map(words))
+    subject = real_words[subject_slot][query_words[asked]]
+    answer = real_words[answer_slot][facts[evidence[-1]].words[answer_slot]]
     return Item(
-        row["id"],
-        row["task"],
-        INSTRUCTIONS,
-        told,
-        asking.question.format(subject),
-        answer,
-        1 / candidates,
-        {"answer": answer},
+        id=row["id"],
+        task=row["task"],
+        instructions=INSTRUCTIONS,
+        facts=fact_texts,
+        question=asking.question.format(subject),
+        answer=answer,
+        floor=1 / candidates,
+        meta={"answer": answer},
         prefix=asking.prefix.format(subject),
-        choices=list(names[last].values()),
-        evidence=[order.index(fact) for fact in evidence],
+        choices=list(real_words[answer_slot].values()),
+        evidence=[order.index(index) for index in evidence],
         window=row["seq_len"],
         asked=asked,
     )

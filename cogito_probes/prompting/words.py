@@ -1,31 +1,40 @@
-"""The real words that a probe's own are renamed to.
+"""The real words that replace a row's words in a prompt.
 
-Those that questions use are each one token after a space for GPT-2, SmolLM2 and SmolLM3, so that
-ranking them takes one forward pass.
+Each listed word is one token, after a space, for GPT-2, SmolLM2 and SmolLM3. Ranking a question's
+choices therefore takes one forward pass.
 """
 
 from typing import NamedTuple
 
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aiou"]
-STRIDE = 1231  # shares no factor with the number of pairs of syllables, and so meets each once
+SYLLABLE_PAIRS = len(SYLLABLES) ** 2
+# This shares no factor with SYLLABLE_PAIRS, so stepping by it reaches each pair once.
+PAIR_STRIDE = 1231
+# Each shot starts this far along the spare words from the shot before it.
+SHOT_STRIDE = 4
 
 
 class Kind(NamedTuple):
-    listed: str
-    spare: str  # for shots alone, so that they say nothing of a question's words
-    ending: str  # of the words that are invented when the list runs out
+    """The real words of one kind, such as names. Whitespace separates the words of a list."""
+
+    listed: str  # the words for questions
+    spare: str  # the words for shots, so that a shot says nothing about a question's words
+    ending: str  # the last letters of the words that are invented when `listed` runs out
 
     def first(self, count: int) -> list[str]:
+        """Return the first `count` words for a question, inventing more if the list is short."""
         words = self.listed.split()[:count]
+        is_capitalised = self.listed.strip()[0].isupper()
         for number in range(1, count - len(words) + 1):
-            first, second = divmod(number * STRIDE % len(SYLLABLES) ** 2, len(SYLLABLES))
+            first, second = divmod(number * PAIR_STRIDE % SYLLABLE_PAIRS, len(SYLLABLES))
             word = SYLLABLES[first] + SYLLABLES[second] + self.ending
-            words.append(word.capitalize() if self.listed.strip()[0].isupper() else word)
+            words.append(word.capitalize() if is_capitalised else word)
         return words
 
     def for_shot(self, count: int, shot: int) -> list[str]:
+        """Return `count` spare words for the shot of that number."""
         spare = self.spare.split()
-        return [spare[(4 * shot + at) % len(spare)] for at in range(count)]
+        return [spare[(SHOT_STRIDE * shot + index) % len(spare)] for index in range(count)]
 
 
 NAMES = Kind(

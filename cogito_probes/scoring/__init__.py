@@ -1,1 +1,1 @@
-"""Batches for a model, and its teacher-forced scores beside their floors."""
+"""Batching rows for a model, and scoring its teacher-forced outputs against baselines."""

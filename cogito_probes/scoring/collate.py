@@ -1,4 +1,4 @@
-"""Batches of rows of mixed lengths."""
+"""Padding rows of mixed lengths into one batch."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,19 +11,30 @@ from synthsets.kit.padding import IGNORED_LABEL, pad, to_tensors
 
 @dataclass(frozen=True)
 class Collator:
-    """Gives `input_ids`, `attention_mask` and unshifted `labels`, as `transformers` takes them.
+    """Pads a probe's rows into a batch that a `transformers` model takes.
 
-    It takes rows or a batch of columns, and each result is int64, (rows, the longest length).
-    Padding goes on the right, so that the position columns stay true.
+    Call it with a list of rows, or with a batch of columns. It returns `input_ids`,
+    `attention_mask` and unshifted `labels`, each an int64 array of (rows, the longest length).
+    Padding goes on the right, so that columns such as `answer_start` stay true.
+
+    Args:
+        return_tensors: "np" for NumPy arrays, or "pt" for PyTorch tensors.
+        pad_token_id: The id that pads `input_ids`.
+
+    Examples:
+        >>> from synthsets.probes import Collator
+        >>> short = synthsets.view("cogito_probe_bits", "seq256", "test")[0]
+        >>> long = synthsets.view("cogito_probe_bits", "seq300", "test")[0]
+        >>> Collator()([short, long])["attention_mask"].sum(axis=1).tolist()
+        [256, 300]
     """
 
     return_tensors: str = "np"
     pad_token_id: int = 0
 
     def __post_init__(self) -> None:
-        object.__setattr__(
-            self, "pad_token_id", check_integer("pad_token_id", self.pad_token_id, 0)
-        )
+        pad_token_id = check_integer("pad_token_id", self.pad_token_id, 0)
+        object.__setattr__(self, "pad_token_id", pad_token_id)  # the dataclass is frozen
         check_choice("return_tensors", self.return_tensors, ("np", "pt"))
 
     def __call__(self, rows: Rows) -> dict[str, Any]:

@@ -1,1 +1,1 @@
-"""Checking a row from its own tokens, with no logic of the generator."""
+"""Checking a row from its own tokens, without the generator's logic. Start reading at `columns`."""

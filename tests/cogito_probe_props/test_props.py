@@ -1,12 +1,19 @@
+"""props against the published statistics and its card. tests/cogito_probes/ has the rest."""
+
 import pytest
-from sibling_rows import assert_published_totals, floors
+from probe_helpers import assert_published_totals, score_perfect_model
 
 
 def test_the_published_totals():
-    gaps = (6482.68720703125, 945, 32707)
-    assert_published_totals("props", {"prop_color": 10_240}, gaps, 50.75, 10.15)
+    assert_published_totals(
+        "props",
+        task_counts={"prop_color": 10_240},
+        gap_mean_min_max=(6482.68720703125, 945, 32707),
+        mean_prize_bits=50.75,
+        mean_asked=10.15,
+    )
 
 
-def test_the_floors_are_the_cards():
-    strict = floors("props", "strict-seq256-fixed")
-    assert strict.floor.tolist() == pytest.approx([1 / (16 * 15 * 14 * 13)] * 3)
+def test_a_strict_floor_is_four_guesses_among_16_words():
+    scores = score_perfect_model("props", "strict-seq256-fixed")
+    assert scores.floor.tolist() == pytest.approx([1 / (16 * 15 * 14 * 13)] * 3)

@@ -1,70 +1,166 @@
-"""The floors of the teacher-forced scores, against scripts that answer a whole row."""
+"""The floors of the teacher-forced scores, against baselines that are run on the rows."""
 
+import math
 from collections import Counter
 
 import numpy as np
 import pandas as pd
 import pytest
 from baselines import innermost, same_shape
+from probe_helpers import DEFAULT_SEED, WORD_FAMILIES, facts_of, gold_ids, make_builder
+from reference_impl import cogito_words
 
 import synthsets
-from synthsets.probes import answer_positions, score
+from synthsets.probes import score
 
 pytestmark = pytest.mark.slow
 both_designs = pytest.mark.parametrize("config", ["seq1024-fixed", "strict-seq1024-fixed"])
+every_word_probe = pytest.mark.parametrize("family", WORD_FAMILIES)
+
+# Each takes an expression, the asked number, and the positions of its openers and its closers.
+ARITH_BASELINES = {
+    "match": [
+        lambda expression, *_: len(expression) - 1,
+        same_shape,
+        lambda *arguments: same_shape(*arguments, step=4),
+    ],
+    "subexpr": [innermost],
+}
 
 
-def floors_and_rows(corpus, config):
-    table = synthsets.view(corpus, config, "train")[:600].to_table()
+def floors_and_rows(family, config):
+    table = synthsets.view(f"cogito_probe_{family}", config, "train")[:600].to_table()
     rows = table.to_pylist()
-    gold = [row["input_ids"][1:][answer_positions(row)] for row in rows]
-    return score(table, predicted_ids=gold, by=[]).set_index("task"), rows
+    scores = score(table, predicted_ids=list(map(gold_ids, rows)), by=[])
+    return scores.set_index("task"), rows
+
+
+def parse_numbers(tokens):
+    return [int(number) for number in "".join(tokens).split(".") if number]
+
+
+def is_exact_match(baseline, row):
+    expression = row["context"].partition(" .")[0].replace(" ", "")
+    openers = [index for index, character in enumerate(expression) if character in "([{"]
+    closers = [index for index, character in enumerate(expression) if character in ")]}"]
+    asked = parse_numbers(row["query"].split()[2:])
+    guesses = [baseline(expression, number, openers, closers) for number in asked]
+    return guesses == parse_numbers(row["answer"].split())
 
 
 @both_designs
-def test_no_script_beats_ariths_floor(config):
-    floors, rows = floors_and_rows("cogito_probe_arith", config)
-    scripts = {
-        "match": [
-            lambda text, *_: len(text) - 1,
-            same_shape,
-            lambda *parts: same_shape(*parts, step=4),
-        ],
-        "subexpr": [innermost],
-    }
-    for task, tried in scripts.items():
-        earned = []
-        for row in (row for row in rows if row["task"] == task):
-            text = row["context"].partition(" .")[0].replace(" ", "")
-            asked, answers = (
-                [int(number) for number in "".join(part).split(".") if number]
-                for part in (row["query"].split()[2:], row["answer"].split())
-            )
-            places = [[at for at, c in enumerate(text) if c in kind] for kind in ("([{", ")]}")]
-            earned.append([[each(text, n, *places) for n in asked] == answers for each in tried])
-        assert np.mean(earned, axis=0).max() == pytest.approx(floors.floor[task], abs=0.1)
+def test_ariths_floor_is_what_the_best_baseline_earns(config):
+    floors, rows = floors_and_rows("arith", config)
+    for task, baselines in ARITH_BASELINES.items():
+        task_rows = [row for row in rows if row["task"] == task]
+        best = max(
+            np.mean([is_exact_match(baseline, row) for row in task_rows]) for baseline in baselines
+        )
+        assert best == pytest.approx(floors.floor[task], abs=0.1)
+
+
+def commonest(counts):
+    return counts.most_common(1)[0][0]
 
 
 @both_designs
-@pytest.mark.parametrize("family", ["bits", "bind", "props"])
-def test_no_script_beats_the_floors_of_words(family, config):
-    floors, rows = floors_and_rows(f"cogito_probe_{family}", config)
-    kinds = {task: set() for task in floors.index}
+@every_word_probe
+def test_no_baseline_beats_the_floors_of_the_word_probes(family, config):
+    floors, rows = floors_and_rows(family, config)
+    answer_words = {task: set() for task in floors.index}
     for row in rows:
-        kinds[row["task"]].update(row["answer"].split())
-    earned = []
+        answer_words[row["task"]].update(row["answer"].split())
+
+    results = []
     for row in rows:
-        facts, answer = row["context"].rpartition(" .")[0].split(), row["answer"].split()
-        named = [word for word in facts if word in kinds[row["task"]]]
-        left = [Counter(named) - Counter(answer[:at]) for at in range(len(answer))]
-        for name, guess in {
-            "in order": named,
-            "backwards": named[::-1],
-            "the commonest": [Counter(named).most_common(1)[0][0]] * len(answer),
-            "the commonest of the rest": [each.most_common(1)[0][0] for each in left],
-        }.items():
-            right = np.array(guess[: len(answer)]) == answer
-            earned.append((row["task"], name, right.mean(), right.all()))
-    best = pd.DataFrame(earned).groupby([0, 1]).mean().groupby(0).max()
-    assert (best[2] <= floors.bag_accuracy + 0.04).all(), best
-    assert (best[3] <= floors.floor + 0.02).all(), best
+        answer = row["answer"].split()
+        fact_words = row["context"].rpartition(" .")[0].split()
+        bag = [word for word in fact_words if word in answer_words[row["task"]]]
+        unused = [Counter(bag) - Counter(answer[:position]) for position in range(len(answer))]
+        guesses = {
+            "in order": bag,
+            "backwards": bag[::-1],
+            "the commonest": [commonest(Counter(bag))] * len(answer),
+            "the commonest of the rest": [commonest(counts) for counts in unused],
+        }
+        for baseline, guess in guesses.items():
+            correct = np.array(guess[: len(answer)]) == answer
+            results.append((row["task"], baseline, correct.mean(), correct.all()))
+
+    table = pd.DataFrame(results, columns=["task", "baseline", "accuracy", "exact_match"])
+    best = table.groupby(["task", "baseline"]).mean().groupby("task").max()
+    assert (best.accuracy <= floors.bag_accuracy + 0.04).all(), best
+    assert (best.exact_match <= floors.floor + 0.02).all(), best
+
+
+def bag_of(row, slot):
+    """Return the words that fill one slot in the row's facts."""
+    facts = facts_of(row)
+    if row["family"] != "bind":
+        (template,) = cogito_words.TEMPLATES[row["family"]]
+        return [fact[template.split().index(slot)] for fact in facts]
+    wanted_verb = "color" if slot == "C" else "in"
+    return [name if slot == "N" else word for name, verb, word in facts if verb == wanted_verb]
+
+
+def places_possible_without_links(row, position):
+    """Return where an asked person's friend could live, given the answer before that position."""
+    answer = row["answer"].split()
+    asked = row["query"].split()[-len(answer) :]
+    resident_of = {place: name for name, verb, place in facts_of(row) if verb == "in"}
+    # The answer so far shows who is whose friend.
+    chosen_by = {resident_of[answer[index]]: asked[index] for index in range(position)}
+    chain_start = asked[position]
+    while chain_start in chosen_by:
+        chain_start = chosen_by[chain_start]
+    free = [place for place, name in resident_of.items() if name not in chosen_by]
+    # The start of the chain would close the ring, so it is possible only if nobody else is left.
+    return [place for place in free if resident_of[place] != chain_start] or free
+
+
+def predict(baseline, row, pools, position):
+    """Return a baseline's probabilities for one token of the answer, from only what it may know."""
+    slot = cogito_words.TASKS[row["family"]][row["task"]].answer_slot
+    answer_so_far = Counter(row["answer"].split()[:position])
+    if baseline == "no_links":
+        weights = Counter(places_possible_without_links(row, position))
+    elif baseline == "bag" or "strict" in row["id"]:
+        # Every strict row has the same bag, so there the blind baseline knows it too.
+        weights = Counter(bag_of(row, slot)) - answer_so_far
+    else:
+        weights = Counter(pools[slot][: cogito_words.POOL_SIZES[slot]])
+        if row["family"] == "bind":  # its answers never repeat
+            weights -= answer_so_far
+    return {word: weight / weights.total() for word, weight in weights.items()}
+
+
+def chance_that_argmax_is(word, probabilities):
+    highest = max(probabilities.values())
+    ties = [other for other, probability in probabilities.items() if probability == highest]
+    return 1 / len(ties) if word in ties else 0
+
+
+@every_word_probe
+@pytest.mark.parametrize("config", ["seq1024-fixed", "seq8192-scaled", "strict-seq4096-scaled"])
+def test_each_floor_is_what_its_baseline_scores(family, config):
+    builder = make_builder(family, config)
+    _, pools = cogito_words.tokens_and_pools(builder.vocabulary, DEFAULT_SEED)
+    for row in builder.table("test", range(9)).to_pylist():
+        baselines = ["blind", "bag"]
+        if row["task"] == "hop_friend_place":
+            baselines.append("no_links")
+        for baseline in baselines:
+            gold_probabilities = []
+            accuracies = []
+            for position, word in enumerate(row["answer"].split()):
+                probabilities = predict(baseline, row, pools, position)
+                gold_probabilities.append(probabilities[word])
+                accuracies.append(chance_that_argmax_is(word, probabilities))
+
+            scores = score([row], log_probs=[np.log(gold_probabilities)]).iloc[0]
+            assert scores[f"{baseline}_bits"] == pytest.approx(scores.recovered_bits, abs=1e-3)
+            assert scores[f"{baseline}_accuracy"] == pytest.approx(np.mean(accuracies))
+            if config.startswith("strict"):
+                assert scores[f"{baseline}_bits"] == 0
+            elif baseline == "blind":
+                assert scores.floor == pytest.approx(math.prod(gold_probabilities))

@@ -6,14 +6,12 @@ from collections import Counter, defaultdict
 
 import numpy as np
 import pytest
+from probe_helpers import FAMILIES, make_builder
 from transformers import AutoTokenizer
 
 import synthsets
-from synthsets._core.registry import builder_class
 
 pytestmark = pytest.mark.filterwarnings("ignore:no tokenizer was given")
-
-FAMILIES = ("arith", "bits", "bind", "props")
 every_probe = pytest.mark.parametrize("family", FAMILIES)
 both_designs = pytest.mark.parametrize("config", ["seq1024-fixed", "strict-seq1024-fixed"])
 
@@ -187,14 +185,14 @@ def test_shots_are_short_and_keep_their_facts_in_a_control(family):
 @pytest.mark.parametrize(("split", "source"), [("test", "train"), ("train", "validation")])
 def test_shots_come_from_the_shortest_rows_of_another_split(family, split, source):
     # A prompt does not say which rows its shots were cut from, so this asks the builder.
-    builder = builder_class(f"cogito_probe_{family}").recipe("strict-seq131072-scaled", rows=1)
+    builder = make_builder(family, "strict-seq131072-scaled", rows=1)
     expected = [f"{family}-strict/seq256/fixed/{source}/{index:05d}" for index in range(3)]
     assert [shot.id for shot in builder.make_shots(split, 3)] == expected
 
 
 @every_probe
 def test_harnesses_run_the_strict_fixed_test_split(family):
-    (config,) = builder_class(f"cogito_probe_{family}").eval_configs([512])
+    (config,) = make_builder(family).eval_configs([512])
     assert (config.config, config.split) == ("strict-seq512-fixed", "test")
 
 
