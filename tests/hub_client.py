@@ -1,4 +1,7 @@
-"""What the tests of `push` run in a process whose `huggingface_hub` knows only the stand-in."""
+"""The functions that the Hub tests run in a client process, through `hub.call(name, ...)`.
+
+That process's `huggingface_hub` points at the stand-in, so it cannot reach the real Hub.
+"""
 
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -13,25 +16,26 @@ from support import cli, rows_digest
 import synthsets
 from synthsets.hub import retries, stores
 
-WAITS = []
+RECORDED_WAITS = []
 
 
 def call(name, cache, token, /, *arguments, **keywords):
+    """Call a function of this module with this cache and token. Retries do not sleep."""
     assert constants.ENDPOINT.startswith("http://127.0.0.1:")
     HfFileSystem.clear_instance_cache()
-    if name != "waits":
-        WAITS.clear()
+    if name != "recorded_waits":
+        RECORDED_WAITS.clear()
     with (
         patch.dict(os.environ, HF_TOKEN=token),
-        patch.object(retries, "sleep", WAITS.append),
+        patch.object(retries, "sleep", RECORDED_WAITS.append),
         patch.multiple(datasets.config, HF_DATASETS_CACHE=cache, USE_PARQUET_EXPORT=False),
     ):
         return globals()[name](*arguments, **keywords)
 
 
-def waits():
-    """Those that the last call asked for, and was spared."""
-    return WAITS
+def recorded_waits():
+    """Return the seconds that each retry of the previous call would have slept."""
+    return RECORDED_WAITS
 
 
 def command(*arguments):
@@ -43,36 +47,39 @@ def push(corpus, *arguments, **keywords):
     return synthsets.push(corpus, REPO_ID, *arguments, **keywords)
 
 
-def push_at_once(corpus, pushes):
+def push_concurrently(corpus, pushes):
     with ThreadPoolExecutor(len(pushes)) as threads:
         return list(threads.map(lambda keywords: push(corpus, **keywords), pushes))
 
 
 def load(config=None, **keywords):
+    """Return the digest of each split, as `datasets.load_dataset` reads it."""
     splits = datasets.load_dataset(REPO_ID, config, **keywords)
     return {split: rows_digest(rows.data.table) for split, rows in splits.items()}
 
 
 def load_recipe(config=None, offline=False, name=REPO_ID, **keywords):
+    """Return the digest of each split, as `synthsets.load` generates it."""
     with patch.object(constants, "HF_HUB_OFFLINE", offline):
         splits = synthsets.load(name, config, **keywords)
     return {split: rows_digest(rows.data.table) for split, rows in splits.items()}
 
 
-def first_row(route, *arguments, **keywords):
-    return getattr(synthsets, route)(REPO_ID, *arguments, **keywords)[0]
+def first_row(function_name, *arguments, **keywords):
+    return getattr(synthsets, function_name)(REPO_ID, *arguments, **keywords)[0]
 
 
 def load_downloaded(config, split):
+    """Download the repo, and return the first row that `datasets` streams from that folder."""
     folder = snapshot_download(REPO_ID, repo_type="dataset")
     return next(iter(datasets.load_dataset(folder, config, split=split, streaming=True)))
 
 
-def run_card(code):
-    """Of Zarr stores."""
-    names = {}
-    exec(code, names)
-    return names["store"].load(), names["folder"]
+def run_zarr_card(code):
+    """Run the code block of a Zarr repo's card, and return its store and its folder."""
+    namespace = {}
+    exec(code, namespace)
+    return namespace["store"].load(), namespace["folder"]
 
 
 def open_store(name):
@@ -80,6 +87,7 @@ def open_store(name):
 
 
 def load_everything(**keywords):
+    """Return the digest of every split of every config, by "<config>/<split>"."""
     configs = datasets.get_dataset_config_names(REPO_ID, **keywords)
     return {
         f"{config}/{split}": digest
@@ -89,10 +97,13 @@ def load_everything(**keywords):
 
 
 def add_split(config, split):
-    """The first rows of the test split again, through `datasets`."""
+    """Push the first three rows of the test split as `split`, with `Dataset.push_to_hub`."""
     rows = datasets.load_dataset(REPO_ID, config, split="test")
     rows.select(range(3)).push_to_hub(REPO_ID, config, split=split)
 
 
 def set_chunks_per_commit(count):
+    """Set the limit, and return its previous value."""
+    previous = stores.MAX_CHUNKS_PER_COMMIT
     stores.MAX_CHUNKS_PER_COMMIT = count
+    return previous

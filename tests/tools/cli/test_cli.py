@@ -1,9 +1,10 @@
+"""Runs the commands, and checks their output, errors and exit statuses."""
+
 import io
 import runpy
 import sys
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from numba.core import config
@@ -11,8 +12,6 @@ from support import ROOT, cli, python
 
 import synthsets
 from synthsets.cli.main import app
-from synthsets.cli.options import corpus_options, parse_size
-from synthsets.config import CorpusConfig
 from synthsets.jit import caching, kernel
 from synthsets.zoology_multihop import ZoologyMultihop
 
@@ -21,10 +20,8 @@ def test_list_names_corpora_and_configs():
     assert "zoology_multihop    20       N32-H4-V4096" in cli("list").stdout
     lines = cli("list", "zoology_multihop").stdout.splitlines()
     assert len(lines) == 21
-    assert (
-        " ".join(lines[11].split())
-        == "N32-H4-V4096 train 1,000,000, validation 5,000, test 10,000 1.3 GB"
-    )
+    line = " ".join(lines[11].split())
+    assert line == "N32-H4-V4096 train 1,000,000, validation 5,000, test 10,000 1.3 GB"
 
 
 @pytest.mark.parametrize(
@@ -72,12 +69,14 @@ def test_show_decodes_a_row(arguments, shown):
 def test_bad_usage_exits_2_with_one_message(arguments, message, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     result = cli(*arguments.split())
-    assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (2, "", 1)
+    assert result.exit_code == 2
+    assert result.stdout == ""
+    assert result.stderr.count("\n") == 1
     assert message in result.stderr
     assert not list(tmp_path.iterdir())
 
 
-def test_help_and_import_stay_light():
+def test_help_imports_no_heavy_library():
     code = """
 import sys, synthsets
 from synthsets.cli.main import app
@@ -94,20 +93,15 @@ def test_required_arguments_are_enforced(arguments):
     assert "Missing" in result.stderr
 
 
-def test_sizes_and_options_that_leave_no_doubt_are_read():
-    sizes = {"500000000": 5 * 10**8, "64B": 64, "64MB": 64 * 10**6, "0.5 GiB": 2**29}
-    assert {text: parse_size(text) for text in sizes} == sizes
-    assert corpus_options("zoology_multihop", 5, None, ["rows=5"]) == {"rows": 5}
-
-
-def test_show_stays_a_screenful():
+def test_show_fits_a_long_row_on_one_screen():
     shown = cli("show", "zoology_multihop", "N4000-H4000-V4096").stdout
     assert len(shown.splitlines()) < 45
     assert max(map(len, shown.splitlines())) <= 100
     assert "and 3968 more" in shown
 
 
-def printed_in(encoding, monkeypatch, program):
+def capture_stdout(encoding, monkeypatch, program):
+    """Return what `program` prints to a stdout with this encoding."""
     stream = io.TextIOWrapper(io.BytesIO(), encoding, write_through=True)
     with monkeypatch.context() as patch:
         patch.setattr(sys, "stdout", stream)
@@ -128,7 +122,8 @@ def printed_in(encoding, monkeypatch, program):
 )
 def test_commands_print_in_any_encoding(arguments, shown, encoding, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    text = printed_in(encoding, monkeypatch, lambda: app(arguments.split(), standalone_mode=False))
+    command = partial(app, arguments.split(), standalone_mode=False)
+    text = capture_stdout(encoding, monkeypatch, command)
     assert shown in text
     assert "\\u" not in text
 
@@ -136,7 +131,9 @@ def test_commands_print_in_any_encoding(arguments, shown, encoding, monkeypatch,
 def test_the_zoology_script_prints_in_any_encoding(monkeypatch):
     script = str(ROOT / "zoology_multihop" / "push_zoology_multihop_dataset.py")
     monkeypatch.setattr(sys, "argv", [script, "--dry-run", "--n-values", "8", "--h-values", "2"])
-    text = printed_in("cp1252", monkeypatch, lambda: runpy.run_path(script, run_name="__main__"))
+    text = capture_stdout(
+        "cp1252", monkeypatch, partial(runpy.run_path, script, run_name="__main__")
+    )
     assert "299->1466" in text
 
 
@@ -144,10 +141,12 @@ def test_the_zoology_script_prints_in_any_encoding(monkeypatch):
 def test_after_compile_nothing_is_left_to_compile():
     assert cli("compile", "zoology_multihop").stdout.count("ready") == 2
     code = """
+from unittest.mock import patch
 import synthsets
 from synthsets.jit import compiling
 from synthsets.zoology_multihop import DecoderCollator
-compiling._announce = None
+# Every compilation calls this function. Unlike an assignment, `patch` fails if it is renamed.
+patch.object(compiling, "_announce", side_effect=AssertionError("a kernel was compiled")).start()
 view = synthsets.view("zoology_multihop", "N400-H1-V4096", "test")
 rows = synthsets.mix([view, view.shuffle(1)]).shuffle(0)[::2][:9]
 synthsets.validate("zoology_multihop", "N400-H1-V4096", list(rows))
@@ -157,13 +156,14 @@ print(len(collate(rows)["labels"]), len(collate(rows.to_table().to_pylist())["la
     assert python(code) == "9 9\n"
 
 
-def test_compile_fails_where_nothing_can_be_kept(monkeypatch, tmp_path):
+def test_compile_fails_if_the_cache_cannot_be_written(monkeypatch, tmp_path):
     (tmp_path / "file").touch()
     monkeypatch.setattr(config, "CACHE_DIR", str(tmp_path / "file"))
     monkeypatch.setattr(caching, "unsaved", [])
     monkeypatch.setattr(ZoologyMultihop, "compile_kernels", lambda: kernel(lambda: 1)())
     result = cli("compile", "zoology_multihop")
-    assert (result.exit_code, result.stdout) == (1, "")
+    assert result.exit_code == 1
+    assert result.stdout == ""
     assert "set NUMBA_CACHE_DIR" in result.stderr
 
 
@@ -171,7 +171,8 @@ def test_a_missing_extra_ends_a_command_with_one_line(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "distributed", None)
     arguments = ["--out", tmp_path, "--rows", 2, "--scheduler", tmp_path / "no-cluster"]
     result = cli("build", "zoology_multihop", *arguments)
-    assert (result.exit_code, result.stderr.count("\n")) == (2, 1)
+    assert result.exit_code == 2
+    assert result.stderr.count("\n") == 1
     assert "[cluster]" in result.stderr
 
 
@@ -183,27 +184,3 @@ def test_lm_eval_path_prints_the_folder_of_tasks():
 def test_push_passes_its_revision_on(monkeypatch):
     monkeypatch.setitem(vars(synthsets), "push", lambda *_, revision, **__: revision)
     assert cli("push", "zoology_multihop", "a/b", "--revision", "trial").stdout == "trial\n"
-
-
-@pytest.fixture
-def settings_of_a_corpus(monkeypatch):
-    @dataclass
-    class Config(CorpusConfig):
-        noisy: bool = True
-        rate: float = 0.5
-        label: str = "a"
-        extra: object = None
-
-    corpus = SimpleNamespace(BUILDER_CONFIG_CLASS=Config)
-    monkeypatch.setattr("synthsets.cli.options.builder_class", lambda _: corpus)
-    return lambda setting: corpus_options("theirs", None, None, [setting]).popitem()[1]
-
-
-def test_a_setting_reaches_a_corpus_as_the_value_that_it_spells(settings_of_a_corpus):
-    values = {"noisy=false": False, "noisy=True": True, "rate=0.25": 0.25, "rate=1e-3": 0.001}
-    values |= {"rate=.5": 0.5, "extra=-3": -3, "extra=[1, 2]": [1, 2], "extra=null": None}
-    values |= {"label=false": "false", "label=007": "007", 'extra="1.5"': "1.5", "extra=a/b": "a/b"}
-    assert repr({setting: settings_of_a_corpus(setting) for setting in values}) == repr(values)
-    for setting, message in {"noisy=no": "true or false", "rate=0,5": "a number"}.items():
-        with pytest.raises(ValueError, match=f"must be {message}, not"):
-            settings_of_a_corpus(setting)

@@ -1,11 +1,14 @@
-"""Recipe repos. `test_packaging.py` follows one from its publisher to an empty environment."""
+"""Pushes recipe repos to the stand-in Hub, and loads them back.
+
+`test_packaging.py` also installs a recipe's wheels in an empty environment.
+"""
 
 import json
 import zipfile
 
 import pyarrow as pa
 import pytest
-from pushing import CONFIG, CORPUS, OTHER, digests, header_of, push
+from pushing import CONFIG, CORPUS, DEFAULT_CONFIG, card_yaml, expected_digests, push
 from stand_in_hub import REPO_ID
 from support import ROOT, rows_digest
 
@@ -26,63 +29,68 @@ def push_recipe(hub, *arguments, **keywords):
     return push(hub, *arguments, "--recipe-only", **keywords)
 
 
-def recipe_of(hub, config=None, **keywords):
+def load_digests(hub, config=None, **keywords):
     splits = hub.call("load_recipe", config, **keywords)
     return list(splits.values())
 
 
-def wanted(config, count, splits, **keywords):
-    return list(digests([config], count, splits, **keywords).values())
+def digest_list(config, count, splits, **keywords):
+    return list(expected_digests(config, count, splits, **keywords).values())
+
+
+def row_digest(row):
+    return rows_digest(pa.Table.from_pylist([row]))
 
 
 def test_each_split_keeps_its_options_and_only_the_manifest_is_fetched(hub, wheel):
     flags = ["--rows", 7, "--seed", 3, "--split", "test", "--wheel", wheel]
     assert f"all of wheels/{WHEEL}:\n  notes/private.py" in push_recipe(hub, "N4-H2-V64", *flags)
-    push_recipe(hub, "N4-H2-V64", OTHER, "--rows", 5, "--split", "train")
+    push_recipe(hub, "N4-H2-V64", DEFAULT_CONFIG, "--rows", 5, "--split", "train")
     assert "'seed': 3" in push_recipe(hub, "N4-H2-V64", "--split", "test", status=2)
     assert "as recipe, not" in push(hub, CONFIG, status=2)
 
     fetched = set()
     hub.intercept = lambda method, path: fetched.add(path.rpartition("/")[2])
-    first = wanted("N4-H2-V64", 7, ["test"], seed=3) + wanted("N4-H2-V64", 5, ["train"])
-    assert (recipe_of(hub), fetched) == (first, {"synthsets.json"})
-    assert recipe_of(hub, OTHER) == wanted(OTHER, 5, ["train"])
+    # The default config is the first that was pushed.
+    expected = digest_list("N4-H2-V64", 7, ["test"], seed=3)
+    expected += digest_list("N4-H2-V64", 5, ["train"])
+    assert load_digests(hub) == expected
+    assert fetched == {"synthsets.json"}
+    assert load_digests(hub, DEFAULT_CONFIG) == digest_list(DEFAULT_CONFIG, 5, ["train"])
     hub.intercept = lambda method, path: 500
-    assert recipe_of(hub, offline=True) == first
+    assert load_digests(hub, offline=True) == expected
 
     card = hub.files["README.md"].decode()
     assert f"\npip install {hub.url}/datasets/{REPO_ID}/resolve/main/wheels/{WHEEL}\n" in card
     assert "| `N4-H2-V64` | test | 7 | `seed=3` |" in card
-    assert (card.count("pip install"), card.count("| train |")) == (1, 2)
-    # A URL carries no options, and so would give other rows.
-    assert [config["config_name"] for config in header_of(hub.files)["configs"]] == ["preview"]
+    assert card.count("pip install") == 1
+    assert card.count("| train |") == 2
+    # These configs are not listed, because a URL carries no options and would give other rows.
+    assert [config["config_name"] for config in card_yaml(hub.files)["configs"]] == ["preview"]
 
 
-def test_the_stock_call_gets_a_preview_and_a_download_generates(hub):
+def test_load_dataset_gets_a_preview_from_the_hub_and_all_rows_from_a_download(hub):
     push_recipe(hub, CONFIG)
-    assert hub.call("load") == {"preview": wanted(CONFIG, 100, ["train"])[0]}
+    assert hub.call("load") == {"preview": digest_list(CONFIG, 100, ["train"])[0]}
     with pytest.raises(ValueError, match='Unknown split "train"'):
         hub.call("load", split="train")
-    assert (
-        hub.call("load_downloaded", CONFIG, "test")
-        == synthsets.load(CORPUS, CONFIG, split="test[:1]")[0]
-    )
+    first_row = synthsets.load(CORPUS, CONFIG, split="test[:1]")[0]
+    assert hub.call("load_downloaded", CONFIG, "test") == first_row
     assert "no wheel of `synthsets`" in hub.files["README.md"].decode()
 
 
-def test_a_probe_comes_by_every_route_and_from_a_branch(hub):
-    corpus, options = "cogito_probe_bits", {"rows": 3, "seed": 5}
+def test_view_sequences_and_prompts_load_a_recipe_from_a_branch(hub):
+    corpus = "cogito_probe_bits"
+    options = {"rows": 3, "seed": 5}
     hub.call("push", corpus, recipe_only=True, revision="trial", **options)
     assert hub.files == {}
     files = hub.branches["trial"]
     assert b"revision='trial'" in files["README.md"]
     assert 1 <= pa.ipc.open_stream(files["preview.arrow"]).read_all().num_rows <= 3
-    for route in ("view", "sequences", "prompts"):
-        theirs = hub.call("first_row", route, "seq1024", "test", revision="trial")
-        ours = getattr(synthsets, route)(corpus, "seq1024", "test", **options)[0]
-        assert rows_digest(pa.Table.from_pylist([theirs])) == rows_digest(
-            pa.Table.from_pylist([ours])
-        )
+    for function_name in ("view", "sequences", "prompts"):
+        remote = hub.call("first_row", function_name, "seq1024", "test", revision="trial")
+        local = getattr(synthsets, function_name)(corpus, "seq1024", "test", **options)[0]
+        assert row_digest(remote) == row_digest(local)
 
 
 def test_a_config_named_default_leaves_the_preview_the_default(hub):
@@ -93,7 +101,9 @@ def test_a_config_named_default_leaves_the_preview_the_default(hub):
 
 
 @pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
-def test_a_released_recipe_loads_as_it_did_and_a_push_upgrades_it(hub, wheel, release):
+def test_an_earlier_releases_recipe_loads_from_a_download_and_a_push_upgrades_it(
+    hub, wheel, release
+):
     folder = ROOT / "tests" / "reference" / f"recipe_{release}"
     hub.files = {path.name: path.read_bytes() for path in folder.iterdir()}
     hub.files |= dict.fromkeys(json.loads(hub.files["synthsets.json"])["source"], b"pass")
@@ -101,57 +111,54 @@ def test_a_released_recipe_loads_as_it_did_and_a_push_upgrades_it(hub, wheel, re
     row = synthsets.load(CORPUS, "N16-H4-V4096", split="test[:1]")[0]
     assert hub.call("load_downloaded", "N16-H4-V4096", "test") == row
     with pytest.raises(ValueError, match="pushed before"):
-        recipe_of(hub)
+        load_digests(hub)
 
-    push_recipe(hub, OTHER, "--rows", 4, "--wheel", wheel)
+    push_recipe(hub, DEFAULT_CONFIG, "--rows", 4, "--wheel", wheel)
     assert hub.call("load_downloaded", "N16-H4-V4096", "test") == row
-    assert (
-        hub.call("first_row", "view", "N16-H4-V4096", "test")["targets"].tolist() == row["targets"]
-    )
+    viewed_row = hub.call("first_row", "view", "N16-H4-V4096", "test")
+    assert viewed_row["targets"].tolist() == row["targets"]
     assert list(hub.call("load")) == ["preview"]
     card = hub.files["README.md"].decode()
-    assert (card.count("\n# "), card.count("pip install"), "snapshot_download" in card) == (
-        1,
-        1,
-        False,
-    )
+    # The old header is gone.
+    assert card.count("\n# ") == 1
+    assert card.count("pip install") == 1
+    assert "snapshot_download" not in card
     assert card.endswith("hops away.\n\nTheir words.\n")
-    assert header_of(hub.files)["viewer"] is True
+    assert card_yaml(hub.files)["viewer"] is True
 
 
-def part_with(**fields):
-    def edit(manifest):
-        manifest["parts"][f"{CONFIG}/test"] |= fields
-
-    return edit
-
-
-def with_fields(**fields):
+def edit_manifest(**fields):
     return lambda manifest: manifest.update(fields)
 
 
-INSTALL = f"run this in a fresh environment: pip install [^ ]*/wheels/{WHEEL}$"
-FAULTS = [
-    (with_fields(corpus="sums"), f"corpus 'sums', which is not installed.*{INSTALL}"),
-    (with_fields(data_version=2), f"data version 2 of {CORPUS}, not 1.*{INSTALL}"),
-    (part_with(fingerprint="0"), f"going by their fingerprint.*{INSTALL}"),
-    (
-        lambda it: it["parts"][f"{CONFIG}/test"]["shards"][0].update(sha256="0"),
-        f"digest.*{INSTALL}",
-    ),
-    (part_with(options={"colour": 1}), f"colour.*{INSTALL}"),
-    (part_with(options={"rows": 10**40}), "rows"),
-    (part_with(options={"cache_dir": "elsewhere"}), "cache_dir"),
-    (part_with(options={"seed": "/etc/hostname"}), "seed names a local file"),
-    (part_with(options={"seed": [{"test": "../up"}]}), "seed names a local file"),
-    (part_with(options=[1]), "is refused"),
-    (part_with(config=["a"]), "malformed"),
-    (part_with(shards=7), "malformed"),
-    (with_fields(parts=None), "malformed"),
-    (with_fields(source=[3]), "malformed"),
-    (with_fields(format_version=2), "later release"),
-    (with_fields(format="parquet"), "opens with datasets.load_dataset"),
-    (with_fields(corpus="sums", source=["wheels/a-1; echo.whl"]), "it has no wheels"),
+def edit_part(**fields):
+    return lambda manifest: manifest["parts"][f"{CONFIG}/test"].update(fields)
+
+
+def edit_shard(**fields):
+    return lambda manifest: manifest["parts"][f"{CONFIG}/test"]["shards"][0].update(fields)
+
+
+INSTALL_HINT = f"run this in a fresh environment: pip install [^ ]*/wheels/{WHEEL}$"
+# Each has an edit to a valid manifest, or the bytes to replace it with, and the expected error.
+BAD_MANIFESTS = [
+    (edit_manifest(corpus="sums"), f"corpus 'sums', which is not installed.*{INSTALL_HINT}"),
+    (edit_manifest(data_version=2), f"data version 2 of {CORPUS}, not 1.*{INSTALL_HINT}"),
+    (edit_part(fingerprint="0"), f"going by their fingerprint.*{INSTALL_HINT}"),
+    (edit_shard(sha256="0"), f"digest.*{INSTALL_HINT}"),
+    (edit_part(options={"colour": 1}), f"colour.*{INSTALL_HINT}"),
+    (edit_part(options={"rows": 10**40}), "rows"),
+    (edit_part(options={"cache_dir": "elsewhere"}), "cache_dir"),
+    (edit_part(options={"seed": "/etc/hostname"}), "seed names a local file"),
+    (edit_part(options={"seed": [{"test": "../up"}]}), "seed names a local file"),
+    (edit_part(options=[1]), "is refused"),
+    (edit_part(config=["a"]), "malformed"),
+    (edit_part(shards=7), "malformed"),
+    (edit_manifest(parts=None), "malformed"),
+    (edit_manifest(source=[3]), "malformed"),
+    (edit_manifest(format_version=2), "later release"),
+    (edit_manifest(format="parquet"), "opens with datasets.load_dataset"),
+    (edit_manifest(corpus="sums", source=["wheels/a-1; echo.whl"]), "it has no wheels"),
     (b"", "malformed"),
     (b"\xff\xfe\x00", "malformed"),
     (b"[" * 100_000, "malformed"),
@@ -159,41 +166,45 @@ FAULTS = [
 ]
 
 
-def test_a_faulty_recipe_is_refused_with_the_cause(hub, wheel, tmp_path):
+def test_a_bad_manifest_is_refused_with_the_cause(hub, wheel, tmp_path):
     push_recipe(hub, CONFIG, "--split", "test", "--rows", 5, "--wheel", wheel)
-    sound, downloads = hub.files["synthsets.json"], []
+    valid_content = hub.files["synthsets.json"]
+    downloads = []
     hub.intercept = lambda method, path: downloads.append(path) if method == "GET" else None
-    for fault, message in FAULTS:
-        if callable(fault):
-            fault(manifest := json.loads(sound))
-        hub.files["synthsets.json"] = json.dumps(manifest).encode() if callable(fault) else fault
+    for change, message in BAD_MANIFESTS:
+        if isinstance(change, bytes):
+            hub.files["synthsets.json"] = change
+        else:
+            manifest = json.loads(valid_content)
+            change(manifest)
+            hub.files["synthsets.json"] = json.dumps(manifest).encode()
         downloads.clear()
         with pytest.raises(ValueError, match=message):
-            recipe_of(hub)
-    assert downloads == []  # of the last, which is too large
+            load_digests(hub)
+    assert downloads == []  # the last manifest is too large to be downloaded
     assert not (tmp_path / "loaded").exists()
 
 
-def test_a_faulty_call_is_refused_with_the_cause(hub):
+def test_a_bad_call_is_refused_with_the_cause(hub):
     push_recipe(hub, CONFIG, "--split", "test", "--rows", 5)
     for keywords, message in [
-        ({"config": OTHER}, f"{OTHER}.*{CONFIG}"),
+        ({"config": DEFAULT_CONFIG}, f"{DEFAULT_CONFIG}.*{CONFIG}"),
         ({"split": "train"}, "train.*test"),
         ({"rows": 3}, f"takes no rows; for other rows, load the corpus '{CORPUS}'"),
         ({"revision": "absent"}, "has no revision 'absent'"),
         ({"name": "a/b/c"}, "neither a corpus nor a repo's name"),
     ]:
         with pytest.raises(ValueError, match=message):
-            recipe_of(hub, **keywords)
+            load_digests(hub, **keywords)
     hub.files = {"README.md": b"Rows of someone else's."}
     with pytest.raises(ValueError, match=r"has no synthsets.json.*load_dataset"):
-        recipe_of(hub)
+        load_digests(hub)
 
 
 def test_what_a_recipe_cannot_carry_is_refused_before_the_repo_is_made(hub, wheel, tmp_path):
     (tmp_path / "roots.csv").write_text("n,state\n9,1 2\n")
-    local = ["--set", f"exclusions={tmp_path / 'roots.csv'}"]
-    assert "names a local file" in push_recipe(hub, *local, corpus="extremal", status=2)
+    local_file_flags = ["--set", f"exclusions={tmp_path / 'roots.csv'}"]
+    assert "names a local file" in push_recipe(hub, *local_file_flags, corpus="extremal", status=2)
     with pytest.raises(ValueError, match="cannot carry the options"):
         hub.call(
             "push", "extremal", "gemma4_ssset_repairs", recipe_only=True, max_n=9, exclusions=[]

@@ -1,4 +1,4 @@
-"""Cards are short as we write them, and stay as people edit them."""
+"""Generated cards are short, and a rebuild keeps the edits that users made to them."""
 
 import datasets
 import pytest
@@ -8,20 +8,22 @@ import synthsets
 from synthsets._core.registry import builder_class
 from synthsets.loading.card import Card, recipe_card
 
-CORPUS, CONFIG, OTHER = "zoology_multihop", "N8-H2-V4096", "N4-H1-V99"
+CORPUS = "zoology_multihop"
+CONFIG = "N8-H2-V4096"
+OTHER_CONFIG = "N4-H1-V99"
 
 
-def build(out, config=CONFIG, splits="test", **options):
+def build_card(out, config=CONFIG, splits="test", **options):
     synthsets.build(CORPUS, config, out=out, splits=splits, rows=3, **options)
     return (out / "README.md").read_bytes().decode()
 
 
-def is_within(lines, longer):
-    remaining = iter(longer)
+def is_subsequence(lines, all_lines):
+    remaining = iter(all_lines)
     return all(line in remaining for line in lines)
 
 
-def test_a_card_of_many_configs_is_short(tmp_path):
+def test_a_card_of_many_configs_is_short():
     corpus = builder_class("cogito_probe_arith")
     text = recipe_card(corpus).render()
     header, _, body = text.removeprefix("---\n").partition("\n---\n")
@@ -49,33 +51,33 @@ def test_a_rebuild_only_adds_lines_to_an_edited_card(newline, tmp_path):
         "  features:\n": "  features:  # as generated\n",
         "\n---\n": "\n# Added last\nnote: ~\n---\n\n\nA hard break:  \nthen\ta tab.\n",
     }
-    text = build(tmp_path)
+    text = build_card(tmp_path)
     for old, new in edits.items():
         assert old in text
         text = text.replace(old, new, 1)
     text = f"{text}\n\nNo newline at the end ".replace("\n", newline)
     (tmp_path / "README.md").write_bytes(text.encode())
 
-    assert build(tmp_path) == text
-    build(tmp_path, splits="train")
-    grown = build(tmp_path, OTHER)
-    assert is_within(text.splitlines(keepends=True), grown.splitlines(keepends=True))
-    assert grown.count("\n") == grown.count(newline)
-    assert f"# About the columns{newline}dataset_info:" in grown
-    assert f"# Added last{newline}note: ~" in grown
-    assert datasets.get_dataset_config_names(str(tmp_path)) == ["mine", CONFIG, OTHER]
+    assert build_card(tmp_path) == text
+    build_card(tmp_path, splits="train")
+    extended = build_card(tmp_path, OTHER_CONFIG)
+    assert is_subsequence(text.splitlines(keepends=True), extended.splitlines(keepends=True))
+    assert extended.count("\n") == extended.count(newline)
+    assert f"# About the columns{newline}dataset_info:" in extended
+    assert f"# Added last{newline}note: ~" in extended
+    assert datasets.get_dataset_config_names(str(tmp_path)) == ["mine", CONFIG, OTHER_CONFIG]
     assert list(datasets.load_dataset(str(tmp_path), CONFIG)) == ["train", "test"]
 
 
-def test_only_what_hides_the_yaml_from_some_readers_is_changed(tmp_path):
-    text = build(tmp_path).replace("---\n", "---\nrelease: 1.10\n", 1)
+def test_a_rebuild_drops_only_a_byte_order_mark_and_spaces_after_the_dashes(tmp_path):
+    text = build_card(tmp_path).replace("---\n", "---\nrelease: 1.10\n", 1)
     (tmp_path / "README.md").write_text(text.replace("---\n", "--- \n", 2), encoding="utf-8-sig")
-    assert build(tmp_path) == text
+    assert build_card(tmp_path) == text
     assert datasets.get_dataset_config_names(str(tmp_path)) == [CONFIG]
 
 
 @pytest.mark.parametrize("name", ["no", "1.10", "a: b #c", "null"])
-def test_a_name_stays_text(name):
+def test_a_config_name_that_looks_like_yaml_stays_a_string(name):
     for header in ("", "configs:  # mine\n  - config_name: first\n"):
         card = Card(yaml.safe_load(header) or {}, "", header)
         card.set_entry("configs", name, {"data_files": name})
@@ -83,9 +85,9 @@ def test_a_name_stays_text(name):
         assert entry == {"config_name": name, "data_files": name}
 
 
-def test_yaml_that_cannot_be_added_to_is_refused_before_any_work(tmp_path):
-    build(tmp_path)
+def test_yaml_that_cannot_be_edited_is_refused_before_any_work(tmp_path):
+    build_card(tmp_path)
     (tmp_path / "README.md").write_text("---\n{license: mit}\n---\n")
     with pytest.raises(ValueError, match="put each key on a line of its own"):
-        build(tmp_path, OTHER)
-    assert not (tmp_path / OTHER).exists()
+        build_card(tmp_path, OTHER_CONFIG)
+    assert not (tmp_path / OTHER_CONFIG).exists()
