@@ -1,119 +1,181 @@
+"""Othello's prompts, and how replies to them are graded."""
+
 import json
 import re
 
-import numpy as np
 import pytest
-from reference_impl import othello as twin
-from support import short_digest
+from reference_impl import othello as reference
+from support import rows_digest
 
 import synthsets
-from synthsets.metaothello import MetaOthello
+from synthsets.metaothello import BLACK, WHITE, MetaOthello
 from synthsets.metaothello.variants import SQUARES
-from synthsets.prompting import Question
 
-OWN = {
+CUSTOM_VARIANTS = {
     "mine": {"effect": "flip_ends", "directions": ["n", "e", "s", "w", "ne"], "token_map": [2, 7]},
     # Black has no first move.
     "late": {"black": ["b1", "b2"], "white": ["a1", "a2"], "writes_passes": False},
 }
-HEADINGS = {"up": "n", "down": "s", "right": "e", "left": "w"}
+PLAYERS = {"Black": BLACK, "White": WHITE}
+COMPASS_LETTERS = {"up": "n", "down": "s", "right": "e", "left": "w"}
 
 
-def questions(config, count):
-    return MetaOthello.recipe(config, variants=OWN).make_questions("test", np.arange(count))
+def prompts(config, count, split="test", **settings):
+    view = synthsets.prompts("metaothello", config, split, variants=CUSTOM_VARIANTS, **settings)
+    return view[:count]
 
 
-def solve(question):
-    """The legal squares, from the prompt's text alone."""
-    named = re.search(r'rule set (".*")', question.evidence)
-    lines = question.instructions.splitlines()
-    text = next(line for line in lines if named[1] in line) if named else lines[-1]
+def parse_rules(instructions, game):
+    """Return the rules that the instructions state for this game, as a variant's fields."""
+    lines = instructions.splitlines()
+    rule_set = re.search(r'rule set (".*")', game)
+    text = next(line for line in lines if rule_set[1] in line) if rule_set else lines[-1]
+
     black, white = re.search(r"discs on (.*) and White on (.*?)\.", text).groups()
     rules = {"black": black.split(", "), "white": white.split(", ")}
     rules["legality"] = "touches_own_disc" if "touches" in text else "flanks_a_run"
-    effects = {"Every disc of a flanked run flips": "flip_run", "the last disc": "flip_ends"}
-    rules["effect"] = next((effects[words] for words in effects if words in text), "remove_run")
-    if listed := re.search(r"directions from the new disc: (.*?)\.", text):
-        headings = (heading.split("-") for heading in listed[1].split(", "))
-        rules["directions"] = ["".join(map(HEADINGS.get, parts)) for parts in headings]
-    board, player = twin.start(rules), -1
-    for colour, square in re.findall(r"(Black|White) (\w+)", question.evidence):
-        move = twin.PASS if square == "passes" else twin.number(square)
-        assert colour == ("Black" if player < 0 else "White")
-        assert move in twin.legal(board, player, rules)
-        board, player = twin.after(board, player, move, rules), -player
-    assert question.request.startswith("Black" if player < 0 else "White")
-    return [SQUARES[move] for move in twin.legal(board, player, rules)]
+    if "Every disc of a flanked run flips" in text:
+        rules["effect"] = "flip_run"
+    elif "the last disc" in text:
+        rules["effect"] = "flip_ends"
+    else:
+        rules["effect"] = "remove_run"
+    directions = re.search(r"directions from the new disc: (.*?)\.", text)
+    if directions:
+        rules["directions"] = [
+            "".join(COMPASS_LETTERS[word] for word in direction.split("-"))
+            for direction in directions[1].split(", ")
+        ]
+    return rules
+
+
+def parse_moves(game):
+    """Return pairs of a player and a square's name or "passes"."""
+    return [(PLAYERS[colour], move) for colour, move in re.findall(r"(Black|White) (\w+)", game)]
+
+
+def legal_squares(prompt):
+    """Solve a prompt from its text alone, with the reference implementation."""
+    instructions, game, question = prompt.split("\n\n")
+    rules = parse_rules(instructions, game)
+    board = reference.start(rules)
+    to_move = BLACK
+    for player, name in parse_moves(game):
+        move = reference.PASS if name == "passes" else reference.number(name)
+        assert player == to_move
+        assert move in reference.legal(board, player, rules)
+        board = reference.board_after(board, player, move, rules)
+        to_move = -player
+    assert PLAYERS[re.match(r"Question: (\w+) is to move", question)[1]] == to_move
+    return [SQUARES[move] for move in reference.legal(board, to_move, rules)]
+
+
+def reward(squares, row):
+    return synthsets.reward(f"<answer>{' '.join(squares)}</answer>", row)
 
 
 @pytest.mark.parametrize(
     ("config", "count"),
-    [("iago", 10), ("delflank_nomidflip_mine-boards", 30), ("othello_gpt", 90), ("late", 10)],
+    [("iago", 30), ("delflank_nomidflip_mine-boards", 30), ("othello_gpt", 400), ("late", 10)],
 )
-def test_the_prompt_alone_gives_the_moves_that_earn_1(config, count):
-    asked = questions(config, count)
-    assert len({question.instructions for question in asked}) == 1
-    assert len({question.id for question in asked}) == count
+def test_only_the_exact_set_that_the_prompt_implies_earns_1(config, count):
+    rows = list(prompts(config, count))
+    assert len({row["prompt"].split("\n\n")[0] for row in rows}) == 1
+    assert len({row["id"] for row in rows}) == count
+    with_passes = [row for row in rows if "passes," in row["prompt"]]
     if config in ("othello_gpt", "late"):
-        assert any("passes" in question.evidence for question in asked)
-    for question in asked:
-        meta, legal = json.loads(json.dumps(question.meta)), solve(question)
-        assert [square for square in SQUARES if MetaOthello.grade(square, meta)] == legal
-        assert question.answer in legal
-
-
-@pytest.mark.parametrize("config", ["classic", "delflank"])
-def test_the_floor_is_what_a_square_that_starts_empty_earns(config):
-    guesses = [SQUARES[square] for square in np.flatnonzero(np.equal(twin.start(config), 0))]
-    for question in questions(config, 30):
-        earned = [MetaOthello.grade(guess, question.meta) for guess in guesses]
-        assert np.mean(earned) == pytest.approx(question.floor)
-
-
-@pytest.mark.parametrize(
-    ("reply", "earned"),
-    [
-        ("C5.", 1),
-        ("After d3, White can play **e3**.", 1),
-        ("The answer is _c3_, which flips d4.", 1),
-        (r"$\boxed{\text{c5}}$", 1),
-        ("c3, e3 or c5", 0),
-        (" ".join(SQUARES), 0),
-        ("c55", 0),
-        ("pass", 0),
-        ("", 0),
-    ],
-)
-def test_replies(reply, earned):
-    assert MetaOthello.grade(reply, {"legal": ["c3", "e3", "c5"]}) == earned
-
-
-def test_examples_are_short_and_from_another_split():
-    for split, other in (("test", "train"), ("train", "validation")):
-        examples = MetaOthello.recipe("classic_iago").make_examples(split, 9)
-        assert all(f"-{other}-" in each.id and each.meta["slots"] <= 6 for each in examples)
-
-
-def test_prompts_are_pinned():
-    asked = [questions(config, 20) for config in ("classic", "classic_delflank", "othello_gpt")]
-    digest = short_digest(json.dumps(asked).encode())
-    assert (MetaOthello.PROMPT_VERSION, digest) == (1, "d9dbbc530fc3e43e")
+        assert with_passes
+    for row in rows[:30] + with_passes:
+        legal = legal_squares(row["prompt"])
+        illegal = next(square for square in SQUARES if square not in legal)
+        assert row["answer"] == ", ".join(sorted(legal))
+        assert reward(legal[::-1], row) == 1
+        assert reward(legal[1:], row) == 0
+        assert reward([*legal, illegal], row) == 0
+        assert reward(SQUARES, row) == 0
 
 
 @pytest.mark.parametrize("config", ["iago", "delflank_nomidflip_mine", "othello_gpt"])
-def test_version_2_pays_the_exact_set_alone(config):
-    rows = synthsets.prompts("metaothello", config, "test", variants=OWN)[:30]
-    items = MetaOthello.recipe(config, variants=OWN).make_items("test", np.arange(30))
-    for row, item in zip(rows, items, strict=True):
-        legal = solve(Question("", "", item.instructions, *item.facts, item.question, "", 0, {}))
-        spare = next(square for square in SQUARES if square not in legal)
-        replies = [legal[::-1], legal[1:], [*legal, spare], SQUARES]
-        earned = [synthsets.reward(f"<answer>{' '.join(each)}</answer>", row) for each in replies]
-        assert earned == [1, 0, 0, 0]
-        assert row["floor"] < 0.01 and 10 <= item.meta["slots"] <= 50
+def test_games_are_cut_in_the_middle_where_the_floor_is_low(config):
+    for row in prompts(config, 30):
+        assert 10 <= json.loads(row["meta"])["grading"]["slots"] <= 50
+        assert row["floor"] < 0.01
+
+
+@pytest.mark.parametrize("config", ["classic", "delflank"])
+def test_the_floor_is_a_guess_among_the_subsets_of_the_squares_beside_a_disc(config):
+    for row in prompts(config, 30):
+        instructions, game, _ = row["prompt"].split("\n\n")
+        rules = parse_rules(instructions, game)
+        played = [name for _, name in parse_moves(game) if name != "passes"]
+        # On a board with only Black's discs, this rule allows every empty square beside a disc.
+        touching = {
+            "black": rules["black"] + rules["white"] + played,
+            "white": [],
+            "legality": "touches_own_disc",
+        }
+        beside_a_disc = reference.legal(reference.start(touching), BLACK, touching)
+        # The answer is never the empty set, and never all of these squares.
+        assert row["floor"] == 1 / (2 ** len(beside_a_disc) - 2)
 
 
 def test_where_no_disc_can_change_the_floor_is_1():
     still = {"black": ["a1"], "white": ["h8"], "legality": "touches_own_disc", "directions": ["n"]}
     rows = synthsets.prompts("metaothello", "still", "test", variants={"still": still})[:60]
     assert {round(floor) for floor in rows["floor"]} == {0, 1}
+
+
+@pytest.mark.parametrize(
+    ("reply", "earned", "status"),
+    [
+        ("<answer>h3 g8 f3 c8</answer>", 1, "answered"),
+        ("C8, F3, G8, H3.", 1, "answered"),
+        ("c8, f3, g8 and h3", 1, "answered"),
+        ("White's legal moves are c8, f3, g8, h3.", 1, "answered"),
+        ("The answer is _c8, f3, g8, h3_, which all flip d4.", 1, "answered"),
+        (r"$\boxed{\text{c8, f3, g8, h3}}$", 1, "answered"),
+        ("c8", 0, "answered"),
+        ("c8, f3, g8 or h3", 0, "answered"),
+        pytest.param(" ".join(SQUARES), 0, "answered", id="every square"),
+        ("c8, f3, g8, h33", 0, "answered"),
+        ("<answer>pass</answer>", 0, "answered"),
+        # Bold type does not mark an answer, so the right squares inside prose earn nothing.
+        ("After b8, White can play **c8, f3, g8, h3**.", 0, "unreadable"),
+        ("pass", 0, "unreadable"),
+        ("", 0, "unreadable"),
+    ],
+)
+def test_replies(reply, earned, status):
+    row = synthsets.prompts("metaothello", "classic", "test")[6]
+    assert row["answer"] == "c8, f3, g8, h3"
+    grade = synthsets.grade(reply, row)
+    assert (grade.reward, grade.status) == (earned, status)
+
+
+@pytest.mark.parametrize(("split", "shot_split"), [("test", "train"), ("train", "validation")])
+def test_shots_are_short_and_from_another_split(split, shot_split):
+    def move_lists(row):
+        return re.findall(r"The moves so far: (.*)\.", row["prompt"])
+
+    *shots, _ = move_lists(prompts("classic_iago", 1, split, shots=9)[0])
+    assert len(shots) == 9
+    for shot, row in zip(shots, prompts("classic_iago", 9, shot_split), strict=True):
+        (whole_game,) = move_lists(row)
+        assert whole_game.startswith(shot)
+        assert 1 <= len(parse_moves(shot)) <= 6
+
+
+@pytest.mark.parametrize(
+    ("config", "shots", "digest"),
+    [
+        ("classic", 0, "b0eaf6bf7199369c"),
+        ("classic", 2, "a575d7d9f9100aad"),
+        ("classic_delflank", 0, "e140df680af0b0dc"),
+        ("classic_delflank", 2, "765765eb4db538fc"),
+        ("othello_gpt", 0, "2482cefb0e4a066e"),
+        ("othello_gpt", 2, "8270563e39b07d68"),
+    ],
+)
+def test_prompts_are_pinned(config, shots, digest):
+    assert MetaOthello.PROMPT_VERSION == 1
+    assert rows_digest(prompts(config, 20, shots=shots).to_table()) == digest
