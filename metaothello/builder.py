@@ -1,7 +1,7 @@
 """Random games of Othello and its variants."""
 
 import textwrap
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,12 +23,12 @@ from synthsets.metaothello.stores import GameStore, parse_store_name, store_name
 from synthsets.metaothello.tokens import to_squares
 from synthsets.metaothello.validate import check_games
 from synthsets.metaothello.variants import BLACK, BUILT_IN, SLOTS, VARIANTS, Variant
-from synthsets.prompting import EvalConfig, Item, OffersPrompts, Question
+from synthsets.prompting import EvalConfig, Item, OffersPrompts
 from synthsets.validation import require
 
 BOARD_TYPE = Array3D((SLOTS, 8, 8), "int8")()
 PAIRS = [f"classic_{variant}" for variant in VARIANTS if variant != "classic"]
-EXAMPLE_SLOTS = 6
+MAX_SHOT_SLOTS = 6
 
 
 def _with_boards(names: Sequence[str]) -> list[str]:
@@ -170,32 +170,21 @@ class MetaOthello(CorpusBuilder, OffersPrompts):
         check_choice("variant", variant, BUILT_IN | own_variants(options.get("variants")))
         return cls.recipe(variant, **options | {"rows": games}).zarr_store(split)
 
-    def _posed(
-        self, pose: Callable[..., list[Any]], split: str, indices: Array, longest: int
-    ) -> list[Any]:
-        made: dict[int, Any] = {}
+    def _make_items(self, split: str, indices: Array, max_slots: int) -> list[Item]:
+        variants = self._lineup
+        item_of_row: dict[int, Item] = {}
         for name, rows, seqs in self._games(split, indices):
-            ids = [f"{name}-{split}-{game}" for game in indices[rows] // len(self._lineup)]
-            made.update(
-                zip(rows.tolist(), pose(self._lineup, name, ids, seqs, longest), strict=True)
-            )
-        return [made[row] for row in range(len(indices))]
-
-    def _solved(self, pose: Callable[..., list[Any]], split: str, count: int) -> list[Any]:
-        other = "validation" if split == "train" else "train"
-        return self._posed(pose, other, np.arange(count), EXAMPLE_SLOTS)
+            ids = [f"{name}-{split}-{game_id}" for game_id in indices[rows] // len(variants)]
+            items = prompts.make_items(variants, name, ids, seqs, max_slots)
+            item_of_row.update(zip(rows.tolist(), items, strict=True))
+        return [item_of_row[row] for row in range(len(indices))]
 
     def make_items(self, split: str, indices: Array) -> list[Item]:
-        return self._posed(prompts.items, split, indices, SLOTS)
+        return self._make_items(split, indices, SLOTS)
 
     def make_shots(self, split: str, count: int) -> list[Item]:
-        return self._solved(prompts.items, split, count)
-
-    def make_questions(self, split: str, indices: Array, longest: int = SLOTS) -> list[Question]:
-        return self._posed(prompts.questions, split, indices, longest)
-
-    def make_examples(self, split: str, count: int) -> list[Question]:
-        return self._solved(prompts.questions, split, count)
+        other_split = "validation" if split == "train" else "train"
+        return self._make_items(other_split, np.arange(count), MAX_SHOT_SLOTS)
 
     @classmethod
     def grade(cls, reply: str, meta: Mapping[str, Any]) -> float:

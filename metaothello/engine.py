@@ -128,7 +128,7 @@ def replay(
 
 
 @kernel
-def moves_on(rules: Rules, mine: Array, theirs: Array, state: Array, legal: Array) -> None:
+def find_legal_squares(rules: Rules, mine: Array, theirs: Array, state: Array, legal: Array) -> None:
     """Set `legal` to the squares where the mover may place a disc, in any positions."""
     for start in range(0, len(legal), LANES):
         used, lanes = _block(len(legal) - start)

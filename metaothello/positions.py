@@ -197,7 +197,8 @@ def legal_moves_on(board: ArrayLike, player: ArrayLike, variant: RowVariants) ->
             for side in (1, -1)
         )
         options = np.empty_like(mine)
-        engine.moves_on(variant_named(variant).rules, mine, theirs, new_state(), options)
+        rules = variant_named(variant).rules
+        engine.find_legal_squares(rules, mine, theirs, new_state(), options)
         return token_masks(options.reshape(relative.shape[:-1]), variant)
 
     relative = checked_boards(board) * sides[..., None, None]

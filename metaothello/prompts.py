@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from synthsets.arrays import Array
+from synthsets.metaothello.baselines import guess_legal_squares
 from synthsets.metaothello.positions import Trace, trace
-from synthsets.metaothello.scripts import guessed_options
 from synthsets.metaothello.tokens import moves_of
 from synthsets.metaothello.variants import (
     BLACK,
@@ -20,13 +20,13 @@ from synthsets.metaothello.variants import (
     Legality,
     Variant,
 )
-from synthsets.prompting import Item, Question
-from synthsets.prompting.lists import read_items
+from synthsets.prompting import Item
 from synthsets.seeds import derive
 
-SQUARE = r"(?<![a-z0-9])[a-h][1-8](?![a-z0-9])"
+REPLY_TOKENS = 160
+SQUARE_PATTERN = r"(?<![a-z0-9])[a-h][1-8](?![a-z0-9])"
 PLAYERS = {BLACK: "Black", WHITE: "White"}
-BOARD = (
+COMMON_RULES = (
     "This is a game like Othello, on a board of 8 by 8 squares. A square is named by its column, "
     "a to h from left to right, and then its row, 1 to 8 from top to bottom. Black moves first, "
     "and the players take turns. A move places one disc of the mover's colour on an empty square. "
@@ -37,7 +37,7 @@ BOARD = (
 )
 # Earlier positions are few enough to learn by heart, and later ones leave few squares to guess.
 MIDGAME = range(10, 51)
-HEADINGS = {
+DIRECTION_WORDS = {
     "n": "up",
     "ne": "up-right",
     "e": "right",
@@ -65,120 +65,111 @@ EFFECTS = {
 
 
 def _rules_text(variant: Variant) -> str:
-    lines = "in all eight directions: along rows, columns and diagonals"
-    if variant.directions != DIRECTIONS:
-        headings = ", ".join(HEADINGS[direction] for direction in variant.directions)
-        lines = f"only in these directions from the new disc: {headings}"
+    if variant.directions == DIRECTIONS:
+        directions = "in all eight directions: along rows, columns and diagonals"
+    else:
+        words = ", ".join(DIRECTION_WORDS[direction] for direction in variant.directions)
+        directions = f"only in these directions from the new disc: {words}"
     return (
         f"At the start, Black has discs on {', '.join(variant.black)} and White on "
-        f"{', '.join(variant.white)}. Runs are flanked {lines}. "
+        f"{', '.join(variant.white)}. Runs are flanked {directions}. "
         f"{LEGALITIES[variant.legality]} {EFFECTS[variant.effect]}"
     )
 
 
-def _instructions(lineup: Mapping[str, Variant]) -> str:
-    """A mixed config states every variant's rules, since its solved examples may be of any."""
-    if len(lineup) == 1:
-        return f"{BOARD}\n{_rules_text(*lineup.values())}"
-    stated = (f'Rule set "{name}": {_rules_text(variant)}' for name, variant in lineup.items())
-    return "\n".join([BOARD, *stated])
+def _instructions(variants: Mapping[str, Variant]) -> str:
+    """State the rules of every variant in the config, since a shot may be of any of them."""
+    if len(variants) == 1:
+        (variant,) = variants.values()
+        return f"{COMMON_RULES}\n{_rules_text(variant)}"
+    rule_sets = [f'Rule set "{name}": {_rules_text(variant)}' for name, variant in variants.items()]
+    return "\n".join([COMMON_RULES, *rule_sets])
 
 
-def _squares(options: int) -> list[str]:
-    return [square for number, square in enumerate(SQUARES) if options >> number & 1]
+def _square_names(bitboard: int) -> list[str]:
+    return [name for square, name in enumerate(SQUARES) if (bitboard >> square) & 1]
 
 
-def _one_of(slots: list[int], moves: Array) -> int:
+def _choose_slot(moves: Array, hard_slots: list[int], max_slots: int) -> int:
+    """Choose the slot to ask about, pseudo-randomly. The prompt shows the moves before it.
+
+    The best slots are hard ones in the midgame, and then any hard ones. Failing that, any slot
+    where a disc is placed will do, but slot 0 only if there is no other.
+    """
+    placements = np.flatnonzero(moves < PASS).tolist()
+    slots = (
+        [slot for slot in hard_slots if slot in MIDGAME]
+        or hard_slots
+        or [slot for slot in placements if 0 < slot <= max_slots]
+        or placements[:1]
+    )
     return slots[derive("metaothello-prompt", moves.tobytes().hex()) % len(slots)]
 
 
-def _cut(moves: Array, longest: int) -> int:
-    """How many slots to show: uniform where a disc is placed next, and none only if it must be."""
-    placements = np.flatnonzero(moves < PASS).tolist()
-    return _one_of([slot for slot in placements if 0 < slot <= longest] or placements[:1], moves)
+def _moves_text(moves: list[int], turns: list[int]) -> str:
+    """List the moves, with the passes that take no slot. `turns` also holds who moves next."""
+    phrases = []
+    if turns[0] == WHITE:
+        phrases.append("Black passes")
+    for slot, move in enumerate(moves):
+        player = turns[slot]
+        action = "passes" if move == PASS else SQUARES[move]
+        phrases.append(f"{PLAYERS[player]} {action}")
+        if turns[slot + 1] == player:
+            phrases.append(f"{PLAYERS[-player]} passes")
+    return f"The moves so far: {', '.join(phrases) or 'none'}."
 
 
-def _position(
-    lineup: Mapping[str, Variant], name: str, traced: Trace, row: int, moves: Array
-) -> tuple[str, str, list[str]]:
-    """After the moves: their text, who is to move, and where."""
-    players = [PLAYERS[turn] for turn in traced.turns[row, : len(moves) + 1].tolist()]
-    told = ["Black passes"] * (players[0] == "White")
-    for slot, move in enumerate(moves.tolist()):
-        told.append(f"{players[slot]} {'passes' if move == PASS else SQUARES[move]}")
-        if players[slot + 1] == players[slot]:
-            told.append(f"{'White' if players[slot] == 'Black' else 'Black'} passes")
-    heading = f'This game follows the rule set "{name}". ' if len(lineup) > 1 else ""
-    text = f"{heading}The moves so far: {', '.join(told) or 'none'}."
-    return text, players[-1], _squares(int(traced.options[row, len(moves)]))
+def _guessing_floor(beside_a_disc: int) -> float:
+    """Return the chance of guessing the right subset of these squares.
+
+    At a hard slot the answer is neither none of them nor all of them.
+    """
+    subsets = 2 ** beside_a_disc.bit_count()
+    return 1 / max(1, subsets - 2)
 
 
-def questions(
-    lineup: Mapping[str, Variant], name: str, ids: list[str], seqs: Array, longest: int
-) -> list[Question]:
-    """Version 1, for each game (n, 60) of the named variant, after at most `longest` slots."""
-    variant, instructions = lineup[name], _instructions(lineup)
-    traced, games = trace(seqs, variant), moves_of(seqs, variant)
-    guessable = set(SQUARES) - {*variant.black, *variant.white}
-    made = []
-    for row, (key, moves) in enumerate(zip(ids, games, strict=True)):
-        shown = _cut(moves, longest)
-        evidence, player, legal = _position(lineup, name, traced, row, moves[:shown])
-        made.append(
-            Question(
-                id=key,
-                task=name,
-                instructions=instructions,
-                evidence=evidence,
-                request=(
-                    f"{player} is to move, and has at least one legal move. Name one. Reply "
-                    "with that square alone: its column's letter and then its row's number."
-                ),
-                answer=SQUARES[moves[shown]],
-                floor=len(guessable.intersection(legal)) / len(guessable),
-                meta={"legal": legal, "slots": shown},
-                reply_tokens=32,
-            )
-        )
-    return made
-
-
-def items(
-    lineup: Mapping[str, Variant], name: str, ids: list[str], seqs: Array, longest: int
+def make_items(
+    variants: Mapping[str, Variant], name: str, ids: list[str], seqs: Array, max_slots: int
 ) -> list[Item]:
-    """Version 2, which asks for every legal move, where only the true board gives them."""
-    variant, instructions = lineup[name], _instructions(lineup)
-    traced, games = trace(seqs, variant), moves_of(seqs, variant)
-    guessed = guessed_options(games, traced.turns[:, :-1], variant)
-    missed = (np.stack(guessed) != traced.options[:, :-1]).all(axis=0) & (games < PASS)
-    made = []
-    for row, (key, moves) in enumerate(zip(ids, games, strict=True)):
-        hard = np.flatnonzero(missed[row, : longest + 1]).tolist()
-        hard = [slot for slot in hard if slot in MIDGAME] or hard
-        shown = _one_of(hard, moves) if hard else _cut(moves, longest)
-        evidence, player, legal = _position(lineup, name, traced, row, moves[:shown])
-        subsets = 2 ** int(guessed.beside_a_disc[row, shown]).bit_count()
-        made.append(
+    """Make an item of each game of the named variant, showing at most `max_slots` of its slots."""
+    variant = variants[name]
+    instructions = _instructions(variants)
+    heading = f'This game follows the rule set "{name}". ' if len(variants) > 1 else ""
+    traced = trace(seqs, variant)
+    games = moves_of(seqs, variant)
+    guesses = guess_legal_squares(games, traced.turns[:, :-1], variant)
+    # A slot is hard if a disc is placed there and every baseline gets the legal squares wrong.
+    is_hard = (np.stack(guesses) != traced.options[:, :-1]).all(axis=0) & (games < PASS)
+
+    items = []
+    for row, (item_id, moves) in enumerate(zip(ids, games, strict=True)):
+        hard_slots = np.flatnonzero(is_hard[row, : max_slots + 1]).tolist()
+        slot = _choose_slot(moves, hard_slots, max_slots)
+        turns = traced.turns[row].tolist()
+        player = PLAYERS[turns[slot]]
+        legal = _square_names(int(traced.options[row, slot]))
+        floor = _guessing_floor(int(guesses.beside_a_disc[row, slot])) if hard_slots else 1.0
+        items.append(
             Item(
-                id=key,
+                id=item_id,
                 task=name,
                 instructions=instructions,
-                facts=[evidence],
+                facts=[heading + _moves_text(moves[:slot].tolist(), turns)],
                 question=(
                     f"{player} is to move. What are all of {player}'s legal moves? List their "
                     "squares, separated by commas."
                 ),
                 answer=", ".join(sorted(legal)),
-                floor=1 / max(1, subsets - 2) if hard else 1.0,
-                meta={"all_legal": legal, "slots": shown},
+                floor=floor,
+                meta={"all_legal": legal, "slots": slot},
                 prefix=f"{player}'s legal moves are",
-                reply_tokens=160,
+                reply_tokens=REPLY_TOKENS,
             )
         )
-    return made
+    return items
 
 
 def grade(reply: str, meta: Mapping[str, Any]) -> float:
-    if "all_legal" in meta:  # credit for an overlap would pay the board that never flips
-        return float(set(re.findall(SQUARE, reply.lower())) == set(meta["all_legal"]))
-    return float(any(square in meta["legal"] for square in read_items(reply, SQUARE, 1)))
+    """Give 1 for exactly the legal squares. Partial credit would reward ignoring the flips."""
+    return float(set(re.findall(SQUARE_PATTERN, reply.lower())) == set(meta["all_legal"]))
