@@ -58,11 +58,6 @@ class MetaOthello(CorpusBuilder, OffersPrompts):
 
     score = staticmethod(scores.score)
 
-    def __init__(self, cache_dir: str | None = None, **kwargs: Any) -> None:
-        # `datasets` copies a listed config, which is older than any addition to `VARIANTS`.
-        added = own_variants(None)
-        super().__init__(cache_dir, **({"variants": added} if added else {}) | kwargs)
-
     @property
     def _lineup(self) -> dict[str, Variant]:
         rules: dict[str, Variant] = self.config.variants.rules

@@ -12,7 +12,6 @@ from synthsets.metaothello.generate import require_playable
 from synthsets.metaothello.variants import (
     BUILT_IN,
     VARIANT_NAME,
-    VARIANTS,
     Variant,
     checked_variant,
     remember,
@@ -28,14 +27,14 @@ class Lineup(list[str]):
 
 
 def own_variants(option: Any) -> dict[str, Variant]:
-    """The option's variants, and any that a program added to `VARIANTS`."""
+    """Check the option `variants`, and return those that are not built in."""
     given = option.rules if isinstance(option, Lineup) else {} if option is None else option
     if not isinstance(given, Mapping):
         raise ValueError(
             'variants must map names to variants, as in {"mine": {"effect": "flip_ends"}}, '
             f"not {option!r:.80}"
         )
-    checked = {name: checked_variant(name, rules) for name, rules in {**VARIANTS, **given}.items()}
+    checked = {name: checked_variant(name, rules) for name, rules in given.items()}
     return {name: rules for name, rules in checked.items() if name not in BUILT_IN}
 
 

@@ -7,6 +7,7 @@ from dataclasses import astuple, dataclass, fields
 from enum import IntEnum
 from functools import cached_property
 from numbers import Integral
+from types import MappingProxyType
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -184,15 +185,22 @@ class Variant:
         return Rules(*map(np.uint64, (*start, *(on * (2**64 - 1) for on in switches))))
 
 
-# MetaOthello's four, which share their 66 tokens.
-VARIANTS = {
-    "classic": Variant(),
-    "nomidflip": Variant(effect=Effect.FLIP_ENDS),
-    "delflank": Variant(("c3", "f6"), ("f3", "c6"), Legality.TOUCHES_OWN_DISC, Effect.REMOVE_RUN),
-    "iago": Variant(token_map=(47, 13)),
-}
+# MetaOthello's four variants, which share their 66 tokens. Use the option `variants` to add others.
+VARIANTS: Mapping[str, Variant] = MappingProxyType(
+    {
+        "classic": Variant(),
+        "nomidflip": Variant(effect=Effect.FLIP_ENDS),
+        "delflank": Variant(
+            black=("c3", "f6"),
+            white=("f3", "c6"),
+            legality=Legality.TOUCHES_OWN_DISC,
+            effect=Effect.REMOVE_RUN,
+        ),
+        "iago": Variant(token_map=(47, 13)),
+    }
+)
 OTHELLO_GPT = Variant(writes_passes=False)
-BUILT_IN = VARIANTS | {"othello_gpt": OTHELLO_GPT}
+BUILT_IN = {**VARIANTS, "othello_gpt": OTHELLO_GPT}
 
 
 class IllegalMove(ValueError):
@@ -222,13 +230,12 @@ def variant_named(name: str | Variant) -> Variant:
         return name
     if not isinstance(name, str):
         raise ValueError(f"a variant must be a name or a Variant, not {name!r:.80}")
-    known = BUILT_IN | VARIANTS  # a program may have added to VARIANTS
-    if name in known:
-        return known[name]
+    if name in BUILT_IN:
+        return BUILT_IN[name]
     if name not in _PLAYED:
         raise ValueError(
-            f"unknown variant {str(name)!r}; choose from {', '.join(known | _PLAYED)}, or give a "
-            "Variant. One of your own is known by name once a view or `load` has been given it"
+            f"unknown variant {str(name)!r}; choose from {', '.join(BUILT_IN | _PLAYED)}, or give "
+            "a Variant. One of your own is known by name once a view or `load` has been given it"
         )
     if name in _REDEFINED:
         warnings.warn(

@@ -132,16 +132,27 @@ def test_the_fingerprint_holds_the_rules_that_are_played_and_no_others():
     assert MetaOthello.recipe("classic_mine", **OPTIONS).config.variants == ["classic", "mine"]
 
 
-def test_a_redefined_name_never_meets_its_old_games(tmp_path, monkeypatch):
+def test_the_built_in_variants_are_read_only():
+    with pytest.raises(TypeError):
+        othello.VARIANTS["mine"] = MINE
+    with pytest.raises(TypeError):
+        othello.VARIANTS |= {"mine": MINE}
+    with pytest.raises(AttributeError):
+        othello.VARIANTS.update(mine=MINE)
+    assert list(othello.VARIANTS) == ["classic", "nomidflip", "delflank", "iago"]
+
+
+def test_a_redefined_name_never_meets_its_old_games(tmp_path):
     loaded = []
     for variant in (MINE, Variant()):
-        expected = games("mine", range(4), "test", variants={"mine": variant}).tolist()
-        with monkeypatch.context() as patch:
-            patch.setitem(othello.VARIANTS, "mine", variant)
-            stored = synthsets.load("metaothello", "mine", split="test[:4]", cache_dir=tmp_path)
-            pickled = pickle.dumps(synthsets.view("metaothello", "mine", "test"))
-            assert MetaOthello(str(tmp_path), config_name="mine").config.variants == ["mine"]
-        direct = MetaOthello(str(tmp_path), config_name="mine", rows=4, variants={"mine": variant})
+        options = {"variants": {"mine": variant}}
+        expected = games("mine", range(4), "test", **options).tolist()
+        stored = synthsets.load(
+            "metaothello", "mine", split="test[:4]", cache_dir=tmp_path, **options
+        )
+        pickled = pickle.dumps(synthsets.view("metaothello", "mine", "test", **options))
+        direct = MetaOthello(str(tmp_path), config_name="mine", rows=4, **options)
+        assert direct.config.variants == ["mine"]
         direct.download_and_prepare()
         assert list(stored["seqs"]) == list(direct.as_dataset("test")["seqs"]) == expected
         assert pickle.loads(pickled)[:4]["seqs"].tolist() == expected
