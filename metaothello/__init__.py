@@ -1,4 +1,4 @@
-"""Othello in MetaOthello's variants, Othello-GPT's format or your own, and a kit for models."""
+"""Random games of Othello and its variants, with labels, scores and pictures for probing models."""
 
 from synthsets.metaothello.beliefs import ambiguous_prefixes, next_move_distribution, posterior
 from synthsets.metaothello.builder import MetaOthello

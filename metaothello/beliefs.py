@@ -1,4 +1,4 @@
-"""What an ideal observer, unsure of the variant, believes after each prefix."""
+"""Bayesian inference over variants: which one a game is, and which move comes next."""
 
 from collections.abc import Sequence
 
@@ -9,31 +9,33 @@ from synthsets.arrays import Array
 from synthsets.checks import check_integer
 from synthsets.containers import as_array
 from synthsets.metaothello import engine
+from synthsets.metaothello.inputs import OneVariant, checked_games, one_or_list
 from synthsets.metaothello.positions import Trace, token_masks, trace
-from synthsets.metaothello.tokens import OneVariant, checked_games, listed_variants
 from synthsets.metaothello.variants import (
     BUILT_IN,
     PAD_TOKEN,
     SLOTS,
     IllegalMove,
     label_of,
-    variant_named,
+    resolve_variant,
 )
 from synthsets.seeds import derive
 
-CANDIDATES_PER_ROUND = 1024
-BARREN_ROUNDS_ALLOWED = 50
+# `ambiguous_prefixes` samples in rounds, and gives up if this many rounds all find nothing.
+PREFIXES_PER_ROUND = 1024
+MAX_EMPTY_ROUNDS = 50
 
 
-def _candidates(variants: OneVariant | Sequence[OneVariant]) -> list[OneVariant]:
-    listed = listed_variants(variants)
-    names = listed if isinstance(listed, list) else [listed]
-    vocabularies = {variant_named(name).vocabulary for name in names}
-    if not names or len(set(names)) != len(names):
+def _checked_variants(variants: OneVariant | Sequence[OneVariant]) -> list[OneVariant]:
+    candidates = one_or_list(variants)
+    if not isinstance(candidates, list):
+        candidates = [candidates]
+    vocabularies = {resolve_variant(variant).vocabulary for variant in candidates}
+    if not candidates or len(set(candidates)) != len(candidates):
         raise ValueError(f"variants must be one or more different variants, not {variants!r:.200}")
     if len(vocabularies) > 1:
-        raise ValueError(f"{', '.join(map(label_of, names))} differ in their number of tokens")
-    return names
+        raise ValueError(f"{', '.join(map(label_of, candidates))} differ in their number of tokens")
+    return candidates
 
 
 def _checked_prior(prior: ArrayLike | None, count: int) -> Array:
@@ -46,91 +48,136 @@ def _checked_prior(prior: ArrayLike | None, count: int) -> Array:
     return np.asarray(weights / weights.max())
 
 
-def _choices(options: Array) -> Array:
-    counts = np.empty(options.shape)
-    engine.count_choices(options.ravel(), counts.reshape(-1))
+def _count_legal_moves(legal: Array) -> Array:
+    counts = np.empty(legal.shape)
+    engine.count_legal_moves(legal.ravel(), counts.reshape(-1))
     return counts
 
 
-def _weigh(
-    games: Array, names: list[OneVariant], prior: ArrayLike | None
+def _likelihood(games: Array, traced: Trace) -> Array:
+    """Return the probability of each prefix under uniformly random play, as (games, T)."""
+    choices = np.where(games == PAD_TOKEN, 1, _count_legal_moves(traced.legal[:, :-1]))
+    is_legal_so_far = np.arange(games.shape[1]) < traced.first_illegal[:, None]
+    # The product is at least 64 ** -60, which float64 holds, so no logarithms are needed.
+    return np.asarray(np.cumprod(1 / choices, axis=1) * is_legal_so_far)
+
+
+def _posterior_and_traces(
+    games: Array, variants: list[OneVariant], prior: ArrayLike | None
 ) -> tuple[Array, list[Trace]]:
-    weights = _checked_prior(prior, len(names))
-    traces = [trace(games, name) for name in names]
-    slots = games.shape[1]
+    weights = _checked_prior(prior, len(variants))
+    traces = [trace(games, variant) for variant in variants]
     possible = np.flatnonzero(weights)
-    last_to_fail = np.max([traces[number].first_illegal for number in possible], axis=0)
-    if (last_to_fail < slots).any():
-        game = int(np.argmax(last_to_fail < slots))
-        labels = ", ".join(label_of(names[number]) for number in possible)
+    legal_slots = np.max([traces[number].first_illegal for number in possible], axis=0)
+    fits_no_variant = legal_slots < games.shape[1]
+    if fits_no_variant.any():
+        game = int(np.argmax(fits_no_variant))
+        labels = ", ".join(label_of(variants[number]) for number in possible)
         reason = f"the game up to here is legal in none of {labels}"
-        raise IllegalMove(game, int(last_to_fail[game]), reason)
-    # At worst 64 ** -60, which float64 holds, so no logarithms are needed.
-    joint = weights * np.stack(
-        [
-            np.cumprod(1 / np.where(games == PAD_TOKEN, 1, _choices(traced.options[:, :-1])), 1)
-            * (np.arange(slots) < traced.first_illegal[:, None])
-            for traced in traces
-        ],
-        axis=-1,
-    )
+        raise IllegalMove(game, int(legal_slots[game]), reason)
+    joint = weights * np.stack([_likelihood(games, traced) for traced in traces], axis=-1)
     return joint / joint.sum(axis=-1, keepdims=True), traces
 
 
 def posterior(
     seqs: ArrayLike, variants: OneVariant | Sequence[OneVariant], *, prior: ArrayLike | None = None
 ) -> Array:
-    """P(variant | slots 0 to t): float64 (games, T, variants).
+    """Compute the probability of each variant, given a game's slots 0 to t.
 
-    `prior` holds a weight for each variant, as `synthsets.mix` takes them; they are equal if None.
+    Args:
+        seqs: Tokens of the shape (games, T), or rows with the column `seqs`.
+        variants: The variants to tell apart, as names or `Variant`s.
+        prior: A weight for each variant, as `synthsets.mix` takes them. By default they are equal.
+
+    Returns:
+        A float64 array of the shape (games, T, variants).
+
+    Raises:
+        IllegalMove: If a game is legal in none of the variants.
+
+    Examples:
+        The move d3 is one of Classic's 4 openings, and one of DelFlank's 16.
+
+        >>> from synthsets import metaothello as othello
+        >>> othello.posterior(othello.to_tokens([["d3"]]), ["classic", "delflank"]).tolist()
+        [[[0.8, 0.2]]]
     """
-    return _weigh(checked_games(seqs), _candidates(variants), prior)[0]
+    probabilities, _ = _posterior_and_traces(
+        checked_games(seqs), _checked_variants(variants), prior
+    )
+    return probabilities
 
 
 def next_move_distribution(
     seqs: ArrayLike, variants: OneVariant | Sequence[OneVariant], *, prior: ArrayLike | None = None
 ) -> Array:
-    """P(token of slot t + 1 | slots 0 to t): float64 (games, T, vocabulary).
+    """Compute the true probability of each token in slot t + 1, given a game's slots 0 to t.
 
-    It is all zero where no move follows: on padding, and at the end of a game without passes.
-    `prior` is as for `posterior`.
+    Args:
+        seqs: Tokens of the shape (games, T), or rows with the column `seqs`.
+        variants: The games' variant, or the variants that they may be of, as names or `Variant`s.
+        prior: A weight for each variant, as `synthsets.mix` takes them. By default they are equal.
+
+    Returns:
+        A float64 array of the shape (games, T, vocabulary). It is all zero where no move follows:
+            on padding, and at the end of a game whose passes are not written.
+
+    Raises:
+        IllegalMove: If a game is legal in none of the variants.
+
+    Examples:
+        >>> from synthsets import metaothello as othello
+        >>> truth = othello.next_move_distribution(othello.to_tokens([["d3"]]), "classic")
+        >>> truth[0, 0, othello.to_tokens(["c3", "a1"])].round(3).tolist()
+        [0.333, 0.0]
     """
-    games, names = checked_games(seqs), _candidates(variants)
-    weights, traces = _weigh(games, names, prior)
-    first = variant_named(names[0])
-    if not first.writes_passes:  # that a move follows rules out the variants whose game is over
-        weights *= np.stack([traced.options[:, 1:] != 0 for traced in traces], axis=-1)
+    games = checked_games(seqs)
+    candidates = _checked_variants(variants)
+    weights, traces = _posterior_and_traces(games, candidates, prior)
+    first = resolve_variant(candidates[0])
+    if not first.writes_passes:
+        # Given that a move follows, the variants in which the game is over are ruled out.
+        weights *= np.stack([traced.legal[:, 1:] != 0 for traced in traces], axis=-1)
         total = weights.sum(axis=-1, keepdims=True)
         weights /= np.where(total, total, 1)
+    is_move = games != PAD_TOKEN
     mixture = np.zeros((*games.shape, first.vocabulary))
-    for number, (name, traced) in enumerate(zip(names, traces, strict=True)):
-        options = traced.options[:, 1:]
-        each = weights[..., number] / _choices(options) * (games != PAD_TOKEN)
-        mixture += token_masks(options, name) * each[..., None]
+    for number, (variant, traced) in enumerate(zip(candidates, traces, strict=True)):
+        legal = traced.legal[:, 1:]
+        # Multiplying by the masks leaves 0 on padding, and on the illegal tokens.
+        per_move = weights[..., number] / _count_legal_moves(legal) * is_move
+        mixture += token_masks(legal, variant) * per_move[..., None]
     return mixture
 
 
 def _next_placements(games: Array, variant: OneVariant) -> Array:
-    options = trace(games, variant).options[:, -1]
-    return np.asarray(token_masks(options, variant) & (options != 0)[:, None])
+    """Return a mask (games, vocabulary) of the legal next tokens, without the pass."""
+    legal = trace(games, variant).legal[:, -1]
+    return np.asarray(token_masks(legal, variant) & (legal != 0)[:, None])
 
 
-def _shared_walks(names: list[OneVariant], length: int, seed: int) -> Array:
-    draws = np.random.PCG64(seed).random_raw((CANDIDATES_PER_ROUND, length))
-    games = np.empty((CANDIDATES_PER_ROUND, 0), np.int32)
+def _sample_shared_prefixes(first: OneVariant, second: OneVariant, length: int, seed: int) -> Array:
+    """Sample one round of prefixes that are legal in both variants. Dead ends are dropped."""
+    draws = np.random.PCG64(seed).random_raw((PREFIXES_PER_ROUND, length))
+    games = np.empty((PREFIXES_PER_ROUND, 0), np.int32)
     for slot in range(length):
-        shared = _next_placements(games, names[0]) & _next_placements(games, names[1])
-        alive = shared.any(axis=1)
-        games, draws, ranks = games[alive], draws[alive], shared[alive].cumsum(axis=1)
-        pick = draws[:, slot] % ranks[:, -1].astype(np.uint64)
-        games = np.column_stack([games, (ranks <= pick[:, None]).sum(axis=1).astype(np.int32)])
+        shared = _next_placements(games, first) & _next_placements(games, second)
+        can_continue = shared.any(axis=1)
+        games = games[can_continue]
+        draws = draws[can_continue]
+        running_counts = shared[can_continue].cumsum(axis=1)
+        rank = draws[:, slot] % running_counts[:, -1].astype(np.uint64)
+        tokens = (running_counts <= rank[:, None]).sum(axis=1).astype(np.int32)
+        games = np.column_stack([games, tokens])
     return games
 
 
-def _stream_name(variant: OneVariant) -> str:
-    """The same for a built-in variant, whether it is named or given."""
-    names = {rules: name for name, rules in BUILT_IN.items()}
-    return variant if isinstance(variant, str) else names.get(variant, repr(variant))
+def _seed_name(variant: OneVariant) -> str:
+    """Return the variant's part of a seed. A built-in `Variant` gives the same as its name."""
+    if isinstance(variant, str):
+        return variant
+    name_of_variant = {built_in: name for name, built_in in BUILT_IN.items()}
+    return name_of_variant.get(variant, repr(variant))
 
 
 def ambiguous_prefixes(
@@ -142,31 +189,59 @@ def ambiguous_prefixes(
     diverging: bool = False,
     shared_next: bool = False,
 ) -> Array:
-    """Prefixes without passes that are legal in both of two variants: int32 (count, length).
+    """Sample prefixes without passes that are legal in both of two variants.
 
-    Each token is uniform among those legal in both, so prefixes can repeat. With `diverging`,
-    each variant then has a legal move that the other lacks, and with `shared_next`, some move is
-    then legal in both.
+    Each token is uniform among those that are legal in both, so prefixes can repeat.
+
+    Args:
+        variants: The two variants, as names or `Variant`s.
+        length: The number of moves in a prefix, from 1 to 60.
+        count: The number of prefixes.
+        seed: The random seed.
+        diverging: Keep only prefixes after which each variant has a legal move that the other
+            lacks.
+        shared_next: Keep only prefixes after which some move is legal in both variants.
+
+    Returns:
+        The int32 tokens, of the shape (count, length).
+
+    Raises:
+        ValueError: If no such prefix turns up in many tries.
+
+    Examples:
+        >>> from synthsets import metaothello as othello
+        >>> othello.ambiguous_prefixes(["classic", "nomidflip"], 12, 10, diverging=True).shape
+        (10, 12)
     """
-    names = _candidates(variants)
-    if len(names) != 2:
+    candidates = _checked_variants(variants)
+    if len(candidates) != 2:
         raise ValueError(f"variants must be two variants, not {variants!r:.200}")
-    length, count = check_integer("length", length, 1, SLOTS), check_integer("count", count, 0)
-    seed, keys = check_integer("seed", seed, 0), list(map(_stream_name, names))
-    rounds, found = [np.empty((0, length), np.int32)], 0
-    while found < count:
-        stream = derive("metaothello-ambiguous", *keys, length, seed, len(rounds))
-        games = _shared_walks(names, length, stream)
-        first, second = (_next_placements(games, name) for name in names)
-        diverges = (first & ~second).any(axis=1) & (second & ~first).any(axis=1)
-        shares = (first & second).any(axis=1)
-        rounds.append(games[(diverges | (not diverging)) & (shares | (not shared_next))])
-        found += len(rounds[-1])
-        if not found and len(rounds) > BARREN_ROUNDS_ALLOWED:
+    first, second = candidates
+    length = check_integer("length", length, 1, SLOTS)
+    count = check_integer("count", count, 0)
+    seed = check_integer("seed", seed, 0)
+    seed_parts = ("metaothello-ambiguous", _seed_name(first), _seed_name(second), length, seed)
+
+    batches = [np.empty((0, length), np.int32)]
+    total = 0
+    round_number = 0
+    while total < count:
+        round_number += 1
+        games = _sample_shared_prefixes(first, second, length, derive(*seed_parts, round_number))
+        in_first = _next_placements(games, first)
+        in_second = _next_placements(games, second)
+        keep = np.ones(len(games), bool)
+        if diverging:
+            keep &= (in_first & ~in_second).any(axis=1) & (in_second & ~in_first).any(axis=1)
+        if shared_next:
+            keep &= (in_first & in_second).any(axis=1)
+        batches.append(games[keep])
+        total += len(batches[-1])
+        if not total and round_number == MAX_EMPTY_ROUNDS:
             kind = "diverging prefix" if diverging else "prefix"
-            tries = BARREN_ROUNDS_ALLOWED * CANDIDATES_PER_ROUND
+            condition = ", with a shared next move" if shared_next else ""
             raise ValueError(
-                f"{tries:,} tries found no {kind} of {length} moves that is legal in both "
-                f"{' and '.join(map(label_of, names))}{', with a shared next move' * shared_next}"
+                f"{MAX_EMPTY_ROUNDS * PREFIXES_PER_ROUND:,} tries found no {kind} of {length} "
+                f"moves that is legal in both {label_of(first)} and {label_of(second)}{condition}"
             )
-    return np.concatenate(rounds)[:count]
+    return np.concatenate(batches)[:count]

@@ -1,4 +1,4 @@
-"""Random games of Othello and its variants."""
+"""The builder of `metaothello`: random games of Othello and its variants."""
 
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,21 +14,29 @@ from synthsets.builder import CorpusBuilder, all_columns
 from synthsets.checks import check_choice
 from synthsets.metaothello import prompts, scores
 from synthsets.metaothello.beliefs import posterior
-from synthsets.metaothello.config import MetaOthelloConfig as MetaOthelloConfig
-from synthsets.metaothello.config import own_variants
+from synthsets.metaothello.config import MetaOthelloConfig, custom_variants
 from synthsets.metaothello.generate import generate_games
 from synthsets.metaothello.pictures import draw_board
 from synthsets.metaothello.positions import boards, legal_moves_on
 from synthsets.metaothello.stores import GameStore, parse_store_name, store_name
 from synthsets.metaothello.tokens import to_squares
 from synthsets.metaothello.validate import check_games
-from synthsets.metaothello.variants import BLACK, BUILT_IN, SLOTS, VARIANTS, Variant
+from synthsets.metaothello.variants import BLACK, BUILT_IN, SLOTS, VARIANTS, WHITE, Variant
 from synthsets.prompting import EvalConfig, Item, OffersPrompts
 from synthsets.validation import require
 
 BOARD_TYPE = Array3D((SLOTS, 8, 8), "int8")()
-PAIRS = [f"classic_{variant}" for variant in VARIANTS if variant != "classic"]
+PAIRS = [f"classic_{name}" for name in VARIANTS if name != "classic"]
 MAX_SHOT_SLOTS = 6
+DESCRIBED_SLOTS = (0, 19, 39, 59)
+
+# The sizes of a row's columns in Arrow, where every nested list also has an offset.
+OFFSET_BYTES = 4
+GAME_ID_BYTES = 8
+SEQS_BYTES = 4 * SLOTS
+VARIANT_BYTES = 12
+ONE_BOARD_BYTES = OFFSET_BYTES + 8 * (OFFSET_BYTES + 8)
+BOARD_STATE_BYTES = OFFSET_BYTES + SLOTS * ONE_BOARD_BYTES
 
 
 def _with_boards(names: Sequence[str]) -> list[str]:
@@ -36,8 +44,10 @@ def _with_boards(names: Sequence[str]) -> list[str]:
 
 
 class MetaOthello(CorpusBuilder, OffersPrompts):
-    """The builder. Rows hold `game_id` and `seqs` (60,), and some configs add `variant` or
-    `board_state` (60, 8, 8).
+    """The builder of `metaothello`: uniformly random games of Othello and its variants.
+
+    Every row has `game_id` and the 60 tokens `seqs`. A mixed config adds `variant`, and a `-boards`
+    config adds `board_state`, of the shape (60, 8, 8).
     """
 
     NAME = "metaothello"
@@ -59,13 +69,17 @@ class MetaOthello(CorpusBuilder, OffersPrompts):
     score = staticmethod(scores.score)
 
     @property
-    def _lineup(self) -> dict[str, Variant]:
-        rules: dict[str, Variant] = self.config.variants.rules
-        return rules
+    def _variants(self) -> dict[str, Variant]:
+        variants: dict[str, Variant] = self.config.variants.rules
+        return variants
+
+    @property
+    def _is_mixed(self) -> bool:
+        return len(self._variants) > 1
 
     def make_schema(self) -> pa.Schema:
         fields = {"game_id": pa.int64()}
-        if len(self._lineup) > 1:
+        if self._is_mixed:
             fields["variant"] = pa.string()
         fields["seqs"] = pa.list_(pa.int32(), SLOTS)
         if self.config.has_boards:
@@ -73,70 +87,84 @@ class MetaOthello(CorpusBuilder, OffersPrompts):
         return pa.schema(fields)
 
     def row_bytes(self) -> int:
-        # A board has an offset of its own, and one for each of its rows.
-        board_bytes = 4 + SLOTS * (64 + 4 * 9) if self.config.has_boards else 0
-        return 8 + 4 * SLOTS + board_bytes + (12 if len(self._lineup) > 1 else 0)
+        size = GAME_ID_BYTES + SEQS_BYTES
+        if self._is_mixed:
+            size += VARIANT_BYTES
+        if self.config.has_boards:
+            size += BOARD_STATE_BYTES
+        return size
 
-    def _games(self, split: str, indices: Array) -> Iterator[tuple[str, Array, Array]]:
-        """For each variant: its name, which of the rows are its own, and their tokens."""
-        games, turns = np.divmod(indices, len(self._lineup))
-        for turn, (name, variant) in enumerate(self._lineup.items()):
-            rows = np.flatnonzero(turns == turn)
-            seed = self.config.seed_of(split)
-            yield name, rows, generate_games(name, split, seed, games[rows], variant)
+    def _games_by_variant(self, split: str, indices: Array) -> Iterator[tuple[str, Array, Array]]:
+        """Yield each variant's name, its positions among `indices`, and those games' tokens."""
+        game_ids, variant_numbers = np.divmod(indices, len(self._variants))
+        seed = self.config.seed_of(split)
+        for number, (name, variant) in enumerate(self._variants.items()):
+            rows = np.flatnonzero(variant_numbers == number)
+            yield name, rows, generate_games(name, variant, split, seed, game_ids[rows])
+
+    def _mixed_columns(self, split: str, indices: Array, names: Sequence[str]) -> dict[str, Any]:
+        variants = self._variants
+        columns = {"game_id": indices // len(variants)}
+        if "variant" in names:
+            columns["variant"] = pa.array(list(variants), pa.string()).take(indices % len(variants))
+        if "seqs" not in names and "board_state" not in names:
+            return columns
+        columns["seqs"] = np.empty((len(indices), SLOTS), np.int32)
+        if "board_state" in names:
+            columns["board_state"] = np.empty((len(indices), SLOTS, 8, 8), np.int8)
+        for name, rows, seqs in self._games_by_variant(split, indices):
+            columns["seqs"][rows] = seqs
+            if "board_state" in names:
+                columns["board_state"][rows] = boards(seqs, variants[name])
+        return columns
 
     def make_selected(self, split: str, indices: Array, names: Sequence[str]) -> dict[str, Any]:
-        lineup, with_boards = self._lineup, "board_state" in names
-        columns = {"game_id": indices // len(lineup) if len(lineup) > 1 else indices.copy()}
-        if "variant" in names:
-            columns["variant"] = pa.array(list(lineup), pa.string()).take(indices % len(lineup))
-        if "seqs" not in names and not with_boards:
-            return columns
-        if len(lineup) == 1:  # with no copy
-            ((name, variant),) = lineup.items()
-            seqs = generate_games(name, split, self.config.seed_of(split), indices, variant)
-            states = boards(seqs, variant) if with_boards else None
-        else:
-            seqs = np.empty((len(indices), SLOTS), np.int32)
-            states = np.empty((len(indices), SLOTS, 8, 8), np.int8) if with_boards else None
-            for name, rows, games in self._games(split, indices):
-                seqs[rows] = games
-                if states is not None:
-                    states[rows] = boards(games, lineup[name])
-        columns["seqs"] = seqs
-        if states is not None:
-            columns["board_state"] = states
+        variants = self._variants
+        if len(variants) > 1:
+            return self._mixed_columns(split, indices, names)
+        # With one variant there is nothing to interleave, so the arrays need no copy.
+        ((name, variant),) = variants.items()
+        columns = {"game_id": indices.copy()}
+        if "seqs" in names or "board_state" in names:
+            seed = self.config.seed_of(split)
+            columns["seqs"] = generate_games(name, variant, split, seed, indices)
+        if "board_state" in names:
+            columns["board_state"] = boards(columns["seqs"], variant)
         return columns
 
     make_columns = all_columns(make_selected)
 
     def check_rows(self, table: pa.Table) -> None:
         require(table["game_id"].to_numpy() >= 0, "game_id must not be negative")
-        lineup, seqs = self._lineup, dense(table["seqs"], SLOTS)
+        variants = self._variants
+        seqs = dense(table["seqs"], SLOTS)
         states = dense(table["board_state"], SLOTS, 8, 8) if self.config.has_boards else None
-        if len(lineup) > 1:
-            known = pc.is_in(table["variant"], pa.array(list(lineup)))
-            require(known, f"variant must be one of {', '.join(lineup)}")
-        numbers = np.arange(len(seqs))
-        for name, variant in lineup.items():
-            rows = np.flatnonzero(pc.equal(table["variant"], name)) if len(lineup) > 1 else ...
-            own_states = None if states is None else states[rows]
-            check_games(name, seqs[rows], own_states, numbers[rows], variant)
+        if not self._is_mixed:
+            ((name, variant),) = variants.items()
+            check_games(name, variant, seqs, states, np.arange(len(seqs)))
+            return
+        is_known = pc.is_in(table["variant"], pa.array(list(variants)))
+        require(is_known, f"variant must be one of {', '.join(variants)}")
+        for name, variant in variants.items():
+            rows = np.flatnonzero(pc.equal(table["variant"], name))
+            check_games(name, variant, seqs[rows], None if states is None else states[rows], rows)
 
     def describe(self, row: Row) -> str:
         name = row.get("variant", self.config.variants[0])
-        states = boards([row["seqs"]], self._lineup[name])[0]
-        panels = [
-            [f"  after slot {slot}".ljust(18), *draw_board(states[slot]).splitlines()]
-            for slot in (0, 19, 39, 59)
-        ]
+        variant = self._variants[name]
+        states = boards([row["seqs"]], variant)[0]
+        panels = []
+        for slot in DESCRIBED_SLOTS:
+            lines = draw_board(states[slot]).splitlines()
+            panels.append([f"  after slot {slot}".ljust(len(lines[0])), *lines])
+        final = states[-1]
         return "\n".join(
             [
                 f"{name} game {row['game_id']}: Black (X) moves first",
-                textwrap.fill(" ".join(to_squares(row["seqs"], self._lineup[name])), 80),
+                textwrap.fill(" ".join(to_squares(row["seqs"], variant)), width=80),
                 "",
                 *("  ".join(lines).rstrip() for lines in zip(*panels, strict=True)),
-                f"final discs: Black {(states[-1] < 0).sum()}, White {(states[-1] > 0).sum()}",
+                f"final discs: Black {(final == BLACK).sum()}, White {(final == WHITE).sum()}",
             ]
         )
 
@@ -149,26 +177,34 @@ class MetaOthello(CorpusBuilder, OffersPrompts):
         legal_moves_on(np.zeros((8, 8)), BLACK, "classic")
 
     def zarr_store(self, split: str) -> GameStore:
-        if len(self._lineup) > 1:
+        if self._is_mixed:
             raise ValueError(
                 f"a Zarr store holds one variant, and {self.config.name} mixes several"
             )
-        ((variant, rules),) = self._lineup.items()
-        canonical = self.config.split_named(split)
-        rows, seed = self.num_rows(canonical), self.config.seed_of(canonical)
-        name = store_name(split, variant, rows)
-        return GameStore(name, variant, canonical, seed, rows, self.config.zarr_boards, rules)
+        ((variant_name, variant),) = self._variants.items()
+        # The store's name keeps an alias such as "val", as the published stores do.
+        canonical_split = self.config.split_named(split)
+        rows = self.num_rows(canonical_split)
+        return GameStore(
+            name=store_name(split, variant_name, rows),
+            variant_name=variant_name,
+            variant=variant,
+            split=canonical_split,
+            seed=self.config.seed_of(canonical_split),
+            rows=rows,
+            board_dtype=self.config.zarr_boards,
+        )
 
     @classmethod
     def zarr_store_named(cls, name: str, **options: Any) -> GameStore:
-        split, variant, games = parse_store_name(name)
-        check_choice("variant", variant, BUILT_IN | own_variants(options.get("variants")))
-        return cls.recipe(variant, **options | {"rows": games}).zarr_store(split)
+        split, variant_name, games = parse_store_name(name)
+        check_choice("variant", variant_name, BUILT_IN | custom_variants(options.get("variants")))
+        return cls.recipe(variant_name, **options | {"rows": games}).zarr_store(split)
 
     def _make_items(self, split: str, indices: Array, max_slots: int) -> list[Item]:
-        variants = self._lineup
+        variants = self._variants
         item_of_row: dict[int, Item] = {}
-        for name, rows, seqs in self._games(split, indices):
+        for name, rows, seqs in self._games_by_variant(split, indices):
             ids = [f"{name}-{split}-{game_id}" for game_id in indices[rows] // len(variants)]
             items = prompts.make_items(variants, name, ids, seqs, max_slots)
             item_of_row.update(zip(rows.tolist(), items, strict=True))
@@ -187,4 +223,4 @@ class MetaOthello(CorpusBuilder, OffersPrompts):
 
     @classmethod
     def eval_configs(cls, lengths: Sequence[int]) -> list[EvalConfig]:
-        return [EvalConfig(variant, "test") for variant in ("classic", "nomidflip", "delflank")]
+        return [EvalConfig(name, "test") for name in ("classic", "nomidflip", "delflank")]

@@ -1,6 +1,7 @@
-"""One engine for every variant: kernels that play and replay 64 games side by side.
+"""The kernels that play and replay games of any variant, 64 games side by side.
 
-Callers check users' arrays, and allocate, since a NumPy function in a kernel is slow to compile.
+The callers check users' arrays. They also allocate the outputs, because a NumPy function inside a
+kernel is slow to compile. Indices are cast to `u64`, which spares Numba's test for negative ones.
 """
 
 from typing import Any
@@ -12,84 +13,99 @@ from synthsets.arrays import Array
 from synthsets.jit import inline, kernel
 from synthsets.jit.instructions import popcount, trailing_zeros
 from synthsets.metaothello import steps
-from synthsets.metaothello.lanes import LANES
+from synthsets.metaothello.lanes import AVX512_WIDTH, LANES
 from synthsets.metaothello.variants import BLACK, PAD_TOKEN, PASS, SLOTS, WHITE, Rules
 from synthsets.rng import splitmix
 
-# Where each row of the state begins.
-MINE, THEIRS, LEGAL = steps.MINE * LANES, steps.THEIRS * LANES, steps.LEGAL * LANES
-PLACED, SQUARE, SKIPPED = steps.PLACED * LANES, steps.SQUARE * LANES, steps.SKIPPED * LANES
-KEY, DRAW = steps.KEY * LANES, steps.DRAW * LANES
-FAULTLESS, FOLLOWED = steps.FAULTLESS * LANES, steps.FOLLOWED * LANES
-GOLDEN, NONE, ONE = u64(splitmix.GOLDEN), u64(0), u64(1)
-BYTE_OF_BITS = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view(u64)
+# Where each field starts in the state. `steps` describes the fields.
+MINE = steps.MINE * LANES
+THEIRS = steps.THEIRS * LANES
+LEGAL = steps.LEGAL * LANES
+SQUARE = steps.SQUARE * LANES
+RNG_STATE = steps.RNG_STATE * LANES
+RANDOM = steps.RANDOM * LANES
+SKIPPED = steps.SKIPPED * LANES
+ALL_LEGAL = steps.ALL_LEGAL * LANES
+LEGAL_SLOTS = steps.LEGAL_SLOTS * LANES
+
+GOLDEN = u64(splitmix.GOLDEN)
+ZERO = u64(0)
+ONE = u64(1)
+FULL_BYTE = u64(0xFF)
+# For each pattern of eight bits, the word that has a byte of 0 or 1 for each bit.
+BYTES_OF_BITS = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view(u64)
 
 
 @inline
-def _block(left: int) -> tuple[int, int]:
-    """How many lanes hold games, and how many to step, in whole vectors."""
-    used = left if left < LANES else LANES
-    return used, (used + 7) & (2 * LANES - 8)
+def _lane_counts(games_left: int) -> tuple[int, int]:
+    """Return how many lanes hold games, and that number rounded up to whole vectors."""
+    used = games_left if games_left < LANES else LANES
+    # The mask rounds down to a multiple of the width, and tells LLVM that the result is small.
+    return used, (used + (AVX512_WIDTH - 1)) & (2 * LANES - AVX512_WIDTH)
 
 
 @inline
-def _find_moves(rules: Rules, state: Array, lanes: int, skipping: Any) -> None:
-    """Set LEGAL. If `skipping`, a player with no move first passes, in no slot."""
+def _find_moves(rules: Rules, state: Array, lanes: int, skip_passes: Any) -> None:
+    """Set LEGAL. With `skip_passes`, a player who has no move first passes, in no slot."""
+    # This runs at most twice. It is a loop so that the large steps are compiled only once.
     while True:
         if rules.touching:
             steps.find_touching(rules, state, lanes)
         else:
             steps.find_flanking(rules, state, lanes)
-        stuck = False
-        for lane in range(lanes if skipping else 0):
-            stuck |= state[LEGAL + lane] == NONE
-        if not stuck:
+        any_must_pass = False
+        for lane in range(lanes if skip_passes else 0):
+            any_must_pass |= state[LEGAL + lane] == ZERO
+        if not any_must_pass:
             return
         steps.skip_pass(rules, state, lanes)
-        skipping = NONE
+        skip_passes = ZERO
 
 
 @inline
-def _place(rules: Rules, state: Array, lanes: int) -> None:
-    steps.place(rules, state, lanes)
+def _make_move(rules: Rules, state: Array, lanes: int) -> None:
+    steps.place_disc(rules, state, lanes)
     if rules.ends_only:
-        steps.give_back_middles(rules, state, lanes)
+        steps.unflip_middles(rules, state, lanes)
 
 
 @kernel
 def play(
     rules: Rules,
     token_of_move: Array,
-    stream: tuple[Any, Any],
+    stream_key: tuple[Any, Any],
     attempt: int,
     games: Array,
     state: Array,
     seqs: Array,
 ) -> int:
-    """Draw the numbered games of a stream, which is two 64-bit words, into `seqs`.
+    """Play the random games whose numbers are in `games`, and write their tokens to `seqs`.
 
-    Returns how many ended early, and writes their rows over the start of `games`.
+    Return how many of them ended early. Their rows overwrite the start of `games`.
     """
-    ended, passed = 0, token_of_move[PASS]
+    short_games = 0
+    pass_token = token_of_move[PASS]
     for start in range(0, len(games), LANES):
-        used, lanes = _block(len(games) - start)
+        used, lanes = _lane_counts(len(games) - start)
         for lane in range(used):
-            state[KEY + lane] = stream[0] + GOLDEN * games[u64(start + lane)]
-            state[DRAW + lane], state[SQUARE + lane] = stream[1], attempt
+            state[RNG_STATE + lane] = stream_key[0] + GOLDEN * games[u64(start + lane)]
+            state[RANDOM + lane] = stream_key[1]
+            state[SQUARE + lane] = attempt
         steps.start_game(rules, state, lanes)
         for slot in range(SLOTS):
             _find_moves(rules, state, lanes, rules.skips_passes)
-            steps.draw(rules, state, lanes)
-            steps.choose(rules, state, lanes)
+            steps.draw_random(rules, state, lanes)
+            steps.choose_move(rules, state, lanes)
             for lane in range(used):
                 seqs[u64(start + lane), slot] = token_of_move[state[SQUARE + lane]]
-            _place(rules, state, lanes)
+            _make_move(rules, state, lanes)
         for row in range(u64(start), u64(start + used)):
-            # After two passes in a row every slot is a pass. A second one in the last slot is kept.
-            if (seqs[row, SLOTS - 3] == passed) & (seqs[row, SLOTS - 2] == passed):
-                games[ended] = row
-                ended += 1
-    return ended
+            # After two passes in a row every slot is a pass, so two slots near the end tell. A game
+            # whose second pass falls in the last slot is full, and is kept.
+            if (seqs[row, SLOTS - 3] == pass_token) & (seqs[row, SLOTS - 2] == pass_token):
+                games[short_games] = row
+                short_games += 1
+    return short_games
 
 
 @kernel
@@ -98,73 +114,86 @@ def replay(
     moves: Array,
     state: Array,
     discs: Array,
-    options: Array,
+    legal: Array,
     turns: Array,
     first_illegal: Array,
 ) -> None:
-    """Follow games of T moves, and fill the arrays of a `Trace`."""
+    """Replay `moves`, of the shape (games, slots), and fill the four arrays of a `Trace`."""
     count, slots = moves.shape
     for start in range(0, count, LANES):
-        used, lanes = _block(count - start)
+        used, lanes = _lane_counts(count - start)
         for lane in range(used):
-            state[MINE + lane], state[THEIRS + lane] = rules.black, rules.white
-            state[SKIPPED + lane], state[FAULTLESS + lane], state[FOLLOWED + lane] = NONE, ONE, NONE
+            state[MINE + lane] = rules.black
+            state[THEIRS + lane] = rules.white
+            state[SKIPPED + lane] = ZERO
+            state[ALL_LEGAL + lane] = ONE
+            state[LEGAL_SLOTS + lane] = ZERO
         for slot in range(slots + 1):
             _find_moves(rules, state, lanes, rules.skips_passes)
             for lane in range(used):
-                game, white = u64(start + lane), (state[SKIPPED + lane] ^ u64(slot)) & ONE
-                options[game, slot] = state[LEGAL + lane]
-                turns[game, slot] = WHITE if white else BLACK
+                game = u64(start + lane)
+                mover = (state[SKIPPED + lane] ^ u64(slot)) & ONE  # 0 is Black, and 1 is White.
+                legal[game, slot] = state[LEGAL + lane]
+                turns[game, slot] = WHITE if mover else BLACK
                 if slot:
-                    discs[game, slot - 1, white] = state[MINE + lane]
-                    discs[game, slot - 1, ONE - white] = state[THEIRS + lane]
+                    discs[game, slot - 1, mover] = state[MINE + lane]
+                    discs[game, slot - 1, ONE - mover] = state[THEIRS + lane]
                 if slot < slots:
                     state[SQUARE + lane] = moves[game, slot]
             if slot < slots:
-                steps.follow(rules, state, lanes)
-                _place(rules, state, lanes)
+                steps.check_move(rules, state, lanes)
+                _make_move(rules, state, lanes)
         for lane in range(used):
-            first_illegal[start + lane] = state[FOLLOWED + lane]
+            first_illegal[start + lane] = state[LEGAL_SLOTS + lane]
 
 
 @kernel
-def find_legal_squares(rules: Rules, mine: Array, theirs: Array, state: Array, legal: Array) -> None:
+def find_legal_squares(
+    rules: Rules, mine: Array, theirs: Array, state: Array, legal: Array
+) -> None:
     """Set `legal` to the squares where the mover may place a disc, in any positions."""
     for start in range(0, len(legal), LANES):
-        used, lanes = _block(len(legal) - start)
+        used, lanes = _lane_counts(len(legal) - start)
         for lane in range(used):
-            state[MINE + lane], state[THEIRS + lane] = mine[start + lane], theirs[start + lane]
-        _find_moves(rules, state, lanes, NONE)
+            state[MINE + lane] = mine[start + lane]
+            state[THEIRS + lane] = theirs[start + lane]
+        _find_moves(rules, state, lanes, ZERO)
         for lane in range(used):
             legal[start + lane] = state[LEGAL + lane]
 
 
 @kernel
-def count_choices(options: Array, counts: Array) -> None:
-    """The number of legal moves in bitboards of legal squares (k,). With none, the pass is one."""
-    for position in range(len(options)):
-        counts[position] = popcount(options[position]) if options[position] else ONE
+def count_legal_moves(legal: Array, counts: Array) -> None:
+    """Count the squares in each bitboard. An empty one counts 1, for the pass."""
+    for position in range(len(legal)):
+        counts[position] = popcount(legal[position]) if legal[position] else ONE
 
 
 @kernel
 def expand_boards(discs: Array, rows: Array) -> None:
-    """Write pairs of Black's and White's bitboards (k, 2) as 8 words (k, 8) of int8 squares."""
+    """Write pairs of Black's and White's bitboards (k, 2) as boards (k, 8).
+
+    Each word of `rows` is a row of the board: eight int8 squares, where Black's -1 is a full byte.
+    """
     for board in range(len(discs)):
-        black, white = discs[board, 0], discs[board, 1]
+        black = discs[board, 0]
+        white = discs[board, 1]
         for row in range(8):
             shift = u64(8 * row)
-            minus_ones = BYTE_OF_BITS[(black >> shift) & u64(255)] * u64(255)
-            rows[board, row] = minus_ones | BYTE_OF_BITS[(white >> shift) & u64(255)]
+            minus_ones = BYTES_OF_BITS[(black >> shift) & FULL_BYTE] * FULL_BYTE
+            rows[board, row] = minus_ones | BYTES_OF_BITS[(white >> shift) & FULL_BYTE]
 
 
 @kernel
-def expand_legal(options: Array, token_of_move: Array, masks: Array) -> None:
-    """Mark bitboards of legal squares (k,) in masks over tokens. With none, mark the pass."""
-    for position in range(len(options)):
-        squares = options[position]
+def expand_legal(legal: Array, token_of_move: Array, masks: Array) -> None:
+    """Mark the squares of each bitboard in a mask over tokens. An empty one marks the pass."""
+    for position in range(len(legal)):
+        squares = legal[position]
         while True:
+            # An empty bitboard has 64 trailing zeros, which is PASS.
             masks[position, u64(token_of_move[trailing_zeros(squares)])] = True
             squares &= squares - ONE
             if not squares:
                 break
-        masks[position, PAD_TOKEN] = False  # the token of a move that is never written
+        # Where passes are not written, the pass was marked as padding.
+        masks[position, PAD_TOKEN] = False

@@ -1,4 +1,4 @@
-"""A game as a question for a language model: which moves are legal next, under stated rules?"""
+"""Asks a language model for all the legal moves after the first moves of a game."""
 
 import re
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ import numpy as np
 
 from synthsets.arrays import Array
 from synthsets.metaothello.baselines import guess_legal_squares
-from synthsets.metaothello.positions import Trace, trace
+from synthsets.metaothello.positions import trace
 from synthsets.metaothello.tokens import moves_of
 from synthsets.metaothello.variants import (
     BLACK,
@@ -140,7 +140,7 @@ def make_items(
     games = moves_of(seqs, variant)
     guesses = guess_legal_squares(games, traced.turns[:, :-1], variant)
     # A slot is hard if a disc is placed there and every baseline gets the legal squares wrong.
-    is_hard = (np.stack(guesses) != traced.options[:, :-1]).all(axis=0) & (games < PASS)
+    is_hard = (np.stack(guesses) != traced.legal[:, :-1]).all(axis=0) & (games < PASS)
 
     items = []
     for row, (item_id, moves) in enumerate(zip(ids, games, strict=True)):
@@ -148,7 +148,7 @@ def make_items(
         slot = _choose_slot(moves, hard_slots, max_slots)
         turns = traced.turns[row].tolist()
         player = PLAYERS[turns[slot]]
-        legal = _square_names(int(traced.options[row, slot]))
+        legal = _square_names(int(traced.legal[row, slot]))
         floor = _guessing_floor(int(guesses.beside_a_disc[row, slot])) if hard_slots else 1.0
         items.append(
             Item(

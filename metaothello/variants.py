@@ -1,4 +1,8 @@
-"""The variants, each a declaration that the engine reads."""
+"""The variants of Othello: how one is declared, the built-in ones, and finding one by its name.
+
+A slot is one position in a game's sequence of tokens. A bitboard is a set of squares, held as a
+64-bit word whose bit i stands for square i.
+"""
 
 import re
 import warnings
@@ -23,24 +27,30 @@ PAD_TOKEN = 0
 BLACK = -1
 WHITE = 1
 
-# A move is a square's index (8 * row + column), a pass, or the absence of a move in padding.
-PASS, NO_MOVE = 64, 65
+# A move is a square's number (8 * row + column), a pass, or the absence of a move in padding.
+PASS = 64
+NO_MOVE = 65
 SQUARES = tuple(column + row for row in "12345678" for column in "abcdefgh")
 MOVE_NAMES = (*SQUARES, "pass", "pad")
-DIRECTIONS = ("n", "ne", "e", "se", "s", "sw", "w", "nw")  # north is toward row 1, as drawn
-# A user's name has no underscore, since that joins the variants of a mixed config.
+DIRECTIONS = ("n", "ne", "e", "se", "s", "sw", "w", "nw")  # North is toward row 1, as drawn.
+# A custom name has no underscore, since underscores join the variants of a mixed config.
 VARIANT_NAME = "othello_gpt|[A-Za-z][A-Za-z0-9]*"
 
 
 class Rules(NamedTuple):
-    """A variant as kernels take it. Past the two bitboards, a word is all ones or all zeros."""
+    """A variant as the kernels take it.
+
+    `black` and `white` are the bitboards of the starting discs. Every other field is a flag that
+    is all ones or all zeros, so that a kernel can apply it with `&` and needs no branch.
+    """
 
     black: np.uint64
     white: np.uint64
-    touching: np.uint64
-    ends_only: np.uint64
-    kept: np.uint64  # whether flanked discs stay on the board
-    skips_passes: np.uint64
+    touching: np.uint64  # a move must touch one of the mover's discs, and need not flank
+    ends_only: np.uint64  # only the two ends of a flanked run flip
+    keeps_flanked: np.uint64  # flanked discs stay on the board
+    skips_passes: np.uint64  # a pass takes no slot
+    # Whether a disc flanks in each direction.
     n: np.uint64
     ne: np.uint64
     e: np.uint64
@@ -52,14 +62,26 @@ class Rules(NamedTuple):
 
 
 class Legality(IntEnum):
-    """On which empty squares a disc may go. Touching counts all eight neighbours."""
+    """The rule for where a disc may go.
+
+    Attributes:
+        FLANKS_A_RUN: On an empty square from which it flanks a run of the opponent's discs.
+        TOUCHES_OWN_DISC: On an empty square with one of the mover's discs among its eight
+            neighbours.
+    """
 
     FLANKS_A_RUN = 0
     TOUCHES_OWN_DISC = 1
 
 
 class Effect(IntEnum):
-    """What happens to each run of opposing discs that a move flanks."""
+    """What happens to each run of the opponent's discs that a move flanks.
+
+    Attributes:
+        FLIP_RUN: Every disc of the run flips.
+        FLIP_ENDS: Only its first and its last disc flip.
+        REMOVE_RUN: Its discs are taken off the board.
+    """
 
     FLIP_RUN = 0
     FLIP_ENDS = 1
@@ -69,35 +91,62 @@ class Effect(IntEnum):
 Rule = TypeVar("Rule", Legality, Effect)
 
 
-def _member(what: str, value: Any, kind: type[Rule]) -> Rule:
-    number = isinstance(value, Integral) and not isinstance(value, bool | IntEnum)
-    if isinstance(value, kind) or (number and value in list(kind)):
-        return kind(value)
+def _checked_member(field: str, value: Any, enum: type[Rule]) -> Rule:
+    """Accept a member of the enum, its number, or its name in any letter case."""
+    is_number = isinstance(value, Integral) and not isinstance(value, bool | IntEnum)
+    if isinstance(value, enum) or (is_number and value in list(enum)):
+        return enum(value)
     name = value.lower() if isinstance(value, str) else value
-    return kind[check_choice(what, name, (member.name.lower() for member in kind)).upper()]
+    name = check_choice(field, name, (member.name.lower() for member in enum))
+    return enum[name.upper()]
 
 
-def _subset(what: str, names: Any, allowed: Sequence[str], described: str) -> tuple[str, ...]:
-    """In a fixed order, so that equal rules are equal variants."""
-    listed = isinstance(names, Iterable) and not isinstance(names, str)
-    given = [str(name).lower() for name in at_most(what, names, len(SQUARES))] if listed else []
-    chosen = tuple(name for name in allowed if name in given)
-    if not chosen or len(chosen) != len(given):
-        raise ValueError(f"{what} must list different {described}, not {names!r:.80}")
-    return chosen
+def _checked_subset(
+    field: str, names: Any, allowed: Sequence[str], description: str
+) -> tuple[str, ...]:
+    """Return the names in the order of `allowed`, so that equal rules make equal variants."""
+    lowered = []
+    if isinstance(names, Iterable) and not isinstance(names, str):
+        lowered = [str(name).lower() for name in at_most(field, names, len(SQUARES))]
+    subset = tuple(name for name in allowed if name in lowered)
+    if not subset or len(subset) != len(lowered):
+        raise ValueError(f"{field} must list different {description}, not {names!r:.80}")
+    return subset
+
+
+def _bitboard(squares: Iterable[str]) -> np.uint64:
+    return np.uint64(sum(1 << SQUARES.index(square) for square in squares))
+
+
+def _flag(is_set: bool) -> np.uint64:
+    return np.uint64(2**64 - 1 if is_set else 0)
 
 
 @dataclass(frozen=True)
 class Variant:
     """A game's rules and tokens. The defaults are Classic's, and Black always moves first.
 
-    `black` and `white` are the starting discs. `legality` and `effect` also take a member's name.
-    `directions` are those in which a placed disc flanks: n (toward row 1), ne, e (toward column
-    h), and so on. `token_map` lists the token of each of the 65 moves (a1, b1, ..., h8, pass), or
-    is a pair (a, b), which makes move i the token (a * i + b) mod 65 + 1.
+    Args:
+        black: The squares of Black's starting discs.
+        white: The squares of White's starting discs.
+        legality: Where a disc may go, as a `Legality` or its name.
+        effect: What happens to a flanked run, as an `Effect` or its name.
+        token_map: The token of each of the 65 moves (a1, b1, ..., h8, pass). A pair (a, b) is short
+            for giving move i the token (a * i + b) mod 65 + 1.
+        directions: The directions in which a placed disc flanks: "n" (toward row 1), "ne", "e"
+            (toward column h), and so on.
+        writes_passes: False gives Othello-GPT's format. There a pass takes no slot, a short game is
+            kept and padded, and `token_map` covers only the 60 squares that start empty.
 
-    `writes_passes=False` is Othello-GPT's format: a pass takes no slot, a short game is kept and
-    padded, and `token_map` covers only the 60 squares that start empty.
+    Raises:
+        ValueError: If a field is invalid, or the fields contradict each other.
+
+    Examples:
+        >>> from synthsets.metaothello import Variant
+        >>> straight = Variant(directions=("n", "e", "s", "w"))
+        >>> games = synthsets.view("metaothello", "mine", "test", variants={"mine": straight})
+        >>> games[:2]["seqs"].shape
+        (2, 60)
     """
 
     black: tuple[str, ...] = ("e4", "d5")
@@ -110,79 +159,93 @@ class Variant:
 
     def __post_init__(self) -> None:
         compass = f"directions among {', '.join(DIRECTIONS)}"
+        # The class is frozen, so the normalised fields are written straight to its dictionary.
         vars(self).update(
-            black=_subset("black", self.black, SQUARES, "squares from a1 to h8"),
-            white=_subset("white", self.white, SQUARES, "squares from a1 to h8"),
-            legality=_member("legality", self.legality, Legality),
-            effect=_member("effect", self.effect, Effect),
+            black=_checked_subset("black", self.black, SQUARES, "squares from a1 to h8"),
+            white=_checked_subset("white", self.white, SQUARES, "squares from a1 to h8"),
+            legality=_checked_member("legality", self.legality, Legality),
+            effect=_checked_member("effect", self.effect, Effect),
             token_map=tuple(as_integers("token_map", self.token_map).ravel().tolist()),
-            directions=_subset("directions", self.directions, DIRECTIONS, compass),
+            directions=_checked_subset("directions", self.directions, DIRECTIONS, compass),
         )
-        if shared := sorted(set(self.black) & set(self.white)):
-            raise ValueError(f"black and white both start on {', '.join(shared)}")
+        shared_squares = sorted(set(self.black) & set(self.white))
+        if shared_squares:
+            raise ValueError(f"black and white both start on {', '.join(shared_squares)}")
         if not isinstance(self.writes_passes, bool):
             raise ValueError(f"writes_passes must be True or False, not {self.writes_passes!r}")
-        freed = self.effect == Effect.REMOVE_RUN
-        if not self.writes_passes and (freed or len(self.black + self.white) != 4):
+        removes_discs = self.effect == Effect.REMOVE_RUN
+        if not self.writes_passes and (removes_discs or len(self.black + self.white) != 4):
             raise ValueError(
                 "without passes only the 60 squares that start empty have tokens, so a variant "
                 "needs four starting discs and an effect that removes none"
             )
-        count = self.vocabulary - 1
-        if sorted(self._tokens()) != list(range(1, count + 1)):
+        move_count = self.vocabulary - 1
+        if sorted(self._expanded_token_map()) != list(range(1, move_count + 1)):
             raise ValueError(
-                f"token_map must give each move its own token: list the tokens 1 to {count} in "
-                f"any order, or give (a, b) where a shares no factor with {count}, "
+                f"token_map must give each move its own token: list the tokens 1 to {move_count} "
+                f"in any order, or give (a, b) where a shares no factor with {move_count}, "
                 f"not {self.token_map!r:.80}"
             )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), astuple(self)  # without the cached tables, which would change a hash
+        # Leave out the cached tables, or using a variant would change the hash of its pickle.
+        return type(self), astuple(self)
 
     def to_dict(self) -> dict[str, Any]:
-        """The plain form, for JSON. `Variant(**plain)` reads it."""
-        plain = {field.name: getattr(self, field.name) for field in fields(self)}
-        plain |= {"legality": self.legality.name.lower(), "effect": self.effect.name.lower()}
-        return {key: list(item) if isinstance(item, tuple) else item for key, item in plain.items()}
+        """Convert the variant to values that JSON can hold.
+
+        Returns:
+            The fields by name. `Variant(**fields)` makes an equal variant.
+        """
+        return {
+            "black": list(self.black),
+            "white": list(self.white),
+            "legality": self.legality.name.lower(),
+            "effect": self.effect.name.lower(),
+            "token_map": list(self.token_map),
+            "directions": list(self.directions),
+            "writes_passes": self.writes_passes,
+        }
 
     @property
     def vocabulary(self) -> int:
         """The number of tokens, padding included: 66, or 61 without passes."""
         return VOCABULARY if self.writes_passes else VOCABULARY_WITHOUT_PASSES
 
-    def _tokens(self) -> Sequence[int]:
+    def _expanded_token_map(self) -> Sequence[int]:
         if len(self.token_map) != 2:
             return self.token_map
-        (factor, offset), count = self.token_map, self.vocabulary - 1
-        return [(factor * move + offset) % count + 1 for move in range(count)]
+        factor, offset = self.token_map
+        move_count = self.vocabulary - 1
+        return [(factor * move + offset) % move_count + 1 for move in range(move_count)]
 
     @cached_property
     def move_of_token(self) -> Array:
-        """uint8 (vocabulary,): a square's number, 64 for a pass, or 65 for padding."""
-        unwritten = () if self.writes_passes else (*self.black, *self.white, "pass")
-        written = [move for move in range(NO_MOVE) if MOVE_NAMES[move] not in unwritten]
+        # For each token: a square's number, PASS, or NO_MOVE for padding.
+        without_token = () if self.writes_passes else (*self.black, *self.white, "pass")
+        with_token = [move for move in range(NO_MOVE) if MOVE_NAMES[move] not in without_token]
         moves = np.full(self.vocabulary, NO_MOVE, np.uint8)
-        moves[list(self._tokens())] = written
+        moves[list(self._expanded_token_map())] = with_token
         return moves
 
     @cached_property
     def token_of_move(self) -> Array:
-        """int32 (66,): the inverse of `move_of_token`, with 0 for a move that has no token."""
+        # The inverse of `move_of_token`. A move that has no token gets PAD_TOKEN.
         tokens = np.full(len(MOVE_NAMES), PAD_TOKEN, np.int32)
         tokens[self.move_of_token] = np.arange(self.vocabulary)
         return tokens
 
     @cached_property
     def rules(self) -> Rules:
-        start = (sum(1 << SQUARES.index(at) for at in side) for side in (self.black, self.white))
-        switches = (
-            self.legality == Legality.TOUCHES_OWN_DISC,
-            self.effect == Effect.FLIP_ENDS,
-            self.effect != Effect.REMOVE_RUN,
-            not self.writes_passes,
-            *(direction in self.directions for direction in DIRECTIONS),
+        return Rules(
+            black=_bitboard(self.black),
+            white=_bitboard(self.white),
+            touching=_flag(self.legality == Legality.TOUCHES_OWN_DISC),
+            ends_only=_flag(self.effect == Effect.FLIP_ENDS),
+            keeps_flanked=_flag(self.effect != Effect.REMOVE_RUN),
+            skips_passes=_flag(not self.writes_passes),
+            **{direction: _flag(direction in self.directions) for direction in DIRECTIONS},
         )
-        return Rules(*map(np.uint64, (*start, *(on * (2**64 - 1) for on in switches))))
 
 
 # MetaOthello's four variants, which share their 66 tokens. Use the option `variants` to add others.
@@ -204,68 +267,79 @@ BUILT_IN = {**VARIANTS, "othello_gpt": OTHELLO_GPT}
 
 
 class IllegalMove(ValueError):
-    """Names the `game` (its place in the batch), the `slot` and the `reason`."""
+    """A game holds a move or a token that its variant does not allow.
+
+    Attributes:
+        game: The game's index in the batch.
+        slot: The position of the move in that game, counted from 0.
+        reason: What is wrong with the move.
+    """
 
     def __init__(self, game: int, slot: int, reason: str) -> None:
         super().__init__(game, slot, reason)
-        self.game, self.slot, self.reason = game, slot, reason
+        self.game = game
+        self.slot = slot
+        self.reason = reason
 
     def __str__(self) -> str:
         return f"game {self.game}, slot {self.slot}: {self.reason}"
 
 
-# A row's `variant` column holds only a name, so the rules of users' own variants are kept here.
-_PLAYED: dict[str, Variant] = {}
-_REDEFINED: set[str] = set()
+# A row's `variant` column holds only a name, so the custom variants in use are kept here by name.
+_CUSTOM_VARIANTS: dict[str, Variant] = {}
+_REDEFINED_NAMES: set[str] = set()
 
 
-def remember(name: str, variant: Variant) -> None:
-    if _PLAYED.get(name, variant) != variant:
-        _REDEFINED.add(name)
-    _PLAYED[name] = variant
+def remember_variant(name: str, variant: Variant) -> None:
+    """Let `resolve_variant` find a custom variant by its name."""
+    if _CUSTOM_VARIANTS.get(name, variant) != variant:
+        _REDEFINED_NAMES.add(name)
+    _CUSTOM_VARIANTS[name] = variant
 
 
-def variant_named(name: str | Variant) -> Variant:
+def resolve_variant(name: str | Variant) -> Variant:
+    """Return the variant of that name. A `Variant` is returned as it is."""
     if isinstance(name, Variant):
         return name
     if not isinstance(name, str):
         raise ValueError(f"a variant must be a name or a Variant, not {name!r:.80}")
     if name in BUILT_IN:
         return BUILT_IN[name]
-    if name not in _PLAYED:
+    if name not in _CUSTOM_VARIANTS:
+        known = ", ".join(BUILT_IN | _CUSTOM_VARIANTS)
         raise ValueError(
-            f"unknown variant {str(name)!r}; choose from {', '.join(BUILT_IN | _PLAYED)}, or give "
-            "a Variant. One of your own is known by name once a view or `load` has been given it"
+            f"unknown variant {str(name)!r}; choose from {known}, or give a Variant. One of your "
+            "own is known by name once a view or `load` has been given it"
         )
-    if name in _REDEFINED:
+    if name in _REDEFINED_NAMES:
         warnings.warn(
-            f"the variant {str(name)!r} has had different rules in this process, and those of the "
-            "rows made last are taken; give the Variant itself to be sure",
+            f"the variant {str(name)!r} has had different rules in this process, so the most "
+            "recently used rules apply; give the Variant itself to be sure",
             stacklevel=2,
         )
-    return _PLAYED[name]
+    return _CUSTOM_VARIANTS[name]
 
 
 def label_of(variant: str | Variant) -> str:
-    """What an error calls it."""
+    """Return what an error message calls the variant."""
     return "the given Variant" if isinstance(variant, Variant) else str(variant)
 
 
-def checked_variant(name: Any, declared: Any) -> Variant:
-    """One entry of the option `variants`: a `Variant`, or its plain form."""
+def checked_variant(name: Any, variant: Any) -> Variant:
+    """Check one entry of the option `variants`: a `Variant`, or a mapping of its fields."""
     if not isinstance(name, str) or not re.fullmatch(VARIANT_NAME, name):
         raise ValueError(
             f"a variant's name must be letters and digits, starting with a letter, not {name!r}; "
             "in a config's name, _ joins variants"
         )
-    if isinstance(declared, Mapping):
-        for key in declared:
+    if isinstance(variant, Mapping):
+        for key in variant:
             check_choice("field of a variant", key, (field.name for field in fields(Variant)))
-        declared = Variant(**declared)
-    if not isinstance(declared, Variant):
+        variant = Variant(**variant)
+    if not isinstance(variant, Variant):
         raise ValueError(
-            f"variants[{name!r}] must be a Variant or a mapping of its fields, not {declared!r:.80}"
+            f"variants[{name!r}] must be a Variant or a mapping of its fields, not {variant!r:.80}"
         )
-    if BUILT_IN.get(name, declared) != declared:
+    if BUILT_IN.get(name, variant) != variant:
         raise ValueError(f"{name} is built in; give your variant another name")
-    return declared
+    return variant

@@ -1,5 +1,6 @@
-"""Users' own variants, in the engine, the validator and every route."""
+"""Custom variants: in the engine, in the validator, and in every way of loading or building."""
 
+import dataclasses
 import json
 import pickle
 
@@ -9,47 +10,53 @@ import pytest
 import xarray
 from hypothesis import assume, given
 from hypothesis import strategies as st
-from reference_impl import othello as twin
+from othello_helpers import games
+from reference_impl import othello as reference
 from support import cli, python, rows_of
-from test_metaothello import games
 
 import synthsets
 from synthsets import metaothello as othello
 from synthsets.metaothello import Effect, Legality, MetaOthello, Variant
 from synthsets.metaothello.variants import SQUARES
 
-PLAIN = {"effect": "flip_ends", "directions": ["n", "e", "s", "w", "ne"], "token_map": [2, 7]}
+FIELDS = {"effect": "flip_ends", "directions": ["n", "e", "s", "w", "ne"], "token_map": [2, 7]}
 MINE = Variant(effect=Effect.FLIP_ENDS, directions=("n", "e", "s", "w", "ne"), token_map=(2, 7))
 OPTIONS = {"variants": {"mine": MINE}}
 
 
 @st.composite
-def plain_variants(draw):
-    passes = draw(st.booleans())
+def variant_fields(draw):
+    writes_passes = draw(st.booleans())
     legality = draw(st.sampled_from(["flanks_a_run", "touches_own_disc"]))
+    # The four starting discs fill a block of two by two squares.
     corner = draw(st.sampled_from([9, 18, 27, 29, 45]))
-    start = [SQUARES[corner + step] for step in draw(st.permutations([0, 1, 8, 9]))]
+    start = [SQUARES[corner + offset] for offset in draw(st.permutations([0, 1, 8, 9]))]
+    effects = ["flip_run", "flip_ends"]
+    if writes_passes:
+        effects.append("remove_run")
     return {
         "black": start[:2],
         "white": start[2:],
         "legality": legality,
-        "effect": draw(st.sampled_from(["flip_run", "flip_ends", *["remove_run"] * passes])),
-        "token_map": draw(st.permutations(range(1, 66 if passes else 61))),
-        "directions": draw(st.permutations(list(twin.COMPASS)))[: draw(st.integers(3, 8))],
-        "writes_passes": passes,
+        "effect": draw(st.sampled_from(effects)),
+        "token_map": draw(st.permutations(range(1, 66 if writes_passes else 61))),
+        "directions": draw(st.permutations(list(reference.COMPASS)))[: draw(st.integers(3, 8))],
+        "writes_passes": writes_passes,
     }
 
 
-@given(plain=plain_variants(), index=st.integers(0, 9999))
-def test_any_rules_agree_with_the_twin_and_the_validator(plain, index):
-    options, variant = {"variants": {"mine": plain}}, Variant(**plain)
+@given(fields=variant_fields(), index=st.integers(0, 9999))
+def test_any_rules_agree_with_the_reference_implementation_and_the_validator(fields, index):
+    options = {"variants": {"mine": fields}}
+    variant = Variant(**fields)
     try:
         table = synthsets.generate("metaothello", "mine-boards", "test", [index], **options)
-    except ValueError as refusal:
-        assume("cannot fill" not in str(refusal) and "no legal move" not in str(refusal))
+    except ValueError as error:
+        assume("cannot fill" not in str(error) and "no legal move" not in str(error))
         raise
-    tokens, boards, legal, _ = twin.game("mine", "test", 0, index, plain)
-    row, padding = table.to_pylist()[0], 60 - len(tokens)
+    tokens, boards, legal, _ = reference.game("mine", "test", 0, index, fields)
+    (row,) = table.to_pylist()
+    padding = 60 - len(tokens)
     assert row["seqs"] == tokens + [0] * padding
     assert row["board_state"] == boards + boards[-1:] * padding
     masks = othello.legal_moves([tokens], variant)[0]
@@ -58,15 +65,19 @@ def test_any_rules_agree_with_the_twin_and_the_validator(plain, index):
     assert Variant(**json.loads(json.dumps(variant.to_dict()))) == variant
 
 
-@pytest.mark.parametrize("direction", twin.COMPASS)
+def test_to_dict_holds_every_field():
+    assert list(MINE.to_dict()) == [field.name for field in dataclasses.fields(Variant)]
+
+
+@pytest.mark.parametrize("direction", reference.COMPASS)
 def test_a_direction_that_does_not_flank_is_refused_by_the_validator(direction):
     seqs = games("classic", range(3))
-    others = Variant(directions=[other for other in twin.COMPASS if other != direction])
+    variant = Variant(directions=[other for other in reference.COMPASS if other != direction])
     with pytest.raises(othello.IllegalMove) as illegal:
-        othello.boards(seqs[:1], others)
+        othello.boards(seqs[:1], variant)
+    rows = [{"game_id": 0, "seqs": seqs[0]}]
     with pytest.raises(synthsets.InvalidRow, match=f"row 0: slot {illegal.value.slot} "):
-        rows = [{"game_id": 0, "seqs": seqs[0]}]
-        synthsets.validate("metaothello", "mine", rows, variants={"mine": others})
+        synthsets.validate("metaothello", "mine", rows, variants={"mine": variant})
 
 
 @pytest.mark.parametrize(
@@ -127,7 +138,7 @@ def test_the_fingerprint_holds_the_rules_that_are_played_and_no_others():
     assert {config: fingerprint(config, **OPTIONS) for config in released} == released
     recorded = MetaOthello.recipe("classic", **OPTIONS).recorded_options("test")
     assert recorded == {"rows": 100_000, "seed": 0, "zarr_boards": "float64"}
-    assert fingerprint("mine", **OPTIONS) == fingerprint("mine", variants={"mine": PLAIN})
+    assert fingerprint("mine", **OPTIONS) == fingerprint("mine", variants={"mine": FIELDS})
     assert fingerprint("mine", **OPTIONS) != fingerprint("mine", variants={"mine": Variant()})
     assert MetaOthello.recipe("classic_mine", **OPTIONS).config.variants == ["classic", "mine"]
 
@@ -142,7 +153,21 @@ def test_the_built_in_variants_are_read_only():
     assert list(othello.VARIANTS) == ["classic", "nomidflip", "delflank", "iago"]
 
 
-def test_a_redefined_name_never_meets_its_old_games(tmp_path):
+def test_custom_variants_are_known_by_the_names_in_a_batch():
+    def batch(**fields):
+        config = "classic_renamed-boards"
+        return synthsets.view("metaothello", config, "test", variants={"renamed": fields})[:4]
+
+    with pytest.raises(ValueError, match="unknown variant 'renamed'"):
+        othello.boards([[0]], "renamed")
+    rows = batch(effect="flip_ends")
+    assert (othello.boards(rows["seqs"], rows["variant"]) == rows["board_state"]).all()
+    rows = batch(effect="remove_run", legality="touches_own_disc")
+    with pytest.warns(match="has had different rules"):
+        assert (othello.boards(rows["seqs"], rows["variant"]) == rows["board_state"]).all()
+
+
+def test_a_redefined_name_never_gets_its_old_games_from_a_cache(tmp_path):
     loaded = []
     for variant in (MINE, Variant()):
         options = {"variants": {"mine": variant}}
@@ -160,42 +185,48 @@ def test_a_redefined_name_never_meets_its_old_games(tmp_path):
     assert loaded[0] != loaded[1]
 
 
-def test_reading_a_row_leaves_a_views_pickle_alone():
-    variant = Variant(**PLAIN)
-    alone = pickle.dumps(variant)
+def test_reading_a_row_does_not_change_a_views_pickle():
+    variant = Variant(**FIELDS)
+    variant_pickle = pickle.dumps(variant)
     view = synthsets.view("metaothello", "classic_mine-boards", "test", variants={"mine": variant})
-    before = pickle.dumps(view), datasets.fingerprint.Hasher.hash(view)
+    view_pickle = pickle.dumps(view)
+    view_hash = datasets.fingerprint.Hasher.hash(view)
     othello.boards([view[1]["seqs"]], variant)
-    assert (pickle.dumps(view), datasets.fingerprint.Hasher.hash(view)) == before
-    assert pickle.dumps(variant) == alone
+    assert pickle.dumps(view) == view_pickle
+    assert datasets.fingerprint.Hasher.hash(view) == view_hash
+    assert pickle.dumps(variant) == variant_pickle
 
 
 @pytest.mark.slow
 def test_folders_and_views_carry_their_rules_to_a_fresh_process(tmp_path):
-    setting = ["--set", f"variants={json.dumps({'mine': PLAIN})}"]
-    configs = {"parquet": "classic_mine-boards", "arrow": "mine-boards", "zarr": "mine"}
-    for format, config in configs.items():
-        place = ["--out", tmp_path / format, "--format", format, "--split", "test", "--rows", 30]
-        built = cli("build", "metaothello", config, *place, *setting)
-        assert built.exit_code == 0, built.stderr
+    set_variants = ["--set", f"variants={json.dumps({'mine': FIELDS})}"]
+    config_of_format = {"parquet": "classic_mine-boards", "arrow": "mine-boards", "zarr": "mine"}
+    for format, config in config_of_format.items():
+        flags = ["--out", tmp_path / format, "--format", format, "--split", "test", "--rows", 30]
+        result = cli("build", "metaothello", config, *flags, *set_variants)
+        assert result.exit_code == 0, result.stderr
     expected = synthsets.view("metaothello", "mine-boards", "test", **OPTIONS)[:30]
-    assert rows_of(datasets.load_from_disk(tmp_path / "arrow/mine-boards")["test"]) == (
-        expected.to_table().to_pylist()
-    )
+
+    from_arrow = datasets.load_from_disk(tmp_path / "arrow/mine-boards")["test"]
+    assert rows_of(from_arrow) == expected.to_table().to_pylist()
+
     stores = [xarray.open_zarr(tmp_path / "zarr/test_mine_30.zarr", chunks=None)]
-    for form in (MINE, PLAIN):
-        storage = {"options": {"variants": {"mine": form}}}
+    for variant in (MINE, FIELDS):
+        storage = {"options": {"variants": {"mine": variant}}}
         url = "synthsets://metaothello/test_mine_30.zarr"
         stores.append(xarray.open_zarr(url, chunks=None, storage_options=storage))
     for store in stores:
         assert np.array_equal(store.board_state, expected["board_state"])
+
     (tmp_path / "view").write_bytes(pickle.dumps(expected))
     code = """
 import pathlib, pickle, sys, synthsets
 print([synthsets.verify(folder).ok for folder in sys.argv[2:]])
 print(pickle.loads(pathlib.Path(sys.argv[1]).read_bytes())["seqs"].tolist())
 """
-    printed = python(code, tmp_path / "view", *(tmp_path / format for format in configs))
+    folders = [tmp_path / format for format in config_of_format]
+    printed = python(code, tmp_path / "view", *folders)
     assert printed.splitlines() == [str([True] * 3), str(expected["seqs"].tolist())]
-    shown = cli("show", "metaothello", "mine", "--split", "test", *setting).stdout
+
+    shown = cli("show", "metaothello", "mine", "--split", "test", *set_variants).stdout
     assert " ".join(othello.to_squares(expected[0]["seqs"][:9], MINE)) in shown

@@ -1,3 +1,5 @@
+"""The Zarr stores behind `synthsets://metaothello/`, which are made as they are read."""
+
 import fsspec
 import numpy as np
 import pytest
@@ -8,8 +10,8 @@ from synthsets.arrays import dense
 from synthsets.metaothello import MetaOthello, stores
 
 
-def open_store(name, **keywords):
-    return xarray.open_zarr(f"synthsets://metaothello/{name}", **{"chunks": None} | keywords)
+def open_store(name, chunks=None, **keywords):
+    return xarray.open_zarr(f"synthsets://metaothello/{name}", chunks=chunks, **keywords)
 
 
 @pytest.mark.parametrize("chunks", [None, {}], ids=["plain", "dask"])
@@ -26,15 +28,14 @@ def test_stores_have_the_published_layout_and_our_games(name, split, variant, co
     store = open_store(name, chunks=chunks)
     assert (store.seqs.chunks is None) == (chunks is None)
     assert dict(store.sizes) == {"game": count, "move": 60, "x": 8, "y": 8}
-    assert (store.seqs.dims, store.seqs.dtype) == (("game", "move"), np.int32)
-    assert (store.board_state.dims, store.board_state.dtype) == (
-        ("game", "move", "x", "y"),
-        np.float64,
-    )
-    picks = [0, 255, 256, count - 1]
-    ours = synthsets.generate("metaothello", f"{variant}-boards", split, picks, rows=count)
-    assert np.array_equal(store.seqs[picks], dense(ours["seqs"], 60))
-    assert np.array_equal(store.board_state[picks], dense(ours["board_state"], 60, 8, 8))
+    assert store.seqs.dims == ("game", "move")
+    assert store.seqs.dtype == np.int32
+    assert store.board_state.dims == ("game", "move", "x", "y")
+    assert store.board_state.dtype == np.float64
+    indices = [0, 255, 256, count - 1]
+    table = synthsets.generate("metaothello", f"{variant}-boards", split, indices, rows=count)
+    assert np.array_equal(store.seqs[indices], dense(table["seqs"], 60))
+    assert np.array_equal(store.board_state[indices], dense(table["board_state"], 60, 8, 8))
 
 
 def test_options_choose_the_seed_and_the_boards():
@@ -44,8 +45,8 @@ def test_options_choose_the_seed_and_the_boards():
     assert list(with_options(zarr_boards="none")) == ["seqs"]
     store = with_options(zarr_boards="int8", seed=5)
     assert store.board_state.dtype == np.int8
-    ours = synthsets.generate("metaothello", "classic", "test", range(9), seed=5)
-    assert np.array_equal(store.seqs, dense(ours["seqs"], 60))
+    table = synthsets.generate("metaothello", "classic", "test", range(9), seed=5)
+    assert np.array_equal(store.seqs, dense(table["seqs"], 60))
 
 
 @pytest.mark.parametrize("failure", [FileNotFoundError, KeyError, IsADirectoryError])
@@ -70,7 +71,8 @@ def test_seqs_need_no_boards_and_a_failure_never_reads_as_zeros(failure, monkeyp
 )
 def test_a_bad_name_says_what_is_allowed(name, message):
     with pytest.raises(ValueError, match=message):
-        open_store(name, consolidated=True)  # or Zarr 2 reports any error as a missing store
+        # Without `consolidated`, Zarr 2 reports any error as a missing store.
+        open_store(name, consolidated=True)
 
 
 @pytest.mark.parametrize(
@@ -82,7 +84,7 @@ def test_a_bad_name_says_what_is_allowed(name, message):
         ("board_state", np.negative, "slot 0 .* board_state must be the board"),
     ],
 )
-def test_each_rule_for_a_stores_arrays(name, change, rule):
+def test_a_store_refuses_broken_arrays(name, change, rule):
     store = MetaOthello.zarr_store_named("test_classic_9.zarr")
     arrays = {variable: store.read(variable, range(4, 9)) for variable in store.variables}
     store.validate(arrays, 4)
