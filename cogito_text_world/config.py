@@ -1,4 +1,4 @@
-"""The configs: four sets of dials, a length, and perhaps one task."""
+"""The configs. Each names one of four sets of difficulties, a length, and optionally one task."""
 
 import os
 import re
@@ -9,124 +9,216 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from synthsets.checks import check_choice, check_integer
-from synthsets.cogito_text_world.language import FORMS, SLOT, TASKS, asking
-from synthsets.cogito_text_world.tokens import MOST_STEPS, entries_of
+from synthsets.cogito_text_world import language as lang
+from synthsets.cogito_text_world.tokens import MAX_STEPS, tokenize
 from synthsets.config import CorpusConfig, SplitDefaults
 from synthsets.prompting.window import EvidenceTooLong
 
-SEED, SHORTEST, LONGEST, LEAST_FILLER = 20261010, 64, 2**20, 16
+SEED = 20261010
+MIN_LENGTH = 64
+MAX_LENGTH = 2**20
+MIN_FILLER_TOKENS = 16
+SPECIAL_TOKENS = 3  # BOS, and the marks before the question and the answer
+PLACEHOLDER_TOKENS = {"N": 3, "M": 3, "K": 3, "J": 3, "P": 3, "W": 4, "S": 1, "A": 1}
+ANSWER_PLACEHOLDERS = {"quote": "W", "count": "A", "deduce": "A"}  # Any other answer is a town.
+
+MIN_CAST = 2
+MAX_CAST = 64
+# No two people have the same answer, and these tasks have few possible answers.
+MAX_CAST_OF_TASK = {
+    "quote": len(lang.MOTTO_WORDS),
+    "count": len(lang.NUMBERS),
+    "deduce": len(lang.ADJECTIVES),
+}
+
 LISTED_NAMES = [
-    *(f"id-seq{1024 << doubling}" for doubling in range(8)),
-    *("train-seq1024", "train-seq4096"),
-    *(f"{name}-seq{length}" for name in ("harder", "paraphrase") for length in (4096, 16384)),
+    *(f"id-seq{1024 * 2**doublings}" for doublings in range(8)),
+    "train-seq1024",
+    "train-seq4096",
+    "harder-seq4096",
+    "harder-seq16384",
+    "paraphrase-seq4096",
+    "paraphrase-seq16384",
 ]
-MOST_CAST = {"quote": 32, "count": 11, "deduce": 16}
-SLOT_TOKENS = dict.fromkeys("NMKJP", 3) | {"W": 4, "S": 1, "A": 1}
 
 
-class Dials(NamedTuple):
-    """The least and the most that a world draws."""
+class Bounds(NamedTuple):
+    """A range of integers that includes both ends."""
 
-    cast: tuple[int, int]
-    steps: tuple[int, int] = (0, 0)
-
-
-def _fixed(*settings: tuple[int, int]) -> dict[str, Dials]:
-    pairs = zip(TASKS, settings, strict=True)
-    return {task: Dials((cast, cast), (steps, steps)) for task, (cast, steps) in pairs}
+    min: int
+    max: int
 
 
-_ID = _fixed((12, 0), (12, 0), (16, 0), (5, 10), (12, 2), (4, 0), (12, 2))
+class Difficulty(NamedTuple):
+    """The ranges from which a world draws its number of people and its number of steps."""
+
+    cast: Bounds
+    steps: Bounds = Bounds(0, 0)
+
+
+def _fixed(cast: int, steps: int = 0) -> Difficulty:
+    return Difficulty(Bounds(cast, cast), Bounds(steps, steps))
+
+
+_IN_DISTRIBUTION = {
+    "quote": _fixed(cast=12),
+    "lookup": _fixed(cast=12),
+    "keyed": _fixed(cast=16),
+    "latest": _fixed(cast=5, steps=10),
+    "compose": _fixed(cast=12, steps=2),
+    "count": _fixed(cast=4),
+    "deduce": _fixed(cast=12, steps=2),
+}
 SETS = {
-    "train": dict.fromkeys(TASKS, Dials((4, 16)))
-    | dict.fromkeys(("compose", "deduce"), Dials((4, 16), (1, 2)))
-    | {"latest": Dials((3, 6), (2, 12)), "count": Dials((3, 6))},
-    "id": _ID,
-    "harder": _fixed((24, 0), (16, 0), (64, 0), (8, 16), (16, 3), (8, 0), (12, 3)),
-    "paraphrase": _ID,
+    "train": {
+        "quote": Difficulty(cast=Bounds(4, 16)),
+        "lookup": Difficulty(cast=Bounds(4, 16)),
+        "keyed": Difficulty(cast=Bounds(4, 16)),
+        "latest": Difficulty(cast=Bounds(3, 6), steps=Bounds(2, 12)),
+        "compose": Difficulty(cast=Bounds(4, 16), steps=Bounds(1, 2)),
+        "count": Difficulty(cast=Bounds(3, 6)),
+        "deduce": Difficulty(cast=Bounds(4, 16), steps=Bounds(1, 2)),
+    },
+    "id": _IN_DISTRIBUTION,
+    "harder": {
+        "quote": _fixed(cast=24),
+        "lookup": _fixed(cast=16),
+        "keyed": _fixed(cast=64),
+        "latest": _fixed(cast=8, steps=16),
+        "compose": _fixed(cast=16, steps=3),
+        "count": _fixed(cast=8),
+        "deduce": _fixed(cast=12, steps=3),
+    },
+    "paraphrase": _IN_DISTRIBUTION,
 }
 
 
-def facts_of_a_person(task: str, steps: int) -> list[str]:
-    return {
-        "quote": ["motto"],
-        "latest": ["home", *["move"] * steps],
-        "compose": ["home", "tutor"],
-        "count": ["trip"] * 10,
-        "deduce": ["member", *["within"] * (steps - 1), "trait"],
-    }.get(task, ["home"])
-
-
-def _tokens(text: str) -> int:
-    return len(entries_of(text)) + sum(SLOT_TOKENS[slot] - 1 for slot in SLOT.findall(text))
-
-
-def _least_length(task: str, dials: Dials, forms: range) -> int:
-    kinds = facts_of_a_person(task, dials.steps[1])
-    facts = max(sum(_tokens(FORMS[kind][form - 1]) for kind in kinds) for form in forms)
-    answer = {"quote": "W.", "count": "A.", "deduce": "A."}.get(task, "P.")
-    ending = _tokens(f"{asking(task, 1, dials.steps[1])[0]} {answer}")
-    return dials.cast[1] * facts + ending + 3 + LEAST_FILLER  # BOS, and the two marks
-
-
 class Shape(NamedTuple):
-    set: str
+    """What a config's name means, once the options `cast` and `steps` are applied."""
+
+    set_name: str
     length: int
-    dials: Mapping[str, Dials]  # of its tasks
-    forms: range
+    difficulties: Mapping[str, Difficulty]  # by task, for the tasks that the config has
+    template_numbers: range
+
+    @property
+    def is_test_set(self) -> bool:
+        return self.set_name != "train"
 
 
-def _dialled(task: str, dials: Dials, cast: int | None, steps: int | None) -> Dials:
+def relations_of_a_person(task: str, steps: int) -> list[str]:
+    """Return the relation of each of the facts that one person has."""
+    if task == "quote":
+        return ["motto"]
+    if task == "latest":
+        return ["home"] + ["move"] * steps
+    if task == "compose":
+        return ["home", "tutor"]
+    if task == "count":
+        return ["trip"] * lang.TRIPS_PER_PERSON
+    if task == "deduce":
+        return ["member"] + ["within"] * (steps - 1) + ["trait"]
+    return ["home"]
+
+
+def _count_tokens(template: str) -> int:
+    """Count the tokens that the template takes once its placeholders are filled."""
+    return sum(PLACEHOLDER_TOKENS.get(entry.strip(), 1) for entry in tokenize(template))
+
+
+def _min_length(task: str, difficulty: Difficulty, template_numbers: range) -> int:
+    """Return the length that the task's largest world needs."""
+    relations = relations_of_a_person(task, difficulty.steps.max)
+    tokens_per_person = max(
+        sum(_count_tokens(lang.template_of(relation, number)) for relation in relations)
+        for number in template_numbers
+    )
+    question, _ = lang.question_and_prefix(task, template_number=1, steps=difficulty.steps.max)
+    ending_tokens = _count_tokens(f"{question} {ANSWER_PLACEHOLDERS.get(task, 'P')}.")
+    fact_tokens = difficulty.cast.max * tokens_per_person
+    return fact_tokens + ending_tokens + SPECIAL_TOKENS + MIN_FILLER_TOKENS
+
+
+def _apply_options(
+    task: str, difficulty: Difficulty, cast: int | None, steps: int | None
+) -> Difficulty:
     if cast is not None:
-        dials = dials._replace(cast=(check_integer("cast", cast, 2, MOST_CAST.get(task, 64)),) * 2)
+        cast = check_integer("cast", cast, MIN_CAST, MAX_CAST_OF_TASK.get(task, MAX_CAST))
+        difficulty = difficulty._replace(cast=Bounds(cast, cast))
     if steps is not None:
-        if not dials.steps[1]:
+        if not difficulty.steps.max:
             raise ValueError(f"the task {task} has no steps; latest, compose and deduce have")
-        dials = dials._replace(steps=(steps, steps))
-    if task == "compose" and dials.steps[1] >= dials.cast[0]:
+        difficulty = difficulty._replace(steps=Bounds(steps, steps))
+    if task == "compose" and difficulty.steps.max >= difficulty.cast.min:
         raise ValueError(
-            f"in compose, steps must be fewer than the cast, or the ring of tutors would close; "
-            f"here they reach {dials.steps[1]}, with a cast as small as {dials.cast[0]}"
+            "in compose, steps must be fewer than the cast, or the ring of tutors would close; "
+            f"here they reach {difficulty.steps.max}, with a cast as small as {difficulty.cast.min}"
         )
-    return dials
+    return difficulty
 
 
 @cache
-def _shape_of(name: str, cast: int | None, steps: int | None) -> Shape:
+def _parse_shape(name: str, cast: int | None, steps: int | None) -> Shape:
     match = re.fullmatch(rf"({'|'.join(SETS)})-seq(0|[1-9]\d*)(?:-(\w+))?", name, re.ASCII)
     if not match:
         raise ValueError(
             f"unknown config {name!r}; write <set>-seq<length>[-<task>], as in id-seq1024 or "
             f"train-seq256-lookup, where the set is one of {', '.join(SETS)}"
         )
-    length, dials = check_integer("the length", int(match[2]), SHORTEST, LONGEST), SETS[match[1]]
-    if match[3]:
-        task = check_choice("task", match[3], TASKS)
-        dials = {task: _dialled(task, dials[task], cast, steps)}
+    set_name, digits, task = match.groups()
+    length = check_integer("the length", int(digits), MIN_LENGTH, MAX_LENGTH)
+    difficulties = SETS[set_name]
+    if task:
+        check_choice("task", task, lang.TASKS)
+        difficulties = {task: _apply_options(task, difficulties[task], cast, steps)}
     elif cast is not None or steps is not None:
         raise ValueError(f"cast and steps need a config of one task, such as {name}-compose")
-    forms = range(5, 6) if match[1] == "paraphrase" else range(1, 5)
-    least = max(_least_length(task, each, forms) for task, each in dials.items())
-    if length < least:
+
+    if set_name == "paraphrase":
+        template_numbers = range(lang.PARAPHRASE_TEMPLATE, lang.PARAPHRASE_TEMPLATE + 1)
+    else:
+        template_numbers = range(1, lang.PARAPHRASE_TEMPLATE)
+    min_length = max(
+        _min_length(task, difficulty, template_numbers) for task, difficulty in difficulties.items()
+    )
+    if length < min_length:
         raise EvidenceTooLong(
-            f"the facts of {name} cannot fit in {length:,} tokens, and are never cut; the least "
-            f"length that serves is {least} (or name one task, and give it a smaller cast)"
+            f"the facts of {name} cannot fit in {length:,} tokens, and are never cut; the shortest "
+            f"length that fits is {min_length} (or name one task, and give it a smaller cast)"
         )
-    return Shape(match[1], length, dials, forms)
+    return Shape(set_name, length, difficulties, template_numbers)
 
 
 def checked_stories(stories: Any) -> str | dict[str, str] | None:
-    """An absolute path, which other processes can use; or what a manifest recorded of the file."""
-    if isinstance(stories, Mapping) and {*stories} == {"digest", "words"}:
+    """Check the option `stories`, which is a path or what a manifest recorded about the file.
+
+    A path is made absolute, so that other processes can use it.
+    """
+    if stories is None:
+        return None
+    if isinstance(stories, Mapping) and set(stories) == {"digest", "words"}:
         return {key: str(value) for key, value in stories.items()}
-    if stories is not None and not isinstance(stories, str | os.PathLike):
+    if not isinstance(stories, str | os.PathLike):
         raise ValueError(f"stories must be the path of a text file, not {stories!r:.80}")
-    return None if stories is None else str(Path(stories).expanduser().absolute())
+    return str(Path(stories).expanduser().absolute())
 
 
 @dataclass
 class CogitoTextWorldConfig(CorpusConfig):
-    """Named `<set>-seq<length>[-<task>]`. `rows` counts the rows of each task."""
+    """A config of `cogito_text_world`, with its options.
+
+    Its name is `<set>-seq<length>`, or `<set>-seq<length>-<task>` for one task. The set is `train`,
+    or one of the test sets `id` (in distribution), `harder` and `paraphrase`. The option `rows`
+    counts the rows of each task.
+
+    Args:
+        cast: The number of people in a world. It needs a config of one task.
+        steps: The number of moves in `latest`, of tutors in the question of `compose`, or of kinds
+            in a chain of `deduce`. It needs a config of one task.
+        evidence: "present", or "removed" for control rows, which have filler in place of the facts.
+        ask: "drawn", or "other" for the same documents with the question about another person.
+        stories: The path of a text file to take the filler from.
+    """
 
     cast: int | None = None
     steps: int | None = None
@@ -136,18 +228,18 @@ class CogitoTextWorldConfig(CorpusConfig):
 
     @property
     def shape(self) -> Shape:
-        return _shape_of(self.name, self.cast, self.steps)
+        return _parse_shape(self.name, self.cast, self.steps)
 
     def split_defaults(self) -> dict[str, SplitDefaults]:
-        if self.shape.set == "train":
-            return {"train": SplitDefaults(20_000, SEED), "validation": SplitDefaults(64, SEED)}
-        return {"test": SplitDefaults(400 if self.shape.length <= 16_384 else 200, SEED)}
+        if self.shape.is_test_set:
+            return {"test": SplitDefaults(400 if self.shape.length <= 16_384 else 200, SEED)}
+        return {"train": SplitDefaults(20_000, SEED), "validation": SplitDefaults(64, SEED)}
 
     def __post_init__(self) -> None:
         if self.cast is not None:
-            self.cast = check_integer("cast", self.cast, 2, 64)
+            self.cast = check_integer("cast", self.cast, MIN_CAST, MAX_CAST)
         if self.steps is not None:
-            self.steps = check_integer("steps", self.steps, 1, MOST_STEPS)
+            self.steps = check_integer("steps", self.steps, 1, MAX_STEPS)
         check_choice("evidence", self.evidence, ("present", "removed"))
         check_choice("ask", self.ask, ("drawn", "other"))
         self.stories = checked_stories(self.stories)

@@ -1,7 +1,7 @@
 """The phrases of the filler sentences. Any change here changes the rows.
 
-They began as a copy of the prompts' filler. They are kept apart on purpose, so that editing a
-prompt cannot change a dataset. None of them mentions living, moving, banners, tutors or trips.
+They are kept apart from the prompts' filler on purpose, so that editing a prompt cannot change a
+dataset. None of them may match `language.SUBJECTS`, or it could read as part of a fact.
 """
 
 

@@ -1,6 +1,7 @@
 """The words and sentences of a world. Any change here changes the rows.
 
-In a form, N and M are people, K and J kinds, P a place, W a motto, S a spot and A an adjective.
+A template's capital letters are placeholders. N and M are people, K and J are kinds (the invented
+categories of `deduce`), P is a town, W a motto, S a spot that people visit, and A an adjective.
 """
 
 import re
@@ -10,12 +11,14 @@ def _words(text: str) -> tuple[str, ...]:
     return tuple(text.split())
 
 
-# No three of them spell a word of the forms, the lists or the filler.
+# A name or a kind is three syllables. No three of these spell a word of the templates, the lists
+# or the filler.
 SYLLABLES = _words("""
     ba bi bo bu ca co cu da de di do du fa fe fi fo ga ge gi gu ha he hi hu ja je ji jo ju ka ko ku
     la le li lo lu ma me mi mo mu na ne no nu pa pi po pu ra ri ro ru sa se si so su ta te ti tu
     va ve vi vo vu wa we wi wo ya ye yo yu za ze zo zu
 """)
+# A town is two syllables and an ending.
 ENDINGS = _words("bury field ford mouth port stead ton wick")
 MOTTO_WORDS = _words("""
     courage duty faith flame freedom glory grace harmony honor hope iron justice liberty light love
@@ -29,7 +32,15 @@ ADJECTIVES = _words("""
 """)
 NUMBERS = _words("zero one two three four five six seven eight nine ten")
 
-FORMS = {
+TRIPS_PER_PERSON = len(NUMBERS) - 1
+SYLLABLES_PER_NAME = 3
+WORDS_PER_MOTTO = 4
+# One name in this many is reserved for the test sets, and never occurs in training.
+RESERVED_ONE_IN = 5
+
+# The five ways to state each relation. All the facts of a row use the same one. The column `form`
+# holds its number, counted from 1.
+TEMPLATES = {
     "motto": (
         "The banner of N reads W.",
         "N carries a banner that reads W.",
@@ -87,38 +98,61 @@ FORMS = {
         "Any K is known as A.",
     ),
 }
-# Of each kind of fact: what it is about, and what it says of that.
-SLOTS = dict(zip(FORMS, ("NW", "NP", "NP", "NM", "NS", "NK", "KJ", "KA"), strict=True))
-SLOT = re.compile(r"\b[NMKJPWSA]\b")
+TEMPLATES_PER_RELATION = 5
+PARAPHRASE_TEMPLATE = 5  # The set `paraphrase` uses only this one, and no other set uses it.
+# The placeholders of each relation's subject and object.
+PLACEHOLDERS = {
+    "motto": ("N", "W"),
+    "home": ("N", "P"),
+    "move": ("N", "P"),
+    "tutor": ("N", "M"),
+    "trip": ("N", "S"),
+    "member": ("N", "K"),
+    "within": ("K", "J"),
+    "trait": ("K", "A"),
+}
+RELATIONS = tuple(TEMPLATES)
+PLACEHOLDER_PATTERN = re.compile(r"\b[NMKJPWSA]\b")
 
 TASKS = ("quote", "lookup", "keyed", "latest", "compose", "count", "deduce")
-QUESTION_MARK, ANSWER_MARK = "\nQuestion:", "\nAnswer:"
+QUESTION_MARK = "\nQuestion:"
+ANSWER_MARK = "\nAnswer:"
 
 
-def asking(task: str, form: int, steps: int) -> tuple[str, str]:
-    """The question, and the start of its answer's sentence. Forms count from 1."""
-    tutors = "the tutor of " * steps
-    if task in ("quote", "lookup", "keyed"):
-        kind = "motto" if task == "quote" else "home"
-        prefix = FORMS[kind][0 if form == 4 else form - 1][: -len(" W.")]
-        of_motto, of_home = "Which words are on the banner of N?", "In which town does N live?"
-        return of_motto if task == "quote" else of_home, prefix
-    return {
-        "latest": ("In which town does N live in the end?", "In the end N lives in"),
-        "compose": (f"In which town does {tutors}N live?", f"T{tutors[1:]}N lives in"),
-        "count": (
-            "What is the number of trips that N makes to the S?",
-            "The number of trips that N makes to the S is",
-        ),
-        "deduce": ("Which word describes N?", "The word that describes N is"),
-    }[task]
+def all_templates() -> list[str]:
+    return [template for templates in TEMPLATES.values() for template in templates]
 
 
-def filled(form: str, words: dict[str, str]) -> str:
-    return SLOT.sub(lambda slot: words[slot[0]], form)
+def template_of(relation: str, template_number: int) -> str:
+    return TEMPLATES[relation][template_number - 1]
 
 
-# What filler must not speak of: living, moving, banners, tutors and trips.
+def question_and_prefix(task: str, template_number: int, steps: int) -> tuple[str, str]:
+    """Return the templates of the question, and of the start of the answer's sentence."""
+    # The fourth template puts the answer first, so it cannot serve as a prefix.
+    prefix_number = 1 if template_number == 4 else template_number
+    if task == "quote":
+        prefix = template_of("motto", prefix_number).removesuffix(" W.")
+        return "Which words are on the banner of N?", prefix
+    if task in ("lookup", "keyed"):
+        prefix = template_of("home", prefix_number).removesuffix(" P.")
+        return "In which town does N live?", prefix
+    if task == "latest":
+        return "In which town does N live in the end?", "In the end N lives in"
+    if task == "compose":
+        tutors = "the tutor of " * steps
+        return f"In which town does {tutors}N live?", f"{tutors.capitalize()}N lives in"
+    if task == "count":
+        trips = "number of trips that N makes to the S"
+        return f"What is the {trips}?", f"The {trips} is"
+    return "Which word describes N?", "The word that describes N is"
+
+
+def fill_template(template: str, words: dict[str, str]) -> str:
+    return PLACEHOLDER_PATTERN.sub(lambda placeholder: words[placeholder[0]], template)
+
+
+# The subjects that filler must not mention: living, moving, banners, tutors and trips.
 SUBJECTS = re.compile(
     r"\b(?:liv(?:e[sd]?|ing)|mov(?:e[sd]?|ing)|settl\w+|leav(?:es?|ing)|left|homes?|houses?|towns?"
     r"|banners?|tutors?|stud(?:y|ie[sd]|ying)|trips?|visit\w*|walk\w*|go(?:es|ing)?|went|travel\w*"

@@ -1,178 +1,281 @@
-"""Spreads a world's facts through filler, to a row of exactly its length."""
+"""Writes a world's facts, its filler and its question as a row of exactly the config's length.
 
-from typing import Any
+The helpers here write token ids to `out` from the index `cursor`, and return the index after them.
+Indices are `u64`, which spares Numba's test for negative ones.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import uint64 as u64
 
 from synthsets._core.buffers import allocate
 from synthsets.arrays import Array
-from synthsets.cogito_text_world import tokens as t
-from synthsets.cogito_text_world.config import LEAST_FILLER
+from synthsets.cogito_text_world.config import MIN_FILLER_TOKENS
+from synthsets.cogito_text_world.language import SYLLABLES_PER_NAME, TEMPLATES_PER_RELATION
 from synthsets.cogito_text_world.stories import Stories
+from synthsets.cogito_text_world.tokens import (
+    BOS,
+    ENTITY_WIDTH,
+    IDS,
+    PAD,
+    PHRASE_WIDTH,
+    SLOT_STARTS,
+    SUBJECT,
+    tables,
+)
 from synthsets.cogito_text_world.worlds import FILLER_STREAM, Worlds
 from synthsets.jit import inline, kernel
 from synthsets.jit.instructions import copy_32_bytes
 from synthsets.kit.padding import IGNORED_LABEL
 from synthsets.rng.counted import below, deal, next_word, stream_of
 
-FULL_STOP = t.IDS["."]
-LONGEST_FACT, LONGEST_ENDING = 18, 68
-ONE, WIDTH, SLOTS = u64(1), t.PHRASE_WIDTH, np.array(t.SLOT_STARTS)
-QUARTER, SHARE = u64(16), u64(0xFFFE)
+FULL_STOP = IDS["."]
+MAX_FACT_TOKENS = 18
+MAX_ENDING_TOKENS = 68  # the question and the answer
+PHRASES_PER_FACT = 3
+# While more filler than this is left to write, any sentence of the grammar leaves a fillable gap.
+SAFE_GAP = 3 * MIN_FILLER_TOKENS
+
+GRAMMAR_SLOTS = 4
+FIRST_PHRASE_OF_SLOT = np.array(SLOT_STARTS)
+FIRST_NAME_PHRASE = SLOT_STARTS[-1]  # The cast's names follow the grammar's phrases.
+# Each slot is chosen by 16 bits of a random word, less the lowest.
+BITS_PER_SLOT = 16
+SLOT_MASK = u64(0xFFFE)
+ONE = u64(1)
+
+
+class TokenColumns(NamedTuple):
+    input_ids: Array
+    labels: Array
+    answer_start: Array
 
 
 @inline
-def _can_fill(tokens: Any) -> Any:
-    """With the grammar's commonest lengths, so that the last sentences are soon found."""
-    return tokens >= LEAST_FILLER or 8 <= tokens <= 12 or tokens == 0
+def _can_fill(gap: Any) -> Any:
+    """Return whether the grammar will soon find sentences that fill the gap exactly.
+
+    Its commonest sentences have 8 to 12 tokens.
+    """
+    return gap >= MIN_FILLER_TOKENS or 8 <= gap <= 12 or gap == 0
 
 
 @inline
-def _spell(things: Array, thing: Any, out: Array, at: Any) -> Any:
-    for place in range(4):
-        out[at] = token = things[thing, place]
-        at += u64(token != 0)
-    return at
+def _write_entity(entities: Array, entity: Any, out: Array, cursor: Any) -> Any:
+    for index in range(ENTITY_WIDTH):
+        token = entities[entity, index]
+        # To save a branch, padding is written too, and the next token overwrites it.
+        out[cursor] = token
+        cursor += u64(token != PAD)
+    return cursor
 
 
 @inline
-def _say(template: Array, things: Array, first: Any, second: Any, out: Array, at: Any) -> Any:
+def _write_question(
+    template: Array, entities: Array, person: Any, spot: Any, out: Array, cursor: Any
+) -> Any:
     for token in template:
-        if token == 0:
+        if token == PAD:
             break
         if token < 0:
-            at = _spell(things, first if token == t.FIRST else second, out, at)
+            cursor = _write_entity(entities, person if token == SUBJECT else spot, out, cursor)
         else:
-            out[at], at = token, at + ONE
-    return at
+            out[cursor] = token
+            cursor += ONE
+    return cursor
 
 
 @inline
-def _copy(source: Array, start: Any, stop: Any, out: Array, at: Any) -> Any:
-    for place in range(u64(start), u64(stop)):
-        out[at], at = source[place], at + ONE
-    return at
+def _copy(source: Array, start: Any, stop: Any, out: Array, cursor: Any) -> Any:
+    for index in range(u64(start), u64(stop)):
+        out[cursor] = source[index]
+        cursor += ONE
+    return cursor
 
 
 @inline
-def _copy_fact(source: Array, start: Any, stop: Any, out: Array, at: Any) -> Any:
-    """With no branch on its length, where there is room to write past its end."""
-    if at + u64(3 * WIDTH) > u64(out.size):
-        return _copy(source, start, stop, out, at)
-    for step in range(3):
-        copy_32_bytes(source, start + u64(step * WIDTH), out, at + u64(step * WIDTH))
-    return at + stop - start
+def _copy_fact(source: Array, start: Any, stop: Any, out: Array, cursor: Any) -> Any:
+    """Copy a fact in three fixed blocks, with no branch on its length, if they fit in the row."""
+    if cursor + u64(3 * PHRASE_WIDTH) > u64(out.size):
+        return _copy(source, start, stop, out, cursor)
+    for block in range(3):
+        offset = u64(block * PHRASE_WIDTH)
+        copy_32_bytes(source, start + offset, out, cursor + offset)
+    return cursor + stop - start
 
 
 @inline
-def _phrase(phrases: Array, phrase: Any, out: Array, at: Any) -> Any:
-    """It writes a little past its end, where the next phrase or the question will go."""
-    copy_32_bytes(phrases, phrase * u64(WIDTH), out, at)
-    return at + u64(phrases[phrase, WIDTH - 1])
+def _write_phrase(phrases: Array, phrase: Any, out: Array, cursor: Any) -> Any:
+    """Copy the phrase's whole row. Whatever is written next overwrites the excess."""
+    copy_32_bytes(phrases, phrase * u64(PHRASE_WIDTH), out, cursor)
+    return cursor + u64(phrases[phrase, PHRASE_WIDTH - 1])
 
 
 @inline
-def _grammar_sentence(word: Any, phrases: Array, cast: Any, out: Array, at: Any) -> Any:
-    """Each slot takes a quarter of the word. Its lowest bit puts one of the cast in the first."""
-    person = u64(SLOTS[4]) + ((word & SHARE) * u64(cast) >> QUARTER)
-    for slot in range(4):
-        share = word >> u64(16 * slot) & SHARE
-        phrase = u64(SLOTS[slot]) + (share * u64(SLOTS[slot + 1] - SLOTS[slot]) >> QUARTER)
-        at = _phrase(phrases, phrase + (word & u64(slot == 0)) * (person - phrase), out, at)
-    return at
+def _write_grammar_sentence(bits: Any, phrases: Array, cast: Any, out: Array, cursor: Any) -> Any:
+    """Write the filler sentence that 64 random bits choose.
+
+    If the lowest bit is set, the name of one of the cast takes the first slot.
+    """
+    name = u64(FIRST_NAME_PHRASE) + (((bits & SLOT_MASK) * u64(cast)) >> u64(BITS_PER_SLOT))
+    for slot in range(GRAMMAR_SLOTS):
+        slot_bits = (bits >> u64(BITS_PER_SLOT * slot)) & SLOT_MASK
+        slot_size = u64(FIRST_PHRASE_OF_SLOT[slot + 1] - FIRST_PHRASE_OF_SLOT[slot])
+        phrase = u64(FIRST_PHRASE_OF_SLOT[slot]) + ((slot_bits * slot_size) >> u64(BITS_PER_SLOT))
+        # This is 0 or 1. A branch on it would be mispredicted half of the time.
+        use_name = bits & u64(slot == 0)
+        cursor = _write_phrase(phrases, phrase + use_name * (name - phrase), out, cursor)
+    return cursor
 
 
 @kernel
 def _write_rows(
-    numbers: Array,
+    world_numbers: Array,
     keys: Array,
-    removed: bool,
+    remove_facts: bool,
     worlds: tuple[Array, ...],
-    tables: tuple[Array, ...],
+    language: tuple[Array, ...],
     stories: tuple[Array, ...],
     scratch: tuple[Array, ...],
     columns: tuple[Array, ...],
 ) -> None:
-    about, all_things, facts, positions = worlds
-    _, fact_forms, turned, questions, _ = tables
+    headers, all_entities, facts, positions = worlds
+    fact_phrases, object_first, questions = language
     story_tokens, sentence_starts, sentence_sizes, story_starts = stories
-    (stream, spoken, ends, roles, phrases), (ids, labels, answer_starts) = scratch, columns
-    for row in range(numbers.size):
-        world, things, out = about[row], all_things[row], ids[row]
-        count, cast = 0 if removed else world["facts"], world["cast"]
-        ends[0] = at = u64(0)
-        for fact in range(count):
-            form = u64(t.FORMS_OF_A_KIND * facts[row, fact, 0] + world["form"] - 1)
-            for part in range(2):
-                at = _phrase(fact_forms, u64(3) * form + u64(part), spoken, at)
-                at = _spell(
-                    things, np.int64(facts[row, fact, 1 + (part ^ turned[form])]), spoken, at
-                )
-            ends[fact + 1] = at = _phrase(fact_forms, u64(3) * form + u64(2), spoken, at)
-        question = questions[world["task"], world["steps"]]
-        answer_start = _say(question, things, world["asked"], world["spot"], spoken, at)
-        stop = _spell(things, world["answer"], spoken, answer_start) + ONE
-        spoken[stop - ONE] = FULL_STOP
+    stream, draft, fact_starts, person_of_character, filler_phrases = scratch
+    input_ids, labels, answer_starts = columns
+    for row in range(world_numbers.size):
+        world = headers[row]
+        entities = all_entities[row]
+        out = input_ids[row]
+        fact_count = 0 if remove_facts else world["fact_count"]
+        cast = world["cast"]
 
-        for person in range(cast):  # their names follow the grammar's phrases
-            for place in range(3):
-                phrases[SLOTS[4] + person, place] = things[person, place]
-        stream[0] = stream_of(keys[world["task"]], numbers[row], FILLER_STREAM)
-        out[0], at, total = t.BOS, ONE, out.size - 1 - np.int64(stop)
-        filled, told, sentence, story_end, telling = 0, 0, 0, 0, story_starts.size > 1
+        # Write the facts, the question and the answer to `draft`, to learn how long they are.
+        cursor = u64(0)
+        fact_starts[0] = cursor
+        for fact in range(fact_count):
+            relation = facts[row, fact, 0]
+            template = u64(TEMPLATES_PER_RELATION * relation + world["template_number"] - 1)
+            first_phrase = u64(PHRASES_PER_FACT) * template
+            for part in range(2):
+                cursor = _write_phrase(fact_phrases, first_phrase + u64(part), draft, cursor)
+                # Column 1 is the subject, and column 2 is the object.
+                entity = np.int64(facts[row, fact, 1 + (part ^ object_first[template])])
+                cursor = _write_entity(entities, entity, draft, cursor)
+            cursor = _write_phrase(fact_phrases, first_phrase + u64(2), draft, cursor)
+            fact_starts[fact + 1] = cursor
+        question = questions[world["task"], world["steps"]]
+        question_end = _write_question(
+            question, entities, world["asked"], world["spot"], draft, cursor
+        )
+        draft_end = _write_entity(entities, world["answer"], draft, question_end) + ONE
+        draft[draft_end - ONE] = FULL_STOP
+
+        # Write the document: filler, with each fact copied in once its position is reached.
+        for person in range(cast):
+            for index in range(SYLLABLES_PER_NAME):
+                filler_phrases[FIRST_NAME_PHRASE + person, index] = entities[person, index]
+        stream[0] = stream_of(keys[world["task"]], world_numbers[row], FILLER_STREAM)
+        out[0] = BOS
+        cursor = ONE
+        filler_total = out.size - 1 - np.int64(draft_end)
+        filler_done = 0
+        next_fact = 0
+        sentence = 0
+        story_end = 0
+        use_stories = story_starts.size > 1
         while True:
-            while told < count and positions[row, told] * total <= filled:
-                at, told = _copy_fact(spoken, ends[told], ends[told + 1], out, at), told + 1
-            if filled == total:
+            while (
+                next_fact < fact_count and positions[row, next_fact] * filler_total <= filler_done
+            ):
+                cursor = _copy_fact(
+                    draft, fact_starts[next_fact], fact_starts[next_fact + 1], out, cursor
+                )
+                next_fact += 1
+            if filler_done == filler_total:
                 break
-            if telling:
+
+            # Use stories until a sentence does not fit. The grammar then fills the last gap.
+            if use_stories:
                 if sentence == story_end:
                     story = below(stream, story_starts.size - 1)
-                    sentence, story_end = story_starts[story], story_starts[story + 1]
-                    deal(stream, cast, roles[:cast])
-                telling = _can_fill(total - filled - sentence_sizes[sentence])
-            if telling:
-                for place in range(sentence_starts[sentence], sentence_starts[sentence + 1]):
-                    token = story_tokens[place]
-                    if token < 0:
-                        at = _spell(things, roles[~token % cast], out, at)
+                    sentence = story_starts[story]
+                    story_end = story_starts[story + 1]
+                    deal(stream, cast, person_of_character[:cast])
+                use_stories = _can_fill(filler_total - filler_done - sentence_sizes[sentence])
+            if use_stories:
+                for index in range(sentence_starts[sentence], sentence_starts[sentence + 1]):
+                    token = story_tokens[index]
+                    if token < 0:  # The story's character number k is stored as ~k.
+                        actor = person_of_character[~token % cast]
+                        cursor = _write_entity(entities, actor, out, cursor)
                     else:
-                        out[at], at = token, at + ONE
-                filled, sentence = filled + sentence_sizes[sentence], sentence + 1
+                        out[cursor] = token
+                        cursor += ONE
+                filler_done += sentence_sizes[sentence]
+                sentence += 1
                 continue
-            # Any sentence fits until the next fact is due, or the row is nearly full.
-            due, start = (positions[row, told] if told < count else 1.0) * total, at
-            while filled < due and filled < total - 3 * LEAST_FILLER:
-                end = _grammar_sentence(next_word(stream), phrases, cast, out, at)
-                filled, at = filled + int(np.int64(end - at)), end
-            if at == start:  # aside, as it may be too long
-                end = _grammar_sentence(next_word(stream), phrases, cast, spoken, stop)
-                if _can_fill(total - filled - np.int64(end - stop)):
-                    filled += int(np.int64(end - stop))
-                    at = _copy(spoken, stop, end, out, at)
-        _copy(spoken, ends[count], stop, out, at)
 
-        first = answer_starts[row] = out.size - np.int64(stop - answer_start)
-        for place in range(out.size):
-            labels[row, place] = IGNORED_LABEL
-        _copy(out, u64(first), u64(out.size), labels[row], u64(first))
+            # Any sentence fits until the next fact's position, or until the row is nearly full.
+            next_position = positions[row, next_fact] if next_fact < fact_count else 1.0
+            filler_before_fact = next_position * filler_total
+            run_start = cursor
+            while filler_done < filler_before_fact and filler_done < filler_total - SAFE_GAP:
+                end = _write_grammar_sentence(next_word(stream), filler_phrases, cast, out, cursor)
+                filler_done += int(np.int64(end - cursor))
+                cursor = end
+            if cursor == run_start:
+                # The row is nearly full, so try a sentence in the spare end of `draft` first.
+                bits = next_word(stream)
+                end = _write_grammar_sentence(bits, filler_phrases, cast, draft, draft_end)
+                if _can_fill(filler_total - filler_done - np.int64(end - draft_end)):
+                    filler_done += int(np.int64(end - draft_end))
+                    cursor = _copy(draft, draft_end, end, out, cursor)
+
+        # End with the question and the answer, and label only the answer.
+        _copy(draft, fact_starts[fact_count], draft_end, out, cursor)
+        answer_start = out.size - np.int64(draft_end - question_end)
+        answer_starts[row] = answer_start
+        for index in range(out.size):
+            labels[row, index] = IGNORED_LABEL
+        _copy(out, u64(answer_start), u64(out.size), labels[row], u64(answer_start))
 
 
 def write_rows(
-    worlds: Worlds, numbers: Array, keys: Array, length: int, removed: bool, stories: Stories
-) -> tuple[Array, Array, Array]:
-    """Ids, labels, and where each answer starts."""
-    count, facts = worlds.positions.shape
-    scratch = (
-        np.empty(1, u64),
-        np.empty(LONGEST_FACT * facts + LONGEST_ENDING + 2 * LEAST_FILLER, np.int32),
-        np.empty(facts + 1, u64),
-        np.empty(worlds.things.shape[1], np.int64),
-        np.concatenate([t.tables().phrases, np.full((worlds.things.shape[1], WIDTH), 3, np.int32)]),
+    worlds: Worlds,
+    world_numbers: Array,
+    keys: Array,
+    length: int,
+    remove_facts: bool,
+    stories: Stories,
+) -> TokenColumns:
+    """Write each world as a row of `length` tokens."""
+    count, max_facts = worlds.positions.shape
+    max_entities = worlds.entities.shape[1]
+    language = tables()
+
+    stream = np.empty(1, u64)
+    # After the facts and the ending, there is space for one trial sentence of filler.
+    draft_size = MAX_FACT_TOKENS * max_facts + MAX_ENDING_TOKENS + 2 * MIN_FILLER_TOKENS
+    draft = np.empty(draft_size, np.int32)
+    fact_starts = np.empty(max_facts + 1, u64)
+    person_of_character = np.empty(max_entities, np.int64)
+    # The kernel writes the names into these rows, whose last column keeps their length.
+    name_phrases = np.full((max_entities, PHRASE_WIDTH), SYLLABLES_PER_NAME, np.int32)
+    filler_phrases = np.concatenate([language.filler_phrases, name_phrases])
+
+    input_ids, labels = allocate(np.int32, 2, count, length)
+    columns = TokenColumns(input_ids, labels, answer_start=np.empty(count, np.int32))
+    _write_rows(
+        world_numbers,
+        keys,
+        remove_facts,
+        tuple(worlds),
+        (language.fact_phrases, language.object_first, language.questions),
+        tuple(stories),
+        (stream, draft, fact_starts, person_of_character, filler_phrases),
+        tuple(columns),
     )
-    ids, labels = allocate(np.int32, 2, count, length)
-    columns = ids, labels, np.empty(count, np.int32)
-    tables = tuple(t.tables())
-    _write_rows(numbers, keys, removed, tuple(worlds), tables, tuple(stories), scratch, columns)
     return columns

@@ -1,4 +1,4 @@
-"""Exact, pick and both, from one teacher-forced pass, and the verdicts that follow from them."""
+"""Scores a causal model by set, task and length, from one teacher-forced pass over each row."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,20 +15,37 @@ from synthsets.containers import as_array, column_names, rereadable
 from synthsets.kit.passes import TEACHER_FORCED, Passes, batches_of
 from synthsets.kit.scores import MAX_UNANSWERED_SHARE
 
-KEPT = ["id", "task", "evidence", "ask", "cast", "floor", "depth"]
-READ = fields_named(SCHEMA, [*KEPT, "input_ids", "labels", "answer_start", "candidate_ids"])
-THIRDS = ("early", "middle", "late")
-MARGIN, PASS_MARK, SLACK = 0.1, 0.75, 1e-9
+COPIED_COLUMNS = ["id", "task", "evidence", "ask", "cast", "floor", "depth"]
+INPUT_SCHEMA = fields_named(
+    SCHEMA, [*COPIED_COLUMNS, "input_ids", "labels", "answer_start", "candidate_ids"]
+)
+GROUP_KEYS = ["set", "task", "length"]
+DEPTH_THIRDS = ("early", "middle", "late")
+
+PASS_MARK = 0.75
+# To beat the floor, a score must exceed it by this margin, and by some standard errors of a guess.
+MIN_MARGIN = 0.1
+ERRORS_TO_LEARN = 3
+ERRORS_FOR_CONTROL = 2
+ROUNDING_SLACK = 1e-9
 
 
 @dataclass(frozen=True)
 class Scores:
-    """What `score` gives. It prints as its table, and `synthsets.report` takes its `rows`.
+    """The result of `score`. Printing it shows the table and the reach.
 
-    `table` has a line for each set, task and length: `exact`, `pick` and `both`, each with a
-    standard error and a floor; `control`; `exact` by thirds of depth; and whether the line is
-    `learned` and `passed`. `reach` has, by set and task, the longest length passed with every
-    shorter one, or None.
+    Attributes:
+        table: A line for each set, task and length. `exact` is the share of rows where every token
+            of the answer is right. `pick` is the share where the answer's first token is the
+            likeliest of the candidates'. `both` is the share that is exact for both of two
+            questions about one document. Each has a standard error and a floor. `control` is
+            `exact` without the facts, and `early`, `middle` and `late` split `exact` by the
+            evidence's depth. `learned` says that `exact` beats the floor. `passed` says that it is
+            at least 0.75, and that the control does not beat the floor.
+        reach: By set and task, the longest length that passed along with every shorter one, or
+            None.
+        rows: The result of each row, except those with `ask="other"`. Give it to
+            `synthsets.report`.
     """
 
     table: pd.DataFrame
@@ -36,77 +53,118 @@ class Scores:
     rows: pd.DataFrame
 
     def _asdict(self) -> dict[str, Any]:
-        """For `metrics`, which takes every column but floats for a line's name."""
+        # `synthsets.metrics` builds a line's name from all the columns that are not floats.
         verdicts = dict.fromkeys(("measured", "learned", "passed"), float)
         return {"table": self.table.astype(verdicts), "reach": self.reach}
 
     def __str__(self) -> str:
         table = self.table.dropna(axis="columns", how="all")
-        hidden = ["measured"] * int(table["measured"].all())
-        text = table.drop(columns=hidden).to_string(index=False, float_format="{:.3f}".format)
-        reach = (
-            f"Reach on {name}: " + ", ".join(f"{task} {at or 'none'}" for task, at in tasks.items())
-            for name, tasks in self.reach.items()
-        )
-        return "\n".join([text, *reach])
+        if table["measured"].all():
+            table = table.drop(columns="measured")
+        lines = [table.to_string(index=False, float_format="{:.3f}".format)]
+        for set_name, reach in self.reach.items():
+            tasks = ", ".join(f"{task} {length or 'none'}" for task, length in reach.items())
+            lines.append(f"Reach on {set_name}: {tasks}")
+        return "\n".join(lines)
 
 
-def _picks(picked: Any, columns: dict[str, Any], lengths: Array) -> Array:
-    """Whether the answer's first token is the likeliest candidate. A tie is split."""
-    if picked.ndim == 1:  # top ids tell nothing of the rest
+def _pick_scores(outputs: Any, columns: dict[str, Any], lengths: Array) -> Array:
+    """Give a row 1 if its answer's first token is the likeliest candidate. A tie shares the 1.
+
+    `outputs` holds the model's output for every token of every answer, one row after another.
+    """
+    if outputs.ndim == 1:  # The model gave only its top ids, which do not rank the candidates.
         return np.full(len(lengths), np.nan)
-    sizes, found = lengths - columns["answer_start"], []
-    firsts = as_array("outputs", picked[sizes.cumsum() - sizes])
-    rows = (columns[name] for name in ("candidate_ids", "labels", "answer_start"))
-    for logits, candidates, labels, start in zip(firsts, *rows, strict=True):
-        best = candidates[logits[candidates] == logits[candidates].max()]
-        found.append((best == labels[start]).sum() / max(1, len(best)))
-    return np.array(found)
+    answer_sizes = lengths - columns["answer_start"]
+    first_logits = as_array("outputs", outputs[answer_sizes.cumsum() - answer_sizes])
+    picks = []
+    for row, logits in enumerate(first_logits):
+        candidates = columns["candidate_ids"][row]
+        answer = columns["labels"][row][columns["answer_start"][row]]
+        likeliest = candidates[logits[candidates] == logits[candidates].max()]
+        picks.append((likeliest == answer).sum() / max(1, len(likeliest)))
+    return np.array(picks)
 
 
-def _with_error(name: str, values: pd.Series) -> dict[str, float]:
-    mean, count = values.mean(), values.count()
-    return {name: mean, f"{name}_error": (mean * (1 - mean) / count) ** 0.5 if count else np.nan}
+def _run_model(rows: Rows, run_batch: Passes, batch_size: int) -> pd.DataFrame:
+    """Return a line of results for each row."""
+    rows = rereadable(rows)
+    require_columns(column_names(rows), INPUT_SCHEMA.names)
+    frames = []
+    for columns in batches_of(rows, INPUT_SCHEMA, batch_size):
+        rewards, statuses, lengths, _, outputs = run_batch(columns)
+        results = {name: columns[name] for name in COPIED_COLUMNS}
+        results["reward"] = rewards
+        results["status"] = statuses
+        results["length"] = lengths
+        results["pick"] = _pick_scores(outputs, columns, lengths)
+        frames.append(pd.DataFrame(results))
+    return pd.concat(frames, ignore_index=True)
 
 
-def _beats_floor(rows: pd.DataFrame, errors: int) -> bool:
-    floor = rows["floor"].mean()
-    least = max(MARGIN, errors * (floor * (1 - floor) / max(1, len(rows))) ** 0.5)
-    return bool(rows["reward"].mean() - floor >= least - SLACK)
+def _mean_and_error(name: str, values: pd.Series) -> dict[str, float]:
+    mean = values.mean()
+    count = values.count()
+    error = (mean * (1 - mean) / count) ** 0.5 if count else np.nan
+    return {name: mean, f"{name}_error": error}
 
 
-def _line(cell: pd.DataFrame) -> dict[str, Any]:
-    present, control = (cell[cell["evidence"] == value] for value in ("present", "removed"))
-    own, other = (present[present["ask"] == ask].set_index("id") for ask in ("drawn", "other"))
-    both = (own["reward"] * other["reward"]).dropna()
-    cast, thirds = own["cast"][both.index], own["reward"].groupby(own["depth"] * 3 // 1).mean()
-    measured = bool((own["status"] != "answered").mean() <= MAX_UNANSWERED_SHARE)
-    passes = own["reward"].mean() >= PASS_MARK and not _beats_floor(control, 2)
-    return (
-        {"rows": len(own), "floor": own["floor"].mean()}
-        | _with_error("exact", own["reward"])
-        | _with_error("pick", own["pick"])
-        | _with_error("both", both)
-        | {"both_floor": (1 / (cast * (cast - 1))).mean(), "control": control["reward"].mean()}
-        | {name: thirds.get(at, np.nan) for at, name in enumerate(THIRDS)}
-        | {"measured": measured, "learned": measured and _beats_floor(own, 3)}
-        | {"passed": bool(measured and passes)}
-    )
+def _beats_floor(results: pd.DataFrame, standard_errors: int) -> bool:
+    floor = results["floor"].mean()
+    standard_error = (floor * (1 - floor) / max(1, len(results))) ** 0.5
+    margin = max(MIN_MARGIN, standard_errors * standard_error)
+    return bool(results["reward"].mean() - floor >= margin - ROUNDING_SLACK)
 
 
-def _reach(ladder: pd.DataFrame) -> int | None:
-    lengths = ladder["length"][ladder["passed"].cummin()]
+def _summarise(results: pd.DataFrame) -> dict[str, Any]:
+    """Return the table's line for the results of one set, task and length."""
+    control = results[results["evidence"] == "removed"]
+    with_facts = results[results["evidence"] == "present"]
+    main = with_facts[with_facts["ask"] == "drawn"].set_index("id")
+    paired = with_facts[with_facts["ask"] == "other"].set_index("id")
+    both = (main["reward"] * paired["reward"]).dropna()
+    cast = main["cast"][both.index]
+    exact_by_third = main["reward"].groupby(main["depth"] * len(DEPTH_THIRDS) // 1).mean()
+
+    measured = bool((main["status"] != "answered").mean() <= MAX_UNANSWERED_SHARE)
+    reaches_pass_mark = bool(main["reward"].mean() >= PASS_MARK)
+    return {
+        "rows": len(main),
+        "floor": main["floor"].mean(),
+        **_mean_and_error("exact", main["reward"]),
+        **_mean_and_error("pick", main["pick"]),
+        **_mean_and_error("both", both),
+        "both_floor": (1 / (cast * (cast - 1))).mean(),
+        "control": control["reward"].mean(),
+        **{name: exact_by_third.get(third, np.nan) for third, name in enumerate(DEPTH_THIRDS)},
+        "measured": measured,
+        "learned": measured and _beats_floor(main, ERRORS_TO_LEARN),
+        "passed": measured and reaches_pass_mark and not _beats_floor(control, ERRORS_FOR_CONTROL),
+    }
+
+
+def _reach(lines: pd.DataFrame) -> int | None:
+    """Return the longest length before the first that failed. The lines are sorted by length."""
+    lengths = lines["length"][lines["passed"].cummin()]
     return int(lengths.max()) if len(lengths) else None
 
 
 def _report_rows(results: pd.DataFrame, model: str) -> pd.DataFrame:
-    """Tasks are pooled only at a length that has them all, or a ladder's rungs would differ."""
+    """Add the columns that `synthsets.report` needs.
+
+    The report pools the tasks of one config. A length that lacks some task gets a config for each
+    of its tasks, or the lengths of one sweep would average over different tasks.
+    """
     rows = results.astype({"task": str})
-    some = rows.groupby(["set", "length"])["task"].transform("nunique") < len(TASKS)
-    opening, ending = rows["set"] + "-seq", ("-" + rows["task"]).where(some, "")
-    config, setup = opening + rows["length"].astype(str) + ending, opening + ending
-    named = {"model": model, "corpus": "cogito_text_world", "config": config}
-    return rows.assign(**named, setup=f"{TEACHER_FORCED} " + setup)
+    lacks_a_task = rows.groupby(["set", "length"])["task"].transform("nunique") < len(TASKS)
+    prefix = rows["set"] + "-seq"
+    suffix = ("-" + rows["task"]).where(lacks_a_task, "")
+    return rows.assign(
+        model=model,
+        corpus="cogito_text_world",
+        config=prefix + rows["length"].astype(str) + suffix,
+        setup=f"{TEACHER_FORCED} " + prefix + suffix,
+    )
 
 
 def score(
@@ -119,28 +177,49 @@ def score(
 ) -> Scores:
     """Run a causal model over this corpus's own rows, as `synthsets.evaluate` would.
 
-    `rows` may join several lengths and sets, and their twins: `ask="other"` gives `both`, and
-    `evidence="removed"` the `control`. `pick` needs `predict` to return logits.
+    Args:
+        rows: Rows of any sets and lengths, such as a concatenation of views. Add the same rows with
+            `ask="other"` to get the score `both`, and with `evidence="removed"` to get `control`.
+        predict: A function from a batch of ids to the logits, or the top id, at each position. The
+            score `pick` needs logits.
+        batch_size: The number of rows in one call of `predict`.
+        return_tensors: "np" gives `predict` NumPy arrays, and "pt" gives it PyTorch tensors.
+        model: The model's name in the result's `rows`.
+
+    Returns:
+        The scores by set, task and length.
+
+    Raises:
+        ValueError: If a row is given twice, or there are only control and `ask="other"` rows.
+
+    Examples:
+        This model cheats, by reading the next token.
+
+        >>> import numpy as np
+        >>> from synthsets.cogito_text_world import score
+        >>> rows = synthsets.view("cogito_text_world", "id-seq256-lookup", "test", rows=20)
+        >>> scores = score(rows, lambda ids: np.roll(ids, -1, axis=1))
+        >>> scores.table["exact"].tolist(), scores.reach
+        ([1.0], {'id': {'lookup': 256}})
     """
-    run, parts, rows = Passes(predict, return_tensors), [], rereadable(rows)
-    require_columns(column_names(rows), READ.names)
-    for columns in batches_of(rows, READ, batch_size):
-        reward, status, length, _, picked = run(columns)
-        made = {"reward": reward, "status": status, "length": length}
-        made["pick"] = _picks(picked, columns, length)
-        parts.append(pd.DataFrame({name: columns[name] for name in KEPT} | made))
-    results = pd.concat(parts, ignore_index=True)
-    if (again := results["id"][results.duplicated(["id", "evidence", "ask"])]).size:
-        raise ValueError(f"{again.iloc[0]} is given twice; score one seed and options at a time")
+    results = _run_model(rows, Passes(predict, return_tensors), batch_size)
+    repeated = results["id"][results.duplicated(["id", "evidence", "ask"])]
+    if repeated.size:
+        raise ValueError(f"{repeated.iloc[0]} is given twice; score one seed and options at a time")
     results["set"] = results["id"].str.partition("/")[0]
     results["task"] = pd.Categorical(results["task"], TASKS)
-    keys = ["set", "task", "length"]
-    cells = results.groupby(keys, observed=True)
-    table = pd.DataFrame([dict(zip(keys, key, strict=True)) | _line(cell) for key, cell in cells])
+
+    table = pd.DataFrame(
+        dict(zip(GROUP_KEYS, key, strict=True)) | _summarise(group)
+        for key, group in results.groupby(GROUP_KEYS, observed=True)
+    )
     if not table["rows"].any():
-        raise ValueError("there is nothing to measure: give the rows themselves beside their twins")
-    reach = {
-        name: {task: _reach(ladder) for task, ladder in lines.groupby("task", sort=False)}
-        for name, lines in table[table["rows"] > 0].groupby("set")
-    }
+        raise ValueError(
+            "there is nothing to measure: give the ordinary rows too, and not only those with "
+            'ask="other" or evidence="removed"'
+        )
+    reach: dict[str, dict[str, int | None]] = {}
+    for set_name, set_lines in table[table["rows"] > 0].groupby("set"):
+        tasks = set_lines.groupby("task", sort=False)
+        reach[set_name] = {task: _reach(lines) for task, lines in tasks}
     return Scores(table, reach, _report_rows(results[results["ask"] == "drawn"], str(model)))

@@ -1,120 +1,147 @@
-"""For the validator: checks that facts make a whole world, and answers for each person.
-
-A fact is (kind, subject, what is said of it), and its number is its place in the text.
-"""
+"""The validator's solver. It checks that facts make a whole world, and answers for each person."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from typing import NamedTuple
 
-from synthsets.cogito_text_world.language import NUMBERS
+from synthsets.cogito_text_world.language import NUMBERS, TRIPS_PER_PERSON
 from synthsets.validation import need
 
-Fact = tuple[str, str, str]
+
+class Fact(NamedTuple):
+    number: int  # its place among the facts of the text
+    relation: str
+    subject: str
+    object: str
 
 
-class Solved(NamedTuple):
+class Solution(NamedTuple):
     answers: dict[str, str]  # by person
-    evidence: dict[str, list[int]]
+    evidence: dict[str, list[Fact]]  # by person, the facts that the answer needs
     candidates: list[str]
 
 
-class Told:
-    def __init__(self, facts: list[Fact], steps: int, spot: str | None) -> None:
-        self.facts, self.steps, self.spot = facts, steps, spot
-        self.about: dict[str, list[int]] = defaultdict(list)
-        for number, (_, subject, _) in enumerate(facts):
-            self.about[subject].append(number)
-        self.people = [subject for subject in self.about if subject[0].isupper()]
+class World:
+    """A document's facts, indexed by their subjects."""
 
-    def said(self, subject: str, kinds: list[str], in_order: bool = True) -> dict[int, str]:
-        """By number, once the subject's facts are known to be of just these kinds."""
-        numbers = self.about.get(subject, [])
-        numbers = numbers if in_order else sorted(numbers, key=self.facts.__getitem__)
-        found = [self.facts[number][0] for number in numbers]
-        need(found == kinds, f"the facts about {subject} must be {kinds}, not {found}")
-        return {number: self.facts[number][2] for number in numbers}
+    def __init__(self, facts: list[Fact]) -> None:
+        self.facts = facts
+        self.by_subject: dict[str, list[Fact]] = defaultdict(list)
+        for fact in facts:
+            self.by_subject[fact.subject].append(fact)
+        # The only other subjects are kinds, which are in lower case.
+        self.people = [subject for subject in self.by_subject if subject[0].isupper()]
 
-    def values(self, *kinds: str) -> list[str]:
-        return sorted({said for kind, _, said in self.facts if kind in kinds})
+    def facts_about(
+        self, subject: str, relations: list[str], any_order: bool = False
+    ) -> list[Fact]:
+        """Return the subject's facts, and check that they have exactly these relations.
 
+        With `any_order`, the facts are first sorted by relation.
+        """
+        facts = self.by_subject.get(subject, [])
+        if any_order:
+            facts = sorted(facts, key=lambda fact: fact.relation)
+        actual = [fact.relation for fact in facts]
+        need(actual == relations, f"the facts about {subject} must be {relations}, not {actual}")
+        return facts
 
-def _last_said(told: Told, kinds: list[str]) -> Solved:
-    solved = Solved({}, {}, told.values(*kinds))
-    for person in told.people:
-        said = told.said(person, kinds)
-        need(len(set(said.values())) == len(said), "no one may live in a place twice")
-        solved.answers[person], solved.evidence[person] = said[max(said)], [max(said)]
-    count = max(len(told.people), len(kinds))
-    need(len(solved.candidates) == count, f"the facts must hold {count} different values")
-    return solved
+    def objects_of(self, *relations: str) -> list[str]:
+        return sorted({fact.object for fact in self.facts if fact.relation in relations})
 
 
-def _composed(told: Told) -> Solved:
-    facts = {name: [*told.said(name, ["home", "tutor"], False).items()] for name in told.people}
-    ring = [told.people[0]]
-    while (tutor := facts[ring[-1]][1][1]) in facts and tutor not in ring:
-        ring.append(tutor)
-    need(len(ring) == len(facts) and tutor == ring[0], "the tutors must form one ring")
-    solved = Solved({}, {}, told.values("home"))
-    for at, person in enumerate(ring):
-        *links, last = (ring * 2)[at : at + told.steps + 1]
-        number, solved.answers[person] = facts[last][0]
-        solved.evidence[person] = [number, *(facts[link][1][0] for link in links)]
-    return solved
+def _solve_by_last_fact(world: World, relations: list[str]) -> Solution:
+    solution = Solution({}, {}, world.objects_of(*relations))
+    for person in world.people:
+        facts = world.facts_about(person, relations)
+        need(len({fact.object for fact in facts}) == len(facts), "no one may live in a place twice")
+        solution.answers[person] = facts[-1].object
+        solution.evidence[person] = facts[-1:]
+    count = max(len(world.people), len(relations))
+    need(len(solution.candidates) == count, f"the facts must hold {count} different values")
+    return solution
 
 
-def _counted(told: Told) -> Solved:
-    spots, solved = {*told.values("trip"), told.spot}, Solved({}, {}, sorted(NUMBERS))
+def _solve_compose(world: World, steps: int) -> Solution:
+    home_fact = {}
+    tutor_fact = {}
+    for person in world.people:
+        facts = world.facts_about(person, ["home", "tutor"], any_order=True)
+        home_fact[person], tutor_fact[person] = facts
+
+    ring = []
+    person = world.people[0]
+    while person in tutor_fact and person not in ring:
+        ring.append(person)
+        person = tutor_fact[person].object
+    need(len(ring) == len(world.people) and person == ring[0], "the tutors must form one ring")
+
+    solution = Solution({}, {}, world.objects_of("home"))
+    for index, person in enumerate(ring):
+        *pupils, last_tutor = (ring + ring)[index : index + steps + 1]
+        solution.answers[person] = home_fact[last_tutor].object
+        solution.evidence[person] = [home_fact[last_tutor], *(tutor_fact[name] for name in pupils)]
+    return solution
+
+
+def _solve_count(world: World, spot: str | None) -> Solution:
+    spots = {*world.objects_of("trip"), spot}
     need(len(spots) == 2, "the trips and the question must share two spots")
-    for person in told.people:
-        trips = told.said(person, ["trip"] * 10)
-        solved.answers[person] = NUMBERS[[*trips.values()].count(told.spot or "")]
-        solved.evidence[person] = list(trips)
-    return solved
+    solution = Solution({}, {}, sorted(NUMBERS))
+    for person in world.people:
+        trips = world.facts_about(person, ["trip"] * TRIPS_PER_PERSON)
+        solution.answers[person] = NUMBERS[sum(trip.object == spot for trip in trips)]
+        solution.evidence[person] = trips
+    return solution
 
 
-def _deduced(told: Told) -> Solved:
-    solved, met = Solved({}, {}, told.values("trait")), []
-    for person in told.people:
-        subject, solved.evidence[person] = person, []
-        for kind in ("member", *["within"] * (told.steps - 1), "trait"):
-            met.append(subject.lower())
-            ((number, subject),) = told.said(subject, [kind]).items()
-            solved.evidence[person].append(number)
-        solved.answers[person] = subject
-    need(len(set(met)) == len(met) == len(told.facts), "each person must have a private chain")
-    return solved
+def _solve_deduce(world: World, steps: int) -> Solution:
+    solution = Solution({}, {}, world.objects_of("trait"))
+    relations = ["member"] + ["within"] * (steps - 1) + ["trait"]
+    visited = []
+    for person in world.people:
+        chain = []
+        subject = person
+        for relation in relations:
+            visited.append(subject.lower())
+            (fact,) = world.facts_about(subject, [relation])
+            chain.append(fact)
+            subject = fact.object
+        solution.answers[person] = chain[-1].object
+        solution.evidence[person] = chain
+    is_private = len(set(visited)) == len(visited) == len(world.facts)
+    need(is_private, "each person must have a private chain")
+    return solution
 
 
-SOLVERS: dict[str, Callable[[Told], Solved]] = {
-    "quote": lambda told: _last_said(told, ["motto"]),
-    **dict.fromkeys(
-        ("lookup", "keyed", "latest"),
-        lambda told: _last_said(told, ["home", *["move"] * told.steps]),
-    ),
-    "compose": _composed,
-    "count": _counted,
-    "deduce": _deduced,
-}
-
-
-def _originals(names: list[str]) -> int:
-    """How many families there are, where a name's kin differ from it in one syllable."""
+def _count_name_families(names: list[str]) -> int:
+    """Count the groups of names, where two names that differ in one syllable share a group."""
     families: list[set[str]] = []
     for name in names:
-        blanked = {f"{name[:at]}--{name[at + 2 :]}" for at in (0, 2, 4)}
-        kin = [family for family in families if family & blanked]
-        families = [*(family for family in families if family not in kin), blanked.union(*kin)]
+        # Two such names have one of these patterns in common.
+        family = {f"{name[:start]}--{name[start + 2 :]}" for start in (0, 2, 4)}
+        related = [other for other in families if other & family]
+        families = [other for other in families if other not in related]
+        families.append(family.union(*related))
     return len(families)
 
 
-def solve(task: str, facts: list[Fact], cast: int, steps: int, spot: str | None) -> Solved:
-    told = Told(facts, steps, spot)
-    need(len(told.people) == cast, f"the facts must be about {cast} people")
-    need(task == "deduce" or len(told.about) == cast, "every fact must be about a person")
-    solved = SOLVERS[task](told)
-    need(len(set(solved.answers.values())) == cast, "no two people may have the same answer")
+def solve(task: str, facts: list[Fact], cast: int, steps: int, spot: str | None) -> Solution:
+    """Answer the task's question for every person, or raise `ValueError` for a broken world."""
+    world = World(facts)
+    need(len(world.people) == cast, f"the facts must be about {cast} people")
+    need(task == "deduce" or len(world.by_subject) == cast, "every fact must be about a person")
+    if task == "quote":
+        solution = _solve_by_last_fact(world, ["motto"])
+    elif task == "compose":
+        solution = _solve_compose(world, steps)
+    elif task == "count":
+        solution = _solve_count(world, spot)
+    elif task == "deduce":
+        solution = _solve_deduce(world, steps)
+    else:
+        solution = _solve_by_last_fact(world, ["home"] + ["move"] * steps)
+    need(len(set(solution.answers.values())) == cast, "no two people may have the same answer")
     if task in ("keyed", "count"):
-        need(_originals(told.people) <= cast * 3 // 4, "a quarter of the cast must be look-alikes")
-    return solved
+        families = _count_name_families(world.people)
+        need(families <= cast * 3 // 4, "a quarter of the cast must be look-alikes")
+    return solution

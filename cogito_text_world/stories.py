@@ -1,9 +1,9 @@
-"""The option `stories`: filler from a user's text file, with the cast for its characters."""
+"""The option `stories`: filler from a user's text file, whose characters the cast replaces."""
 
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -17,151 +17,214 @@ from synthsets.cogito_text_world.config import checked_stories
 from synthsets.cogito_text_world.tokens import ENTRIES
 from synthsets.seeds import derive
 
-MOST_BYTES, MOST_WORDS, LONGEST_WORD, MARKS = 100 * 10**6, 8000, 32, ",;:!"
-ORDINARY = 10  # a word that is this many times commoner in lower case names no one
+MAX_FILE_BYTES = 100 * 10**6
+MAX_WORDS = 8000
+MAX_WORD_LENGTH = 32
+EXTRA_MARKS = ",;:!"
+# A capitalised word is not a name if it is over this many times commoner in lower case.
+MAX_LOWER_CASE_RATIO = 10
+TEST_STORY_ONE_IN = 10
 
 _QUOTES = re.compile(r"[\"“”„«»\u2039\u203a]|(?<![^\W\d_])'|'(?![^\W\d_])")
 _APOSTROPHES = str.maketrans("\u2018\u2019", "''")
-# A word takes the space before it, and an ending such as 's does not.
+# `[^\W\d_]` is any letter. A word includes the space before it, and an ending such as 's does not.
 _TOKEN = re.compile(r" ?[^\W\d_]+|'[^\W\d_]+|\S")
 _SENTENCE = re.compile(r"[^.?!]+[.?!]*")
-_AFTER_A_WORD = re.compile(r"(?<=[^\W\d_]) [^\W\d_a-z][^\W\d_]*")
+_CAPITALISED_AFTER_A_WORD = re.compile(r"(?<=[^\W\d_]) [^\W\d_a-z][^\W\d_]*")
 _SYLLABLE = f"(?:{'|'.join(lang.SYLLABLES)})"
-_INVENTED = re.compile(f" {_SYLLABLE}{{2}}(?:{_SYLLABLE}|{'|'.join(lang.ENDINGS)})")
+_INVENTED_WORD = re.compile(f" {_SYLLABLE}{{2}}(?:{_SYLLABLE}|{'|'.join(lang.ENDINGS)})")
+_ANY_WORDS = dict.fromkeys("NMKJPSA", r"\S+") | {"W": r"\S+(?: \S+){3}"}
 _ANY_FACT = re.compile(
-    "|".join(
-        lang.filled(re.escape(form), dict.fromkeys("NMKJPSA", r"\S+") | {"W": r"\S+(?: \S+){3}"})
-        for forms in lang.FORMS.values()
-        for form in forms
-    )
+    "|".join(lang.fill_template(re.escape(text), _ANY_WORDS) for text in lang.all_templates())
 )
-_VALUES = {f" {word}" for word in (*lang.SPOTS, *lang.ADJECTIVES)}
+_SPOTS_AND_ADJECTIVES = {f" {word}" for word in (*lang.SPOTS, *lang.ADJECTIVES)}
+
+Sentence = list[int]
+Story = list[Sentence]
 
 
 class Stories(NamedTuple):
-    tokens: Array  # a story's k-th character is -1 - k
-    sentence_starts: Array
-    sentence_sizes: Array  # where a character takes three tokens
-    story_starts: Array  # among the sentences
+    """Stories as the flat arrays that the kernel reads."""
 
-    @classmethod
-    def of(cls, stories: list[list[list[int]]]) -> "Stories":
-        sentences = list(chain.from_iterable(stories))
-        return cls(
-            np.fromiter(chain.from_iterable(sentences), np.int32),
-            np.cumsum([0, *map(len, sentences)]),
-            np.array([len(each) + 2 * sum(t < 0 for t in each) for each in sentences], np.int64),
-            np.cumsum([0, *map(len, stories)]),
-        )
+    tokens: Array  # A story's character number k is stored as ~k, which is negative.
+    sentence_starts: Array  # indices into `tokens`
+    sentence_sizes: Array  # in tokens, once names replace the characters
+    story_starts: Array  # indices into the sentences
 
 
-class Library(NamedTuple):
-    entries: tuple[str, ...]
+def _size_with_names(sentence: Sentence) -> int:
+    return sum(lang.SYLLABLES_PER_NAME if token < 0 else 1 for token in sentence)
+
+
+def _flatten(stories: list[Story]) -> Stories:
+    sentences = list(chain.from_iterable(stories))
+    return Stories(
+        tokens=np.fromiter(chain.from_iterable(sentences), np.int32),
+        sentence_starts=np.cumsum([0, *map(len, sentences)]),
+        sentence_sizes=np.array(list(map(_size_with_names, sentences)), np.int64),
+        story_starts=np.cumsum([0, *map(len, stories)]),
+    )
+
+
+class StoryFile(NamedTuple):
+    """A parsed file of stories. One that is known only from a manifest has just its vocabulary."""
+
+    entries: tuple[str, ...]  # the whole vocabulary, with the file's words last
     digest: str | None
-    sides: tuple[Stories, Stories] | None  # for training and for exams; None if only recorded
+    train_stories: Stories | None = None
+    test_stories: Stories | None = None
 
-    @property
-    def record(self) -> dict[str, str] | None:
-        """Enough to validate rows by, with no path."""
-        words = "|".join(self.entries[len(ENTRIES) :])
-        return {"digest": self.digest, "words": words} if self.digest else None
+    def manifest_record(self) -> dict[str, str] | None:
+        """Return what is needed to validate rows, without the file or its path."""
+        if not self.digest:
+            return None
+        return {"digest": self.digest, "words": "|".join(self.entries[len(ENTRIES) :])}
 
 
-def _texts(path: Path) -> list[str]:
-    """Each story on one line, which starts with a space."""
+_NO_STORIES = StoryFile(ENTRIES, None, _flatten([]), _flatten([]))
+
+
+def _read_texts(path: Path) -> list[str]:
+    """Return each story as one line, which starts with a space and has no quotation marks."""
     try:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
-        raise ValueError(f"the stories in {path} are not UTF-8; save them so ({error})") from None
+        raise ValueError(
+            f"the stories in {path} are not UTF-8; save them as UTF-8 ({error})"
+        ) from None
     if "\0" in text:
         raise ValueError(
             f"the stories in {path} hold NUL bytes, as UTF-16 does; save them as UTF-8"
         )
-    text = _QUOTES.sub("", unicodedata.normalize("NFC", text).translate(_APOSTROPHES))
-    stories = [" ".join(["", *story.split()]) for story in re.split(r"\n\s*\n", text)]
-    if not any(stories):
+    text = unicodedata.normalize("NFC", text).translate(_APOSTROPHES)
+    paragraphs = re.split(r"\n\s*\n", _QUOTES.sub("", text))
+    texts = [" " + " ".join(paragraph.split()) for paragraph in paragraphs if paragraph.strip()]
+    if not texts:
         raise ValueError(f"the file of stories {path} is empty")
-    return list(filter(None, stories))
+    return texts
 
 
-def _sentences(story: str, ids: dict[str, int], characters: set[str]) -> Iterable[list[int]]:
-    roles: dict[str, int] = {}
-    for sentence in _SENTENCE.findall(story):
-        tokens = _TOKEN.findall(sentence)
-        named = characters.intersection(tokens)
-        spoils = named and (_VALUES.intersection(tokens) or lang.SUBJECTS.search(sentence))
-        whole = sentence[-1] in ".?!" and tokens[0].startswith(" ")
-        known = all(token in ids or token in named for token in tokens)
-        if whole and known and not spoils and not _ANY_FACT.fullmatch("".join(tokens)[1:]):
-            yield [
-                roles.setdefault(token, ~len(roles)) if token in named else ids[token]
-                for token in tokens
-            ]
-
-
-@lru_cache(maxsize=4)
-def _read(path: Path, *edited: int) -> Library:
-    texts, counts = _texts(path), Counter[str]()
-    following = Counter(word for text in texts for word in _AFTER_A_WORD.findall(text))
-    for text in texts:
-        counts.update(_TOKEN.findall(text))
-    # One title or quotation must not make a character of every "The".
-    characters = {
+def _find_characters(texts: list[str], counts: Counter[str]) -> set[str]:
+    """Return the words that are names: those that are capitalised in the middle of a sentence."""
+    mid_sentence = Counter(
+        word for text in texts for word in _CAPITALISED_AFTER_A_WORD.findall(text)
+    )
+    # The ratio stops one title or quotation from making a character of every "The".
+    return {
         word
-        for word, count in following.items()
-        if word[1].isupper() and word != " I" and counts[word.lower()] <= ORDINARY * count
+        for word, count in mid_sentence.items()
+        if word[1].isupper()
+        and word != " I"
+        and counts[word.lower()] <= MAX_LOWER_CASE_RATIO * count
     }
+
+
+def _extend_vocabulary(counts: Counter[str], characters: set[str]) -> tuple[str, ...]:
+    """Return the usual entries, and then the extra marks and the file's commonest words."""
     words = [
         word
         for word in sorted(counts, key=lambda word: (-counts[word], word))
-        if word[0] in " '" and len(word) <= LONGEST_WORD and word not in characters
-        if not _INVENTED.fullmatch(word.lower())
+        if word[0] in " '"
+        and len(word) <= MAX_WORD_LENGTH
+        and word not in characters
+        and not _INVENTED_WORD.fullmatch(word.lower())
     ]
-    entries = tuple(dict.fromkeys([*ENTRIES, *MARKS, *words[:MOST_WORDS]]))
-    # Without the pieces of names, which a stray word could otherwise complete.
-    ids = {entry: at for at, entry in enumerate(entries) if entry[0] in " '.?" + MARKS}
-    sides: tuple[list[list[list[int]]], ...] = [], []
+    return tuple(dict.fromkeys([*ENTRIES, *EXTRA_MARKS, *words[:MAX_WORDS]]))
+
+
+def _usable_sentences(text: str, ids: dict[str, int], characters: set[str]) -> Iterator[Sentence]:
+    """Encode a story's sentences, and leave out those that are broken or could read as facts."""
+    code_of_character: dict[str, int] = {}
+    for sentence in _SENTENCE.findall(text):
+        tokens = _TOKEN.findall(sentence)
+        names = characters.intersection(tokens)
+        is_whole = sentence[-1] in ".?!" and tokens[0].startswith(" ")
+        is_in_vocabulary = all(token in ids or token in names for token in tokens)
+        if not is_whole or not is_in_vocabulary:
+            continue
+        if names and (_SPOTS_AND_ADJECTIVES.intersection(tokens) or lang.SUBJECTS.search(sentence)):
+            continue
+        if _ANY_FACT.fullmatch("".join(tokens)[1:]):
+            continue
+        yield [
+            code_of_character.setdefault(token, ~len(code_of_character))
+            if token in names
+            else ids[token]
+            for token in tokens
+        ]
+
+
+@lru_cache(maxsize=4)
+def _parse_file(path: Path, file_version: tuple[int, ...]) -> StoryFile:
+    """Parse the file. `file_version` is only a key, so that an edited file is parsed again."""
+    texts = _read_texts(path)
+    counts = Counter[str]()
     for text in texts:
-        if sentences := list(_sentences(text, ids, characters)):
-            sides[derive("story", text) % 10 == 0].append(sentences)
-    if not any(sides):
+        counts.update(_TOKEN.findall(text))
+    characters = _find_characters(texts, counts)
+    entries = _extend_vocabulary(counts, characters)
+    # Leave out the inner syllables of names, or a stray word could complete a name.
+    ids = {entry: token for token, entry in enumerate(entries) if entry[0] in " '.?" + EXTRA_MARKS}
+
+    train_stories = []
+    test_stories = []
+    for text in texts:
+        story = list(_usable_sentences(text, ids, characters))
+        if not story:
+            continue
+        if derive("story", text) % TEST_STORY_ONE_IN == 0:
+            test_stories.append(story)
+        else:
+            train_stories.append(story)
+    usable = len(train_stories) + len(test_stories)
+    if not usable:
         raise ValueError(
             f"{path} has no usable story: a sentence must end in . ? or !, hold only words and the "
-            f"marks {MARKS}, and not read as a fact"
+            f"marks {EXTRA_MARKS}, and not read as a fact"
         )
-    if not all(sides):
+    if not train_stories or not test_stories:
+        left_out = "the test sets, which take one in ten" if train_stories else "training"
         raise ValueError(
-            f"{path} has {sum(map(len, sides)):,} usable stories, and none falls to "
-            f"{'the exams, which take one in ten' if sides[0] else 'training'}; add more, with a "
-            "blank line between each two"
+            f"{path} has {usable:,} usable stories, and none of them goes to {left_out}; add more, "
+            "with a blank line between each two"
         )
-    return Library(entries, f"{derive(*texts):032x}", (Stories.of(sides[0]), Stories.of(sides[1])))
+    digest = f"{derive(*texts):032x}"
+    return StoryFile(entries, digest, _flatten(train_stories), _flatten(test_stories))
 
 
-_NONE = Library(ENTRIES, None, (Stories.of([]), Stories.of([])))
-
-
-def library_of(stories: str | dict[str, str] | None) -> Library:
-    """For an option that `checked_stories` has returned."""
+def load_story_file(stories: str | dict[str, str] | None) -> StoryFile:
+    """Load the stories for a value that `checked_stories` returned."""
     if stories is None:
-        return _NONE
+        return _NO_STORIES
     if isinstance(stories, dict):
-        return Library((*ENTRIES, *stories["words"].split("|")), stories["digest"], None)
+        return StoryFile((*ENTRIES, *stories["words"].split("|")), stories["digest"])
     path = Path(stories)
     if not path.is_file():
         raise ValueError(f"stories must be a text file, and there is none at {path}")
     status = path.stat()
-    if status.st_size > MOST_BYTES:
+    if status.st_size > MAX_FILE_BYTES:
         raise ValueError(
-            f"{path} has {status.st_size:,} bytes of stories, past the limit of {MOST_BYTES:,}"
+            f"{path} has {status.st_size:,} bytes of stories, past the limit of {MAX_FILE_BYTES:,}"
         )
-    return _read(path, status.st_mtime_ns, status.st_ctime_ns, status.st_size)
+    return _parse_file(path, (status.st_mtime_ns, status.st_ctime_ns, status.st_size))
 
 
 def vocabulary(stories: Any = None) -> list[str]:
-    """The entries by id, each with any space before it. 0 is padding, and 1 is BOS.
+    """List the text of every token, by its id.
 
-    Joining a row's entries after BOS gives a space and its `text`. `stories` is the option's path,
-    whose words come after the usual ones.
+    Args:
+        stories: The path that you give as the option `stories`, if any. That file's words follow
+            the usual entries.
+
+    Returns:
+        The entries, each with any space before it. Id 0 is padding, and id 1 is BOS. Joining a
+            row's entries after BOS gives a space and then its `text`.
+
+    Examples:
+        >>> from synthsets.cogito_text_world import vocabulary
+        >>> entries = vocabulary()
+        >>> row = synthsets.view("cogito_text_world", "id-seq256-lookup", "test")[0]
+        >>> "".join(entries[token] for token in row["input_ids"][1:]) == " " + row["text"]
+        True
     """
-    return list(library_of(checked_stories(stories)).entries)
+    return list(load_story_file(checked_stories(stories)).entries)

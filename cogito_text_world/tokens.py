@@ -1,4 +1,4 @@
-"""The closed vocabulary, and the language as the tables of ids that kernels read."""
+"""The closed vocabulary, and the language as the tables of token ids that the kernels read."""
 
 import re
 from functools import cache
@@ -11,89 +11,123 @@ from synthsets.arrays import Array
 from synthsets.cogito_text_world import language as lang
 from synthsets.cogito_text_world.filler_words import GRAMMAR
 
-PAD, BOS = 0, 1
-FIRST, SECOND = -1, -2  # in a template: what a sentence is about, and what it says of that
-MOST_STEPS, FORMS_OF_A_KIND = 16, 5
-PHRASE_WIDTH = 8  # so that any phrase is copied at one stroke
-SLOT_STARTS = tuple(accumulate(map(len, GRAMMAR), initial=0))  # among the phrases
+PAD = 0
+BOS = 1
+# In an encoded template, these stand for the two placeholders.
+SUBJECT = -1
+OBJECT = -2
+MAX_STEPS = 16
+ENTITY_WIDTH = 4  # the most tokens that a person, a town, a motto or any other entity takes
+PHRASE_WIDTH = 8  # A row of eight int32 ids can be copied with one instruction.
+# Where each slot of the filler's grammar starts in `Tables.filler_phrases`, and where all end.
+SLOT_STARTS = tuple(accumulate(map(len, GRAMMAR), initial=0))
 
 
-def entries_of(text: str) -> list[str]:
-    """A word brings the space before it."""
+def tokenize(text: str) -> list[str]:
+    """Split text into words and marks. A word includes the space before it."""
     return [part if part in ".?" else f" {part}" for part in re.findall(r"\w+|[.?]", text)]
 
 
-def _listed() -> list[str]:
-    asked = (text for task in lang.TASKS for text in lang.asking(task, 1, 1))
-    texts = [*asked, *(text for texts in (*lang.FORMS.values(), *GRAMMAR) for text in texts)]
+def _list_entries() -> list[str]:
+    texts = lang.all_templates()
+    for task in lang.TASKS:
+        texts += lang.question_and_prefix(task, template_number=1, steps=1)
+    for phrases in GRAMMAR:
+        texts += phrases
     texts += [*lang.MOTTO_WORDS, *lang.SPOTS, *lang.ADJECTIVES, *lang.NUMBERS]
     texts += [*lang.SYLLABLES, *map(str.capitalize, lang.SYLLABLES)]
-    words = {entry for text in texts for entry in entries_of(text)} - {*entries_of("N M K J P W S")}
-    marks = (lang.QUESTION_MARK, lang.ANSWER_MARK)
-    # In order, so that candidates sort by their first ids as they do as strings.
-    return ["<pad>", "<bos>", *sorted({*words, *lang.SYLLABLES, *lang.ENDINGS, *marks})]
+    entries = set(tokenize(" ".join(texts)))
+    entries -= set(tokenize("N M K J P W S"))  # The placeholder A is also a word, so it stays.
+    # These continue a word or start a line, so they have no space before them.
+    entries |= {*lang.SYLLABLES, *lang.ENDINGS, lang.QUESTION_MARK, lang.ANSWER_MARK}
+    # With sorted entries, candidates sort by their first ids as they do as strings.
+    return ["<pad>", "<bos>", *sorted(entries)]
 
 
-ENTRIES = tuple(_listed())
-IDS = {entry: number for number, entry in enumerate(ENTRIES)}
+ENTRIES = tuple(_list_entries())
+IDS = {entry: token for token, entry in enumerate(ENTRIES)}
 
 
-def _template(text: str, slots: str = "") -> list[int]:
-    marks = dict(zip(entries_of(" ".join(slots)), (FIRST, SECOND), strict=False))
-    return [marks.get(entry) or IDS[entry] for entry in entries_of(text)]
+def _encode(text: str) -> list[int]:
+    return [IDS[entry] for entry in tokenize(text)]
 
 
-def _table(rows: list[list[int]], width: int = 0) -> Array:
-    """Each row ends at its first 0."""
-    table = np.zeros((len(rows), width or max(map(len, rows)) + 1), np.int32)
-    for line, row in zip(table, rows, strict=True):
-        line[: len(row)] = row
+def _encode_template(template: str, subject: str, object_: str) -> list[int]:
+    """Encode a template, given the letters of its subject's and its object's placeholders."""
+    ids = IDS | {f" {subject}": SUBJECT, f" {object_}": OBJECT}
+    return [ids[entry] for entry in tokenize(template)]
+
+
+def _padded_table(rows: list[list[int]], width: int | None = None) -> Array:
+    """Pad rows of ids with zeros. By default even the longest row ends with one."""
+    if width is None:
+        width = max(map(len, rows)) + 1
+    table = np.zeros((len(rows), width), np.int32)
+    for index, row in enumerate(rows):
+        table[index, : len(row)] = row
     return table
 
 
-def _phrases(rows: list[list[int]]) -> Array:
-    """Each with its length in the last place."""
-    table = _table(rows, PHRASE_WIDTH - 1)
+def _phrase_table(phrases: list[list[int]]) -> Array:
+    """Pad phrases to `PHRASE_WIDTH`, with each one's length in the last column."""
+    table = _padded_table(phrases, PHRASE_WIDTH - 1)
     return np.column_stack([table, np.count_nonzero(table, axis=1)]).astype(np.int32)
 
 
-def _around_things(template: list[int]) -> list[list[int]]:
-    first, second = sorted(map(template.index, (FIRST, SECOND)))
+def _split_at_placeholders(template: list[int]) -> list[list[int]]:
+    first, second = sorted([template.index(SUBJECT), template.index(OBJECT)])
     return [template[:first], template[first + 1 : second], template[second + 1 :]]
 
 
-class Tables(NamedTuple):
-    words: Array  # a row for each list, in the order of the constants below
-    facts: Array  # for each kind's forms in turn, the phrases before, between and after its things
-    turned: Array  # for each of those forms, whether SECOND comes first
-    questions: Array  # (tasks, steps, tokens), from the question's mark to the answer's
-    phrases: Array  # the grammar's slots, end to end
-
-
+# The rows of `Tables.word_lists`. A capital starts a name or a town, an initial starts a kind, and
+# the plain syllables continue any of them.
 CAPITALS, INITIALS, SYLLABLES, ENDINGS, MOTTO_WORDS, SPOTS, ADJECTIVES, NUMBERS = range(8)
+
+
+class Tables(NamedTuple):
+    word_lists: Array
+    # Three rows for each template: the phrases before, between and after its two placeholders.
+    fact_phrases: Array
+    object_first: Array  # for each template, 1 if its object comes before its subject
+    questions: Array  # (tasks, steps, tokens), from QUESTION_MARK to ANSWER_MARK
+    filler_phrases: Array  # the phrases of the grammar's slots, one slot after another
+
+
+def _word_lists() -> Array:
+    entry_lists = [
+        [f" {syllable.capitalize()}" for syllable in lang.SYLLABLES],
+        [f" {syllable}" for syllable in lang.SYLLABLES],
+        list(lang.SYLLABLES),
+        list(lang.ENDINGS),
+    ]
+    for words in (lang.MOTTO_WORDS, lang.SPOTS, lang.ADJECTIVES, lang.NUMBERS):
+        entry_lists.append([f" {word}" for word in words])
+    return _padded_table([[IDS[entry] for entry in entries] for entries in entry_lists])
+
+
+def _questions() -> Array:
+    questions = []
+    for task in lang.TASKS:
+        for steps in range(MAX_STEPS + 1):
+            question, _ = lang.question_and_prefix(task, template_number=1, steps=steps)
+            ids = _encode_template(question, "N", "S")
+            questions.append([IDS[lang.QUESTION_MARK], *ids, IDS[lang.ANSWER_MARK]])
+    return _padded_table(questions).reshape(len(lang.TASKS), MAX_STEPS + 1, -1)
 
 
 @cache
 def tables() -> Tables:
-    spaced = (lang.MOTTO_WORDS, lang.SPOTS, lang.ADJECTIVES, lang.NUMBERS)
-    lists = [
-        [f" {syllable.capitalize()}" for syllable in lang.SYLLABLES],
-        [f" {syllable}" for syllable in lang.SYLLABLES],
-        lang.SYLLABLES,
-        lang.ENDINGS,
-        *([f" {word}" for word in words] for words in spaced),
+    facts = [
+        _encode_template(template, *lang.PLACEHOLDERS[relation])
+        for relation, templates in lang.TEMPLATES.items()
+        for template in templates
     ]
-    facts = [_template(form, lang.SLOTS[kind]) for kind in lang.FORMS for form in lang.FORMS[kind]]
-    opening, closing = IDS[lang.QUESTION_MARK], IDS[lang.ANSWER_MARK]
-    questions = [
-        [opening, *_template(lang.asking(task, 1, steps)[0], "NS"), closing]
-        for task in lang.TASKS
-        for steps in range(MOST_STEPS + 1)
-    ]
+    fact_phrases = [phrase for fact in facts for phrase in _split_at_placeholders(fact)]
+    object_first = [fact.index(OBJECT) < fact.index(SUBJECT) for fact in facts]
     return Tables(
-        _table([[IDS[entry] for entry in entries] for entries in lists]),
-        _phrases([phrase for fact in facts for phrase in _around_things(fact)]),
-        np.array([fact.index(SECOND) < fact.index(FIRST) for fact in facts], np.int64),
-        _table(questions).reshape(len(lang.TASKS), MOST_STEPS + 1, -1),
-        _phrases([_template(text) for slot in GRAMMAR for text in slot]),
+        word_lists=_word_lists(),
+        fact_phrases=_phrase_table(fact_phrases),
+        object_first=np.array(object_first, np.int64),
+        questions=_questions(),
+        filler_phrases=_phrase_table([_encode(phrase) for slot in GRAMMAR for phrase in slot]),
     )

@@ -1,8 +1,8 @@
-"""Parses a row's text by the forms, solves it, and checks every other column against that."""
+"""Parses a row's text with the templates, solves it, and checks the other columns against that."""
 
 import re
+from collections.abc import Iterable
 from functools import cache, lru_cache, partial
-from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
@@ -18,158 +18,246 @@ from synthsets.rng.splitmix import GOLDEN, mixed
 from synthsets.validation import check_each_row, need, require, require_equal, require_shape
 
 
-def _any(words: tuple[str, ...]) -> str:
-    return f"(?:{'|'.join(words)})"
+def _any_of(patterns: Iterable[str]) -> str:
+    return f"(?:{'|'.join(patterns)})"
 
 
-_INNER, _MOTTO_WORD = _any(lang.SYLLABLES), _any(lang.MOTTO_WORDS)
-_OPENING = _any(tuple(map(str.capitalize, lang.SYLLABLES))) + _INNER
-WORDS = {
-    **dict.fromkeys("NM", _OPENING + _INNER),
-    **dict.fromkeys("KJ", _INNER * 3),
-    "P": _OPENING + _any(lang.ENDINGS),
-    "W": " ".join([_MOTTO_WORD] * 4),
-    "S": _any(lang.SPOTS),
-    "A": _any(lang.ADJECTIVES),
+_SYLLABLE = _any_of(lang.SYLLABLES)
+_CAPITAL = _any_of(syllable.capitalize() for syllable in lang.SYLLABLES)
+NAME = _CAPITAL + _SYLLABLE + _SYLLABLE
+KIND = _SYLLABLE * lang.SYLLABLES_PER_NAME
+TOWN = _CAPITAL + _SYLLABLE + _any_of(lang.ENDINGS)
+MOTTO = " ".join([_any_of(lang.MOTTO_WORDS)] * lang.WORDS_PER_MOTTO)
+SPOT = _any_of(lang.SPOTS)
+ADJECTIVE = _any_of(lang.ADJECTIVES)
+
+# What each placeholder may hold.
+EXACT_PATTERNS = {
+    "N": NAME,
+    "M": NAME,
+    "K": KIND,
+    "J": KIND,
+    "P": TOWN,
+    "W": MOTTO,
+    "S": SPOT,
+    "A": ADJECTIVE,
 }
-# By their shape alone, which is enough to find facts by, and far quicker.
-SHAPES = WORDS | dict.fromkeys("NM", "[A-Z][a-z]{5}") | dict.fromkeys("KJ", "[a-z]{6}")
-SHAPES |= {"P": "[A-Z][a-z]{6,}", "W": "[a-z]+(?: [a-z]+){3}"}
-ANY_FACT = _any(tuple(lang.filled(f[:-1], SHAPES) for forms in lang.FORMS.values() for f in forms))
-ANSWERS = {"quote": WORDS["W"], "count": _any(lang.NUMBERS), "deduce": WORDS["A"]}
-DETAILS = [
-    *("id", "task", "world", "cast", "steps", "form", "answer_start", "question", "prefix"),
-    *("answer", "candidates", "candidate_ids", "floor", "depth"),
+# These look only at a word's shape. That is enough to find the facts, and far quicker.
+LOOSE_PATTERNS = EXACT_PATTERNS | {
+    "N": "[A-Z][a-z]{5}",
+    "M": "[A-Z][a-z]{5}",
+    "K": "[a-z]{6}",
+    "J": "[a-z]{6}",
+    "P": "[A-Z][a-z]{6,}",
+    "W": "[a-z]+(?: [a-z]+){3}",
+}
+# Any fact, without its full stop.
+ANY_FACT = _any_of(lang.fill_template(text[:-1], LOOSE_PATTERNS) for text in lang.all_templates())
+# The answer of any other task is a town.
+ANSWER_PATTERNS = {"quote": MOTTO, "count": _any_of(lang.NUMBERS), "deduce": ADJECTIVE}
+NAME_BITS = 20  # enough for the number of any name
+
+# The columns that `_check_row` reads, one row at a time.
+ROW_COLUMNS = [
+    "id",
+    "task",
+    "world",
+    "cast",
+    "steps",
+    "form",
+    "question",
+    "prefix",
+    "answer",
+    "candidates",
+    "candidate_ids",
+    "floor",
+    "depth",
 ]
 
 
 @cache
-def _pattern(form: str) -> re.Pattern[str]:
-    named = {slot: f"(?P<{slot}>{words})" for slot, words in WORDS.items()}
-    return re.compile(lang.filled(re.escape(form), named))
+def _compile_template(template: str) -> re.Pattern[str]:
+    groups = {letter: f"(?P<{letter}>{pattern})" for letter, pattern in EXACT_PATTERNS.items()}
+    return re.compile(lang.fill_template(re.escape(template), groups))
 
 
-def _parsed(sentence: str, form: int) -> Fact:
-    for kind, slots in lang.SLOTS.items():
-        if match := _pattern(lang.FORMS[kind][form - 1]).fullmatch(f"{sentence}."):
-            return kind, match[slots[0]], match[slots[1]]
-    raise ValueError(f"every fact must have the form {form}, unlike {sentence!r}")
+def _parse_fact(number: int, sentence: str, template_number: int) -> Fact:
+    for relation, (subject, object_) in lang.PLACEHOLDERS.items():
+        pattern = _compile_template(lang.TEMPLATES[relation][template_number - 1])
+        if match := pattern.fullmatch(f"{sentence}."):
+            return Fact(number, relation, match[subject], match[object_])
+    raise ValueError(f"every fact must use template {template_number}, unlike {sentence!r}")
+
+
+def _first_token(candidate: str) -> int:
+    is_town = candidate[0].isupper()
+    return IDS[f" {candidate[:2] if is_town else candidate.split()[0]}"]
 
 
 def _check_candidates(row: Row) -> None:
-    candidates, task = row["candidates"], row["task"]
-    count = {"count": 11, "latest": max(row["cast"], row["steps"] + 1)}.get(task, row["cast"])
+    candidates = row["candidates"]
+    task = row["task"]
+    if task == "count":
+        count = len(lang.NUMBERS)
+    elif task == "latest":
+        count = max(row["cast"], row["steps"] + 1)
+    else:
+        count = row["cast"]
     need(len(candidates) == count and row["answer"] in candidates, f"candidates must be {count}")
-    shape = re.compile(ANSWERS.get(task, WORDS["P"]))
-    for each in candidates:
-        need(shape.fullmatch(each), f"no candidate of {task} can be {each!r}")
-        need(len(set(each.split())) == len(each.split()), "a motto's words must differ")
-    firsts = [IDS[f" {each[:2] if each[0].isupper() else each.split()[0]}"] for each in candidates]
-    need(row["candidate_ids"] == firsts, "candidate_ids must be the candidates' first tokens")
-    need(
-        firsts == sorted(set(firsts)), "candidates must be sorted, and differ in their first token"
-    )
+    pattern = re.compile(ANSWER_PATTERNS.get(task, TOWN))
+    for candidate in candidates:
+        need(pattern.fullmatch(candidate), f"no candidate of {task} can be {candidate!r}")
+        words = candidate.split()
+        need(len(set(words)) == len(words), "a motto's words must differ")
+    first_tokens = [_first_token(candidate) for candidate in candidates]
+    need(row["candidate_ids"] == first_tokens, "candidate_ids must be the candidates' first tokens")
+    is_increasing = first_tokens == sorted(set(first_tokens))
+    need(is_increasing, "candidates must be sorted, and differ in their first token")
+
+
+def _check_settings(config: CogitoTextWorldConfig, row: Row) -> None:
+    """Check the columns that say which row this is, and how hard it is."""
+    shape = config.shape
+    task = row["task"]
+    need(task in shape.difficulties, f"task must be one of {', '.join(shape.difficulties)}")
+    ids = [
+        f"{shape.set_name}/seq{shape.length}/{task}/{split}/{row['world']}"
+        for split in config.listed_splits
+    ]
+    need(row["world"] >= 0 and row["id"] in ids, f"id must be as {ids[0]}")
+    for name, (low, high) in shape.difficulties[task]._asdict().items():
+        need(low <= row[name] <= high, f"{name} must be from {low} to {high}")
+    numbers = shape.template_numbers
+    need(row["form"] in numbers, f"form must be from {numbers[0]} to {numbers[-1]}")
+    need(row["floor"] == 1 / row["cast"], "floor must be 1 / cast")
+    need(0 <= row["depth"] < 1, "depth must be from 0 to 1")
 
 
 def _check_row(config: CogitoTextWorldConfig, row: Row) -> None:
-    shape, (task, cast, steps, form) = (
-        config.shape,
-        itemgetter("task", "cast", "steps", "form")(row),
-    )
-    need(task in shape.dials, f"task must be one of {', '.join(shape.dials)}")
-    opening, world = f"{shape.set}/seq{shape.length}/{task}", row["world"]
-    ids = [f"{opening}/{split}/{world}" for split in config.listed_splits]
-    need(world >= 0 and row["id"] in ids, f"id must be as {ids[0]}")
-    for name, (low, high) in shape.dials[task]._asdict().items():
-        need(low <= row[name] <= high, f"{name} must be from {low} to {high}")
-    need(form in shape.forms, f"form must be from {shape.forms[0]} to {shape.forms[-1]}")
-    need(row["floor"] == 1 / cast and 0 <= row["depth"] < 1, "floor or depth is out of place")
-    question, prefix = lang.asking(task, form, steps)
-    if not (asked := _pattern(question).fullmatch(row["question"])):
+    """Check one row, to which `check_rows` has added `facts` and `people_named`."""
+    _check_settings(config, row)
+    question, prefix = lang.question_and_prefix(row["task"], row["form"], row["steps"])
+    match = _compile_template(question).fullmatch(row["question"])
+    if not match:
         raise ValueError(f"question must be as {question!r}")
-    need(row["prefix"] == lang.filled(prefix, asked.groupdict()), f"prefix must be as {prefix!r}")
+    question_words = match.groupdict()
+    expected_prefix = lang.fill_template(prefix, question_words)
+    need(row["prefix"] == expected_prefix, f"prefix must be as {prefix!r}")
     _check_candidates(row)
-    need(row["names"] <= cast, "the text may name no one but its cast")
+    need(row["people_named"] <= row["cast"], "the text may name no one but its cast")
     if config.evidence == "removed":
         need(not row["facts"], "with the evidence removed, the text must hold no fact")
         return
-    facts = [_parsed(sentence, form) for sentence in row["facts"]]
-    solved = solve(task, facts, cast, steps, asked.groupdict().get("S"))
-    need(solved.answers.get(asked["N"]) == row["answer"], "answer must be what the facts say")
-    need(solved.candidates == row["candidates"], "candidates must be those in the facts")
-    earliest = min(solved.evidence[asked["N"]])
-    within = earliest / len(facts) <= row["depth"] <= (earliest + 1) / len(facts)
-    need(within, "depth must be the position of the earliest evidence")
+
+    facts = [_parse_fact(number, text, row["form"]) for number, text in enumerate(row["facts"])]
+    solution = solve(row["task"], facts, row["cast"], row["steps"], question_words.get("S"))
+    person = question_words["N"]
+    need(solution.answers.get(person) == row["answer"], "answer must be what the facts say")
+    need(solution.candidates == row["candidates"], "candidates must be those in the facts")
+    earliest = min(fact.number for fact in solution.evidence[person])
+    is_in_its_share = earliest / len(facts) <= row["depth"] <= (earliest + 1) / len(facts)
+    need(is_in_its_share, "depth must be the position of the earliest evidence")
 
 
 @lru_cache(maxsize=4)
-def _spellings(entries: tuple[str, ...]) -> tuple[pa.Array, Array]:
-    """The entries, and for each the syllable that it is, or -1."""
-    numbers = {syllable: number for number, syllable in enumerate(lang.SYLLABLES)}
-    return pa.array(entries), np.array([numbers.get(each.strip().lower(), -1) for each in entries])
+def _vocabulary_tables(entries: tuple[str, ...]) -> tuple[pa.Array, Array]:
+    """Return each token's text, and the index of the syllable that it spells (or -1)."""
+    index_of_syllable = {syllable: index for index, syllable in enumerate(lang.SYLLABLES)}
+    syllables = [index_of_syllable.get(entry.strip().lower(), -1) for entry in entries]
+    return pa.array(entries), np.array(syllables)
 
 
-def _count_names(ids: Array, syllables: Array, reserved: bool) -> Array:
-    """How many people each row names. Each of them, and each kind, must be of the set's share."""
-    inner = np.zeros(len(syllables), bool)
-    inner[[IDS[syllable] for syllable in lang.SYLLABLES]] = True
-    within = inner[ids]
-    rows, at = np.nonzero(within[:, 1:-1] & within[:, 2:])
-    first, second, third = (syllables[ids[rows, at + place]] for place in range(3))
-    codes = (first * 80 + second) * 80 + third
-    kept = mixed((codes + 1).astype(np.uint64) * np.uint64(GOLDEN)) % 5 == 0
-    rule = f"every name and kind must be one that is {'' if reserved else 'not '}reserved for exams"
-    require(np.bincount(rows, (kept != reserved) | (first < 0), len(ids)) == 0, rule)
-    people = np.isin(ids[rows, at], [IDS[f" {each.capitalize()}"] for each in lang.SYLLABLES])
-    return np.bincount(np.unique(rows[people] << 20 | codes[people]) >> 20, minlength=len(ids))
+def _check_and_count_names(ids: Array, syllable_of_token: Array, is_test_set: bool) -> Array:
+    """Check that only the test sets use reserved names, and count the people in each row."""
+    # A name or a kind is any token that two inner syllables follow.
+    is_inner_token = np.zeros(len(syllable_of_token), bool)
+    is_inner_token[[IDS[syllable] for syllable in lang.SYLLABLES]] = True
+    is_inner = is_inner_token[ids]
+    rows, starts = np.nonzero(is_inner[:, 1:-1] & is_inner[:, 2:])
+    first, second, third = (syllable_of_token[ids[rows, starts + offset]] for offset in range(3))
+    names = (first * len(lang.SYLLABLES) + second) * len(lang.SYLLABLES) + third
+
+    hashes = mixed((names + 1).astype(np.uint64) * np.uint64(GOLDEN))
+    is_reserved = hashes % lang.RESERVED_ONE_IN == 0
+    is_wrong = (is_reserved != is_test_set) | (first < 0)
+    status = "reserved" if is_test_set else "not reserved"
+    rule = f"every name and kind must be one that is {status} for the test sets"
+    require(np.bincount(rows, is_wrong, len(ids)) == 0, rule)
+
+    capitals = [IDS[f" {syllable.capitalize()}"] for syllable in lang.SYLLABLES]
+    is_person = np.isin(ids[rows, starts], capitals)
+    row_and_name = np.unique((rows[is_person] << NAME_BITS) | names[is_person])
+    return np.bincount(row_and_name >> NAME_BITS, minlength=len(ids))
 
 
-def _facts_in(documents: pa.Array) -> pa.Array:
-    """Each row's facts, less their full stops, once its other sentences are known to tell none."""
-    for mark in "?!":  # these end a story's sentence, and never a fact
+def _extract_facts(documents: pa.Array) -> pa.Array:
+    """Return each row's facts without their full stops, and check that its filler states none."""
+    # These marks end a story's sentences too. A fact never has one, so they can stay in place.
+    for mark in "?!":
         documents = pc.replace_substring(documents, mark, f"{mark}.")
-    split = pc.split_pattern(pc.ascii_rtrim(documents, "."), ". ")
-    sentences, rows = split.flatten(), split.value_parent_indices().to_numpy()
+    sentence_lists = pc.split_pattern(pc.ascii_rtrim(documents, "."), ". ")
+    sentences = sentence_lists.flatten()
+    rows = sentence_lists.value_parent_indices().to_numpy()
 
-    def holding(pattern: str) -> Array:
+    def matches(pattern: str) -> Array:
         return np.asarray(pc.match_substring_regex(sentences, pattern))
 
-    is_fact = holding(f"^{ANY_FACT}$")
-    tells = holding(rf"\b{WORDS['N']}\b") & holding(
-        rf"\b{_any(tuple(map(WORDS.__getitem__, 'PSA')))}\b"
-    )
+    is_fact = matches(f"^{ANY_FACT}$")
+    has_name = matches(rf"\b{NAME}\b")
+    has_value = matches(rf"\b{_any_of([TOWN, SPOT, ADJECTIVE])}\b")
     rule = "no filler sentence may hold a name with a place, a spot or an adjective"
-    require(np.bincount(rows, tells & ~is_fact, len(documents)) == 0, rule)
+    require(np.bincount(rows, has_name & has_value & ~is_fact, len(documents)) == 0, rule)
     offsets = list_offsets(np.bincount(rows[is_fact], minlength=len(documents)))
     return pa.ListArray.from_arrays(offsets, sentences.filter(is_fact))
 
 
-def check_rows(config: CogitoTextWorldConfig, entries: tuple[str, ...], table: pa.Table) -> None:
-    length, (texts, syllables) = config.shape.length, _spellings(entries)
-    for name, value in (("seq_len", length), ("evidence", config.evidence), ("ask", config.ask)):
-        require_equal(name, table[name], value)
-    for name in ("input_ids", "labels"):
-        require_shape(table, name, length)
-    ids, labels = dense(table["input_ids"], length), dense(table["labels"], length)
-    known = (ids[:, 1:].min(axis=1) > BOS) & (ids.max(axis=1) < len(entries))
-    require((ids[:, 0] == BOS) & known, "input_ids must be BOS, and then the vocabulary's words")
-    lists = pa.ListArray.from_arrays(
-        list_offsets(np.full(len(ids), length - 1)), texts.take(ids[:, 1:].ravel())
-    )
+def _check_text(table: pa.Table, ids: Array, token_texts: pa.Array) -> pa.Array:
+    """Check `text` against the ids, the question and the answer. Return it without those two."""
+    count, length = ids.shape
+    offsets = list_offsets(np.full(count, length - 1))
+    pieces = pa.ListArray.from_arrays(offsets, token_texts.take(ids[:, 1:].ravel()))
     text = contiguous(table["text"])
-    spelled = pc.equal(pc.binary_join(lists, ""), pc.binary_join_element_wise("", text, " "))
-    require(spelled, "text must spell input_ids")
+    # The last argument of `binary_join_element_wise` is the separator.
+    spaced_text = pc.binary_join_element_wise(" ", text, "")
+    require(pc.equal(pc.binary_join(pieces, ""), spaced_text), "text must spell input_ids")
 
-    parts = pc.split_pattern(text, f"{lang.QUESTION_MARK} ", max_splits=1)
-    require(parts.value_lengths().to_numpy() == 2, "text must end with a question")
-    ending = table["question"], f"{lang.ANSWER_MARK} ", table["answer"], ".", ""
-    ends_so = pc.equal(pc.list_element(parts, 1), pc.binary_join_element_wise(*ending))
-    require(ends_so, "text must end with the question and the answer")
-    starts = (ids == IDS[lang.ANSWER_MARK]).argmax(axis=1) + 1
-    require_equal("answer_start", table["answer_start"], starts)
-    answered = np.where(np.arange(length) >= starts[:, None], ids, IGNORED_LABEL)
-    require((labels == answered).all(axis=1), "labels must be the answer, and -100 outside it")
+    halves = pc.split_pattern(text, f"{lang.QUESTION_MARK} ", max_splits=1)
+    require(halves.value_lengths().to_numpy() == 2, "text must end with a question")
+    ending = pc.binary_join_element_wise(
+        table["question"], f"{lang.ANSWER_MARK} ", table["answer"], ".", ""
+    )
+    has_ending = pc.equal(pc.list_element(halves, 1), ending)
+    require(has_ending, "text must end with the question and the answer")
+    return pc.list_element(halves, 0)
 
-    rows = table.select(DETAILS).append_column("facts", _facts_in(pc.list_element(parts, 0)))
-    names = _count_names(ids, syllables, config.shape.set != "train")
-    check_each_row(rows.append_column("names", [names]).to_pylist(), partial(_check_row, config))
+
+def _check_labels(table: pa.Table, ids: Array) -> None:
+    length = ids.shape[1]
+    answer_starts = (ids == IDS[lang.ANSWER_MARK]).argmax(axis=1) + 1
+    require_equal("answer_start", table["answer_start"], answer_starts)
+    expected = np.where(np.arange(length) >= answer_starts[:, None], ids, IGNORED_LABEL)
+    is_right = (dense(table["labels"], length) == expected).all(axis=1)
+    require(is_right, "labels must be the answer, and -100 outside it")
+
+
+def check_rows(config: CogitoTextWorldConfig, entries: tuple[str, ...], table: pa.Table) -> None:
+    """Raise `InvalidRow` for a wrong row. `entries` is the vocabulary."""
+    length = config.shape.length
+    require_equal("seq_len", table["seq_len"], length)
+    require_equal("evidence", table["evidence"], config.evidence)
+    require_equal("ask", table["ask"], config.ask)
+    require_shape(table, "input_ids", length)
+    require_shape(table, "labels", length)
+    ids = dense(table["input_ids"], length)
+    are_words = (ids[:, 1:].min(axis=1) > BOS) & (ids.max(axis=1) < len(entries))
+    rule = "input_ids must be BOS, and then the vocabulary's words"
+    require((ids[:, 0] == BOS) & are_words, rule)
+
+    token_texts, syllable_of_token = _vocabulary_tables(entries)
+    documents = _check_text(table, ids, token_texts)
+    _check_labels(table, ids)
+    facts = _extract_facts(documents)
+    people_named = _check_and_count_names(ids, syllable_of_token, config.shape.is_test_set)
+    rows = table.select(ROW_COLUMNS)
+    rows = rows.append_column("facts", facts).append_column("people_named", [people_named])
+    check_each_row(rows.to_pylist(), partial(_check_row, config))

@@ -1,7 +1,9 @@
-"""Draws a world's facts and their order, and only then whom to ask about.
+"""Samples a world: its people, its facts and their order, and only then whom to ask about.
 
-A world's people, values and kinds are its things: lines of up to four ids, in that order. A fact is
-a kind and two things. No draw here depends on the length or the filler.
+A world's entities are rows of up to four token ids. First come its people, then the candidate
+answers, and then the two spots of `count` or the kinds of `deduce`. A fact is a relation, a subject
+and an object, and the last two are indices of entities. No draw here depends on the row's length or
+on its filler.
 """
 
 from typing import Any, NamedTuple
@@ -11,202 +13,312 @@ from numpy import uint64 as u64
 
 from synthsets.arrays import Array
 from synthsets.cogito_text_world import language as lang
-from synthsets.cogito_text_world import tokens as t
+from synthsets.cogito_text_world import tokens
 from synthsets.jit import inline, kernel
 from synthsets.rng.counted import below, deal, next_word, stream_of, word_at
 
+# The kernels know tasks and relations by their indices.
 QUOTE, LOOKUP, KEYED, LATEST, COMPOSE, COUNT, DEDUCE = range(len(lang.TASKS))
-MOTTO, HOME, MOVE, TUTOR, TRIP, MEMBER, WITHIN, TRAIT = range(len(lang.FORMS))
-SYLLABLES, ENDINGS, MOTTO_WORDS = len(lang.SYLLABLES), len(lang.ENDINGS), len(lang.MOTTO_WORDS)
-SPOTS, ADJECTIVES, TRIPS = len(lang.SPOTS), len(lang.ADJECTIVES), len(lang.NUMBERS) - 1
-WORLD_STREAM, FILLER_STREAM = range(2)
-# `asked`, `spot` and `answer` are things, `values` counts the candidates, and `earliest` is a fact.
-ABOUT = np.dtype(
+MOTTO, HOME, MOVE, TUTOR, TRIP, MEMBER, WITHIN, TRAIT = range(len(lang.RELATIONS))
+
+SYLLABLE_COUNT = len(lang.SYLLABLES)
+ENDING_COUNT = len(lang.ENDINGS)
+MOTTO_WORD_COUNT = len(lang.MOTTO_WORDS)
+SPOT_COUNT = len(lang.SPOTS)
+ADJECTIVE_COUNT = len(lang.ADJECTIVES)
+SPOTS_PER_WORLD = 2
+
+# Each row has two random streams, so that its world does not depend on its filler.
+WORLD_STREAM = 0
+FILLER_STREAM = 1
+
+HEADER = np.dtype(
     [
-        (name, np.int64)
-        for names in ("task cast steps form", "values facts asked spot answer earliest")
-        for name in names.split()
+        ("task", np.int64),
+        ("cast", np.int64),  # the number of people
+        ("steps", np.int64),
+        ("template_number", np.int64),
+        ("candidate_count", np.int64),
+        ("fact_count", np.int64),
+        ("asked", np.int64),  # the entity of the person in the question
+        ("spot", np.int64),  # the entity of the spot in the question, if it has one
+        ("answer", np.int64),  # the entity of the answer
+        ("first_evidence", np.int64),  # the earliest fact that the answer needs
     ]
 )
 
 
 class Worlds(NamedTuple):
-    about: Array
-    things: Array  # (worlds, things, 4)
-    facts: Array  # (worlds, facts, 3), in the order told
-    positions: Array  # (worlds, facts), from 0 to 1
-
-
-@inline
-def _invent(stream: Array, reserved: Any, alike: Any, cast: Any, names: Array) -> None:
-    """Different numbers of three syllables. Those from `alike` up to `cast` are look-alikes."""
-    count = 0
-    while count < names.size:
-        if alike <= count < cast:
-            name, unit = names[below(stream, count)], SYLLABLES ** below(stream, 3)
-            name += (below(stream, SYLLABLES) - name // unit % SYLLABLES) * unit
-        else:
-            name = below(stream, SYLLABLES**3)
-        fits = (word_at(u64(0), name) % u64(5) == 0) == reserved
-        for earlier in range(count if fits else 0):
-            fits &= names[earlier] != name
-        names[count] = name
-        count += fits
-
-
-@inline
-def _put(line: Array, first: Any, second: Any, third: Any) -> None:
-    line[0], line[1], line[2] = first, second, third
-
-
-@kernel
-def _draw_things(
-    stream: Array, world: Any, reserved: bool, words: Array, spare: Array, things: Array
-) -> None:
-    task, cast, values = world["task"], world["cast"], world["values"]
-    names = spare[: cast + cast * world["steps"] * (task == DEDUCE)]
-    _invent(stream, reserved, cast - (cast + 3) // 4 * (task in (KEYED, COUNT)), cast, names)
-    for at in range(names.size):
-        name, opening = names[at], t.CAPITALS if at < cast else t.INITIALS
-        _put(
-            things[at if at < cast else at + values],
-            words[opening, name // SYLLABLES**2],
-            words[t.SYLLABLES, name // SYLLABLES % SYLLABLES],
-            words[t.SYLLABLES, name % SYLLABLES],
-        )
-    if task == COUNT:
-        deal(stream, 2, spare[:SPOTS])
-        for at in range(2):
-            things[cast + values + at, 0] = words[t.SPOTS, spare[at]]
-        for at in range(values):
-            things[cast + at, 0] = words[t.NUMBERS, at]
-        return
-    kind, size = t.CAPITALS, SYLLABLES
-    if task in (QUOTE, DEDUCE):
-        kind, size = (t.MOTTO_WORDS, MOTTO_WORDS) if task == QUOTE else (t.ADJECTIVES, ADJECTIVES)
-    deal(stream, values, spare[:size])
-    for at in range(values):
-        value = things[cast + at]
-        value[0], count = words[kind, spare[at]], 1
-        if kind == t.CAPITALS:
-            value[1] = words[t.SYLLABLES, below(stream, SYLLABLES)]
-            value[2] = words[t.ENDINGS, below(stream, ENDINGS)]
-        while kind == t.MOTTO_WORDS and count < 4:
-            word = words[kind, below(stream, MOTTO_WORDS)]
-            if word != value[0] and word != value[1] and word != value[2]:
-                value[count], count = word, count + 1
-
-
-@kernel
-def _state_facts(stream: Array, world: Any, spare: Array, facts: Array) -> None:
-    """Person by person. Person i's answer is value i, but for `count`, where it is `spare[i]`."""
-    task, cast, steps = world["task"], world["cast"], world["steps"]
-    each, others = world["facts"] // cast, cast + world["values"]
-    if task == COUNT:
-        deal(stream, cast, spare[: TRIPS + 1])
-    for person in range(cast):
-        if task == LATEST:
-            deal(stream, steps, spare[: world["values"] - 1])
-        for at in range(each):
-            kind, subject, said = MOTTO if task == QUOTE else HOME, person, cast + person
-            if task == LATEST:
-                kind = MOVE if at else HOME
-                said = cast + spare[at] + (spare[at] >= person) if at < steps else said
-            elif task == COMPOSE and at:
-                kind, said = TUTOR, (person + 1) % cast
-            elif task == COUNT:
-                kind, said = TRIP, others + (at >= spare[person])
-            elif task == DEDUCE:
-                link = others + person * steps + at
-                kind, subject = (WITHIN, link - 1) if at else (MEMBER, person)
-                kind, said = (kind, link) if at < steps else (TRAIT, said)
-            _put(facts[person * each + at], kind, subject, said)
-
-
-@inline
-def _is_evidence(world: Any, person: Any, at: Any) -> Any:
-    """Of that person's fact of that number."""
-    onward = (person - world["asked"]) % world["cast"]
-    if world["task"] == COMPOSE:
-        return onward < world["steps"] if at else onward == world["steps"]
-    return onward == 0 and (world["task"] != LATEST or at == world["steps"])
-
-
-@kernel
-def _draw_worlds(
-    numbers: Array,
-    keys: Array,
-    dials: Array,
-    settings: tuple[bool, ...],
-    words: Array,
-    scratch: tuple[Array, ...],
-    worlds: tuple[Array, ...],
-) -> None:
-    reserved, paraphrased, other = settings
-    (stream, spare, order, told, stated), (about, things, facts, positions) = scratch, worlds
-    for row in range(numbers.size):
-        world = about[row]
-        task = world["task"]
-        stream[0] = stream_of(keys[task], numbers[row], WORLD_STREAM)
-        cast = world["cast"] = dials[task, 0] + below(stream, dials[task, 1] - dials[task, 0] + 1)
-        steps = world["steps"] = dials[task, 2] + below(stream, dials[task, 3] - dials[task, 2] + 1)
-        form = 1 + below(stream, 4)
-        world["form"], world["values"], each = 5 if paraphrased else form, cast, steps + 1
-        if task == COUNT:
-            world["values"], each = TRIPS + 1, TRIPS
-        elif task == COMPOSE:
-            each = 2
-        elif task == LATEST and each > cast:
-            world["values"] = each
-        count = world["facts"] = cast * each
-        _draw_things(stream, world, reserved, words, spare, things[row])
-        _state_facts(stream, world, spare, stated)
-
-        deal(stream, count, order[:count])
-        for person in range(cast):
-            told[person] = 0
-        for at in range(count):
-            if task == LATEST:  # each person's in the order lived
-                person = order[at] // each
-                order[at], told[person] = person * each + told[person], told[person] + 1
-            _put(facts[row, at], stated[order[at], 0], stated[order[at], 1], stated[order[at], 2])
-            positions[row, at] = (at + np.int64(next_word(stream) >> u64(24)) * 2.0**-40) / count
-
-        asked, shift, spot = below(stream, cast), 1 + below(stream, cast - 1), below(stream, 2)
-        asked = answer = world["asked"] = (asked + shift * other) % cast
-        if task == COUNT:
-            answer = TRIPS - spare[asked] if spot else spare[asked]
-        elif task == COMPOSE:
-            answer = (asked + steps) % cast
-        world["answer"] = cast + answer
-        world["spot"] = cast + world["values"] + spot if task == COUNT else asked
-        earliest = 0
-        while not _is_evidence(world, order[earliest] // each, order[earliest] % each):
-            earliest += 1
-        world["earliest"] = earliest
+    headers: Array  # (worlds,), of the dtype HEADER
+    entities: Array  # (worlds, entities, 4)
+    facts: Array  # (worlds, facts, 3), in the order of the text
+    positions: Array  # (worlds, facts): where each fact goes in the text, from 0 to 1
 
 
 class Plan(NamedTuple):
-    """What the worlds of one config and split share. The arrays have a line for each task."""
+    """What the worlds of one config and split share."""
 
-    keys: Array
-    dials: Array  # the least and most cast, and the least and most steps
-    settings: tuple[bool, bool, bool]  # whether names are reserved, form 5 is used, and `other`
-    most_things: int
-    most_facts: int
+    keys: Array  # each task's key to the random streams
+    bounds: Array  # (tasks, 4): min and max cast, then min and max steps; 0 for an absent task
+    reserved_names: bool
+    paraphrase: bool
+    ask_other: bool
+    max_entities: int
+    max_facts: int
 
 
-def draw_worlds(plan: Plan, tasks: Array, numbers: Array) -> Worlds:
-    count, most = len(numbers), plan.most_facts
+@inline
+def _sample_names(
+    stream: Array, reserved: Any, first_look_alike: Any, cast: Any, names: Array
+) -> None:
+    """Fill `names` with different names, each a number whose three digits are syllables.
+
+    Those from `first_look_alike` up to `cast` differ from an earlier name in only one syllable.
+    """
+    count = 0
+    while count < names.size:
+        if first_look_alike <= count < cast:
+            name = names[below(stream, count)]
+            place_value = SYLLABLE_COUNT ** below(stream, lang.SYLLABLES_PER_NAME)
+            old_syllable = name // place_value % SYLLABLE_COUNT
+            name += (below(stream, SYLLABLE_COUNT) - old_syllable) * place_value
+        else:
+            name = below(stream, SYLLABLE_COUNT**lang.SYLLABLES_PER_NAME)
+        is_reserved = word_at(u64(0), name) % u64(lang.RESERVED_ONE_IN) == 0
+        is_usable = is_reserved == reserved
+        for earlier in range(count if is_usable else 0):
+            is_usable &= names[earlier] != name
+        # To save a branch, a rejected name is written too, and the next one overwrites it.
+        names[count] = name
+        count += is_usable
+
+
+@inline
+def _set_three(row: Array, first: Any, second: Any, third: Any) -> None:
+    row[0] = first
+    row[1] = second
+    row[2] = third
+
+
+@kernel
+def _sample_entities(
+    stream: Array, world: Any, reserved: bool, word_lists: Array, draws: Array, entities: Array
+) -> None:
+    """Fill one world's `entities`. `draws` is scratch space."""
+    task = world["task"]
+    cast = world["cast"]
+    candidate_count = world["candidate_count"]
+
+    # The people, and then the kinds, which are named in the same way.
+    kind_count = cast * world["steps"] if task == DEDUCE else 0
+    look_alikes = (cast + 3) // 4 if task in (KEYED, COUNT) else 0  # a quarter, rounded up
+    names = draws[: cast + kind_count]
+    _sample_names(stream, reserved, cast - look_alikes, cast, names)
+    for index in range(names.size):
+        name = names[index]
+        is_person = index < cast
+        first_list = tokens.CAPITALS if is_person else tokens.INITIALS
+        _set_three(
+            entities[index if is_person else index + candidate_count],
+            word_lists[first_list, name // SYLLABLE_COUNT**2],
+            word_lists[tokens.SYLLABLES, name // SYLLABLE_COUNT % SYLLABLE_COUNT],
+            word_lists[tokens.SYLLABLES, name % SYLLABLE_COUNT],
+        )
+
+    if task == COUNT:
+        deal(stream, SPOTS_PER_WORLD, draws[:SPOT_COUNT])
+        for index in range(SPOTS_PER_WORLD):
+            entities[cast + candidate_count + index, 0] = word_lists[tokens.SPOTS, draws[index]]
+        for index in range(candidate_count):
+            entities[cast + index, 0] = word_lists[tokens.NUMBERS, index]
+        return
+
+    # The candidates are mottoes, adjectives or towns. Their first tokens all differ.
+    if task == QUOTE:
+        word_list = tokens.MOTTO_WORDS
+        list_size = MOTTO_WORD_COUNT
+    elif task == DEDUCE:
+        word_list = tokens.ADJECTIVES
+        list_size = ADJECTIVE_COUNT
+    else:
+        word_list = tokens.CAPITALS
+        list_size = SYLLABLE_COUNT
+    deal(stream, candidate_count, draws[:list_size])
+    for index in range(candidate_count):
+        candidate = entities[cast + index]
+        candidate[0] = word_lists[word_list, draws[index]]
+        if word_list == tokens.CAPITALS:
+            candidate[1] = word_lists[tokens.SYLLABLES, below(stream, SYLLABLE_COUNT)]
+            candidate[2] = word_lists[tokens.ENDINGS, below(stream, ENDING_COUNT)]
+        elif word_list == tokens.MOTTO_WORDS:
+            length = 1
+            while length < lang.WORDS_PER_MOTTO:
+                word = word_lists[word_list, below(stream, MOTTO_WORD_COUNT)]
+                if word != candidate[0] and word != candidate[1] and word != candidate[2]:
+                    candidate[length] = word
+                    length += 1
+
+
+@kernel
+def _sample_facts(stream: Array, world: Any, draws: Array, facts: Array) -> None:
+    """Fill one world's `facts`, person by person.
+
+    Person i's motto, last home or adjective is candidate i. In `count`, `draws[i]` is left holding
+    the number of that person's trips to the first spot.
+    """
+    task = world["task"]
+    cast = world["cast"]
+    steps = world["steps"]
+    facts_per_person = world["fact_count"] // cast
+    first_spot_or_kind = cast + world["candidate_count"]
+    if task == COUNT:
+        deal(stream, cast, draws[: lang.TRIPS_PER_PERSON + 1])
+    for person in range(cast):
+        if task == LATEST:
+            deal(stream, steps, draws[: world["candidate_count"] - 1])
+        for index in range(facts_per_person):
+            relation = MOTTO if task == QUOTE else HOME
+            subject = person
+            object_ = cast + person
+            if task == LATEST:
+                relation = MOVE if index else HOME
+                if index < steps:
+                    # An earlier home is any other town. Adding the comparison skips the last home.
+                    object_ = cast + draws[index] + (draws[index] >= person)
+            elif task == COMPOSE and index:
+                relation = TUTOR
+                object_ = (person + 1) % cast
+            elif task == COUNT:
+                relation = TRIP
+                # Adding the comparison sends the later trips to the second spot.
+                object_ = first_spot_or_kind + (index >= draws[person])
+            elif task == DEDUCE:
+                # The chain runs from the person, through `steps` kinds, to the adjective.
+                kind = first_spot_or_kind + person * steps + index
+                relation = MEMBER
+                if index:
+                    relation = WITHIN
+                    subject = kind - 1
+                if index < steps:
+                    object_ = kind
+                else:
+                    relation = TRAIT
+            _set_three(facts[person * facts_per_person + index], relation, subject, object_)
+
+
+@inline
+def _is_evidence(world: Any, person: Any, index: Any) -> Any:
+    """Return whether the answer needs the fact at this index among the person's facts."""
+    hops_from_asked = (person - world["asked"]) % world["cast"]
+    if world["task"] == COMPOSE:
+        # It needs the tutor of everyone on the way, and the home of the last.
+        if index:
+            return hops_from_asked < world["steps"]
+        return hops_from_asked == world["steps"]
+    return hops_from_asked == 0 and (world["task"] != LATEST or index == world["steps"])
+
+
+@kernel
+def _sample_worlds(
+    world_numbers: Array,
+    keys: Array,
+    bounds: Array,
+    flags: tuple[bool, ...],
+    word_lists: Array,
+    scratch: tuple[Array, ...],
+    worlds: tuple[Array, ...],
+) -> None:
+    reserved_names, paraphrase, ask_other = flags
+    stream, draws, order, facts_placed, unshuffled = scratch
+    headers, entities, facts, positions = worlds
+    for row in range(world_numbers.size):
+        world = headers[row]
+        task = world["task"]
+        stream[0] = stream_of(keys[task], world_numbers[row], WORLD_STREAM)
+
+        # Draw the world's size. `paraphrase` draws a template too, so that its worlds are `id`'s.
+        cast = bounds[task, 0] + below(stream, bounds[task, 1] - bounds[task, 0] + 1)
+        steps = bounds[task, 2] + below(stream, bounds[task, 3] - bounds[task, 2] + 1)
+        template_number = 1 + below(stream, lang.PARAPHRASE_TEMPLATE - 1)
+        candidate_count = cast
+        facts_per_person = steps + 1
+        if task == COUNT:
+            candidate_count = lang.TRIPS_PER_PERSON + 1
+            facts_per_person = lang.TRIPS_PER_PERSON
+        elif task == COMPOSE:
+            facts_per_person = 2
+        elif task == LATEST and facts_per_person > cast:
+            candidate_count = facts_per_person  # No one lives in the same town twice.
+        fact_count = cast * facts_per_person
+        world["cast"] = cast
+        world["steps"] = steps
+        world["template_number"] = lang.PARAPHRASE_TEMPLATE if paraphrase else template_number
+        world["candidate_count"] = candidate_count
+        world["fact_count"] = fact_count
+        _sample_entities(stream, world, reserved_names, word_lists, draws, entities[row])
+        _sample_facts(stream, world, draws, unshuffled)
+
+        # Shuffle the facts, and put each at a random point of its own equal share of the text.
+        deal(stream, fact_count, order[:fact_count])
+        for person in range(cast):
+            facts_placed[person] = 0
+        for index in range(fact_count):
+            if task == LATEST:  # Each person's homes must stay in their order.
+                person = order[index] // facts_per_person
+                order[index] = person * facts_per_person + facts_placed[person]
+                facts_placed[person] += 1
+            fact = order[index]
+            _set_three(
+                facts[row, index], unshuffled[fact, 0], unshuffled[fact, 1], unshuffled[fact, 2]
+            )
+            uniform = np.int64(next_word(stream) >> u64(24)) * 2.0**-40
+            positions[row, index] = (index + uniform) / fact_count
+
+        # Draw the question. Every task and option makes the same three draws.
+        asked = below(stream, cast)
+        offset_to_other = 1 + below(stream, cast - 1)
+        spot = below(stream, SPOTS_PER_WORLD)
+        if ask_other:
+            asked = (asked + offset_to_other) % cast
+        answer = asked
+        if task == COUNT:
+            answer = lang.TRIPS_PER_PERSON - draws[asked] if spot else draws[asked]
+        elif task == COMPOSE:
+            answer = (asked + steps) % cast
+        world["asked"] = asked
+        world["answer"] = cast + answer
+        world["spot"] = cast + candidate_count + spot if task == COUNT else asked
+
+        first = 0
+        while not _is_evidence(
+            world, order[first] // facts_per_person, order[first] % facts_per_person
+        ):
+            first += 1
+        world["first_evidence"] = first
+
+
+def sample_worlds(plan: Plan, tasks: Array, world_numbers: Array) -> Worlds:
+    """Sample a world for each pair of a task's index and a number."""
+    count = len(world_numbers)
     worlds = Worlds(
-        np.empty(count, ABOUT),
-        np.zeros((count, plan.most_things, 4), np.int32),
-        np.empty((count, most, 3), np.int32),
-        np.empty((count, most)),
+        headers=np.empty(count, HEADER),
+        entities=np.zeros((count, plan.max_entities, tokens.ENTITY_WIDTH), np.int32),
+        facts=np.empty((count, plan.max_facts, 3), np.int32),
+        positions=np.empty((count, plan.max_facts)),
     )
-    worlds.about["task"] = tasks
-    lists = np.empty((3, max(SYLLABLES, plan.most_things, most)), np.int64)
-    scratch = np.empty(1, u64), *lists, np.empty((most, 3), np.int32)
-    words = t.tables().words
-    _draw_worlds(numbers, plan.keys, plan.dials, plan.settings, words, scratch, tuple(worlds))
+    worlds.headers["task"] = tasks
+
+    stream = np.empty(1, u64)
+    scratch_size = max(SYLLABLE_COUNT, plan.max_entities, plan.max_facts)
+    draws, order, facts_placed = np.empty((3, scratch_size), np.int64)
+    unshuffled = np.empty((plan.max_facts, 3), np.int32)
+    _sample_worlds(
+        world_numbers,
+        plan.keys,
+        plan.bounds,
+        (plan.reserved_names, plan.paraphrase, plan.ask_other),
+        tokens.tables().word_lists,
+        (stream, draws, order, facts_placed, unshuffled),
+        tuple(worlds),
+    )
     return worlds

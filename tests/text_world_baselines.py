@@ -1,140 +1,206 @@
-"""The text world's shortcuts, which read a prompt or a row's text, and its partial readers."""
+"""The text world's baselines.
+
+Those in `SHORTCUTS` read a prompt without doing its task, so none may beat the floor. The two
+proximity baselines do part of a task: they find the asked name, and take a candidate near it.
+"""
 
 import re
 from collections import defaultdict
 from functools import lru_cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 import synthsets
 from synthsets.cogito_text_world import language as lang
 from synthsets.cogito_text_world import vocabulary
-from synthsets.cogito_text_world.filler_words import GRAMMAR
+from synthsets.cogito_text_world.filler_words import ACTIONS
 
 NAME = r"\b[A-Z][aeiou](?:[a-z][aeiou]){2}\b"
 
 
-class Read:
+class ParsedPrompt:
+    """What a baseline can see in a prompt. A value is a mention of one of the choices."""
+
     def __init__(self, prompt, choices):
         document, _, question = prompt.rpartition("Question:")
-        self.choices, self.name = choices, re.search(NAME, question)[0]
+        self.asked_name = re.search(NAME, question)[0]
+        spot = re.search(r"to the (\w+)\?", question)
+        self.asked_spot = spot[1] if spot else None
+
         self.sentences = re.split(r"\.\s*", document)
-        self.value = re.compile(rf"\b(?:{'|'.join(choices)})\b")
-        self.telling = [each for each in self.sentences if self.value.search(each)]
-        self.values = self.value.findall(document) or [""]
-        self.said = defaultdict(list)  # by person, in the order in which they finish
-        for sentence in self.telling:
+        self.trips = [text for text in self.sentences if set(text.split()) & set(lang.SPOTS)]
+        self.value_pattern = re.compile(rf"\b(?:{'|'.join(choices)})\b")
+        self.values = self.value_pattern.findall(document) or [""]
+        self.value_sentences = [text for text in self.sentences if self.value_pattern.search(text)]
+        # Each person is put back at the end, so they are in the order of their last values.
+        self.values_of_person = {}
+        for sentence in self.value_sentences:
             for name in re.findall(NAME, sentence):
-                self.said[name] = self.said.pop(name, []) + self.value.findall(sentence)
-        self.histories = list(self.said.values()) or [[""]] * 2
-        self.spot = re.search(r"to the (\w+)\?|$", question)[1]
-        self.trips = [each for each in self.sentences if set(each.split()) & set(lang.SPOTS)]
+                earlier = self.values_of_person.pop(name, [])
+                self.values_of_person[name] = earlier + self.value_pattern.findall(sentence)
+        self.histories = list(self.values_of_person.values()) or [[""], [""]]
 
-    def home(self, name):
-        return self.said.get(name, [""])[0]
+    def history_of(self, name):
+        return self.values_of_person.get(name, [""])
 
-    def backwards(self, steps):
-        pupils = {}
-        for sentence in self.sentences:
-            if len(names := re.findall(NAME, sentence)) == 2:
-                pupil, tutor = names[:: -1 if " is the tutor of " in sentence else 1]
-                pupils[tutor] = pupil
-        name = self.name
-        for _ in range(steps):
-            name = pupils.get(name)
-        return self.home(name) if pupils else ""
+    def first_value_in(self, sentences):
+        match = self.value_pattern.search(" ".join(sentences))
+        return match[0] if match else ""
 
-    def counted(self, word, people=1):
-        count = sum(str(word) in trip for trip in self.trips)
-        return lang.NUMBERS[min(10, round(count / people))] if self.trips else ""
-
-    def worded_like(self, prefix):
-        like = (
-            each
-            for each in self.telling
-            if re.match(re.sub(NAME, NAME.replace("\\", "\\\\"), prefix), each)
-        )
-        return (self.value.findall(next(like, "")) or [""])[0]
-
-    def in_filler(self):
-        own = [each for each in self.sentences if self.name in each]
-        found = [each for each in own if re.search("|".join(GRAMMAR[2]), each)]
-        return (self.value.findall(" ".join(found)) or [""])[0]
+    def count_trips(self, word, people=1):
+        """Spell the number of trips that mention the word, divided among that many people."""
+        if not self.trips:
+            return ""
+        count = sum(word in trip for trip in self.trips) if word else 0
+        return lang.NUMBERS[min(lang.TRIPS_PER_PERSON, round(count / people))]
 
 
-read_once = lru_cache(maxsize=2)(Read)
+# Every baseline is run on one row before the next row, so a small cache is enough.
+_parse_cached = lru_cache(maxsize=2)(ParsedPrompt)
 
 
-def script(answer):
-    return lambda row: answer(read_once(row["prompt"], tuple(row["choices"])), row)
+def parse(row):
+    return _parse_cached(row["prompt"], tuple(row["choices"]))
 
 
-def by_initials(read, _):
-    return max(read.histories, key=lambda towns: len({town[:1] for town in towns}))[-1]
+def middle_value(row):
+    values = parse(row).values
+    return values[len(values) // 2]
 
 
+def last_of_the_longest_history(row):
+    return max(parse(row).histories, key=len)[-1]
+
+
+def last_of_the_history_with_most_initials(row):
+    return max(parse(row).histories, key=lambda towns: len({town[:1] for town in towns}))[-1]
+
+
+def mean_trips_to_the_spot(row):
+    prompt = parse(row)
+    cast = len(prompt.trips) / lang.TRIPS_PER_PERSON
+    return prompt.count_trips(prompt.asked_spot, people=cast)
+
+
+def all_trips_to_the_spot(row):
+    prompt = parse(row)
+    return prompt.count_trips(prompt.asked_spot)
+
+
+def all_trips_of_the_person(row):
+    prompt = parse(row)
+    return prompt.count_trips(prompt.asked_name)
+
+
+def first_home_of_the_person(row):
+    if row["task"] not in ("latest", "compose"):  # Elsewhere this would be doing the task.
+        return ""
+    prompt = parse(row)
+    return prompt.history_of(prompt.asked_name)[0]
+
+
+def home_along_the_reversed_ring(row):
+    prompt = parse(row)
+    pupil_of = {}
+    for sentence in prompt.sentences:
+        names = re.findall(NAME, sentence)
+        if len(names) == 2:
+            pupil, tutor = reversed(names) if " is the tutor of " in sentence else names
+            pupil_of[tutor] = pupil
+    if not pupil_of:
+        return ""
+    name = prompt.asked_name
+    for _ in range(row["prefix"].count("tutor")):
+        name = pupil_of.get(name)
+    return prompt.history_of(name)[0]
+
+
+def first_fact_worded_like_the_prefix(row):
+    prompt = parse(row)
+    with_any_name = re.sub(NAME, lambda _: NAME, row["prefix"])
+    alike = [text for text in prompt.value_sentences if re.match(with_any_name, text)]
+    return prompt.first_value_in(alike)
+
+
+def value_beside_the_name_in_filler(row):
+    prompt = parse(row)
+    with_name = [text for text in prompt.sentences if prompt.asked_name in text]
+    return prompt.first_value_in(text for text in with_name if re.search("|".join(ACTIONS), text))
+
+
+# The keys are the lines of the table on the card.
 SHORTCUTS = {
-    name: script(answer)
-    for name, answer in {
-        "the value halfway through": lambda read, _: read.values[len(read.values) // 2],
-        "the first candidate": lambda read, _: read.choices[0],
-        "the last of whoever has most": lambda read, _: max(read.histories, key=len)[-1],
-        "of whoever finishes second to last": lambda read, _: read.histories[-2][-1],
-        "of whoever has most initials": by_initials,
-        "all trips to the spot, by the cast": lambda read, _: read.counted(
-            read.spot, len(read.trips) / 10 or 1
-        ),
-        "all trips to the spot": lambda read, _: read.counted(read.spot),
-        "all of the person's trips": lambda read, _: read.counted(read.name),
-        "the person's own home, or first": lambda read, row: (
-            read.home(read.name) * (row["task"] in ("latest", "compose"))
-        ),
-        "the ring walked backwards": lambda read, row: read.backwards(row["prefix"].count("tutor")),
-        "the first fact worded like the prefix": lambda read, row: read.worded_like(row["prefix"]),
-        "a value beside the name in filler": lambda read, _: read.in_filler(),
-    }.items()
+    "the value halfway through": middle_value,
+    "the first candidate": lambda row: row["choices"][0],
+    "the last of whoever has most": last_of_the_longest_history,
+    "of whoever finishes second to last": lambda row: parse(row).histories[-2][-1],
+    "of whoever has most initials": last_of_the_history_with_most_initials,
+    "all trips to the spot, by the cast": mean_trips_to_the_spot,
+    "all trips to the spot": all_trips_to_the_spot,
+    "all of the person's trips": all_trips_of_the_person,
+    "the person's own home, or first": first_home_of_the_person,
+    "the ring walked backwards": home_along_the_reversed_ring,
+    "the first fact worded like the prefix": first_fact_worded_like_the_prefix,
+    "a value beside the name in filler": value_beside_the_name_in_filler,
 }
 
-
-def partial_readers(length, rows=400):
-    """By task, what `random` and `closest` can expect."""
-    entries, found = np.array(vocabulary()), defaultdict(list)
-    opens_word, numbers = np.char.startswith(entries, " "), dict(map(reversed, enumerate(entries)))
-    is_ending = np.isin(entries, lang.ENDINGS)
-    view = synthsets.view("cogito_text_world", f"id-seq{length}", "test", rows=rows)
-    for row in view.select_columns(
-        ["task", "input_ids", "answer_start", "candidates", "candidate_ids", "question"]
-    ):
-        if row["task"] == "count":
-            continue
-        answer, name = row["input_ids"][row["answer_start"]], re.search(NAME, row["question"])[0]
-        ids = row["input_ids"][: (row["input_ids"] == numbers[lang.QUESTION_MARK]).argmax()]
-        words, spans = (
-            opens_word[ids].cumsum(),
-            np.lib.stride_tricks.sliding_window_view(np.r_[ids, 0, 0, 0], 4),
-        )
-        mentions = (
-            spans[:, :3] == [numbers[each] for each in (f" {name[:2]}", name[2:4], name[4:])]
-        ).all(axis=1)
-        starts = np.isin(ids, row["candidate_ids"])
-        if row["task"] == "quote":
-            starts[starts] = [
-                "".join(entries[span])[1:] in row["candidates"] for span in spans[starts]
-            ]
-        elif row["task"] != "deduce":
-            starts &= is_ending[spans[:, 2]]
-        apart, right = abs(words[mentions][:, None] - words[starts]), ids[starts] == answer
-        nearest = apart == apart.min(axis=1, keepdims=True)
-        overall = set(ids[starts][(apart == apart.min()).any(axis=0)])
-        by_chance = ((nearest & right).sum(axis=1) / nearest.sum(axis=1)).mean()
-        found[row["task"]].append((by_chance, (answer in overall) / len(overall)))
-    return {task: np.mean(each, axis=0) for task, each in found.items()}
+ENTRIES = np.array(vocabulary())
+IDS = {entry: token for token, entry in enumerate(vocabulary())}
+STARTS_A_WORD = np.char.startswith(ENTRIES, " ")
+IS_TOWN_ENDING = np.isin(ENTRIES, lang.ENDINGS)
 
 
-def partial_lines():
-    figures = {length: partial_readers(length) for length in (1024, 16384)}
-    return [
-        f"| `{reader}` at {length:,} | {' | '.join(f'{each[at]:.2f}' for each in tasks.values())} |"
-        for at, reader in enumerate(("random", "closest"))
-        for length, tasks in figures.items()
-    ]
+def proximity_scores(row):
+    """Return what the baselines `random` and `closest` can expect on one row.
+
+    `random` takes the candidate that is fewest words from a random mention of the asked name, and
+    `closest` the one that is fewest words from any mention.
+    """
+    answer = row["input_ids"][row["answer_start"]]
+    question_start = (row["input_ids"] == IDS[lang.QUESTION_MARK]).argmax()
+    ids = row["input_ids"][:question_start]
+    word_numbers = STARTS_A_WORD[ids].cumsum()
+    next_four = sliding_window_view(np.pad(ids, (0, 3)), 4)
+
+    name = re.search(NAME, row["question"])[0]
+    name_ids = [IDS[f" {name[:2]}"], IDS[name[2:4]], IDS[name[4:]]]
+    starts_name = (next_four[:, :3] == name_ids).all(axis=1)
+    # A candidate's first token can also start a name, or stand later in another motto.
+    starts_candidate = np.isin(ids, row["candidate_ids"])
+    if row["task"] == "quote":
+        texts = ["".join(ENTRIES[span]).strip() for span in next_four[starts_candidate]]
+        starts_candidate[starts_candidate] = [text in row["candidates"] for text in texts]
+    elif row["task"] != "deduce":
+        starts_candidate &= IS_TOWN_ENDING[next_four[:, 2]]
+
+    candidates = ids[starts_candidate]
+    # This has a row for each mention of the name, and a column for each mention of a candidate.
+    distances = abs(word_numbers[starts_name][:, None] - word_numbers[starts_candidate])
+    is_nearest = distances == distances.min(axis=1, keepdims=True)
+    by_mention = (is_nearest & (candidates == answer)).sum(axis=1) / is_nearest.sum(axis=1)
+    closest = set(candidates[(distances == distances.min()).any(axis=0)])
+    return {"random": by_mention.mean(), "closest": 1 / len(closest) if answer in closest else 0}
+
+
+def proximity_scores_by_task(length):
+    view = synthsets.view("cogito_text_world", f"id-seq{length}", "test", rows=400)
+    columns = ["task", "input_ids", "answer_start", "candidates", "candidate_ids", "question"]
+    scores = defaultdict(list)
+    for row in view.select_columns(columns):
+        if row["task"] != "count":  # Its candidates are not in the text.
+            scores[row["task"]].append(proximity_scores(row))
+    return scores
+
+
+def proximity_table_lines():
+    """Return the lines of the card's table of the proximity baselines."""
+    scores_by_length = {length: proximity_scores_by_task(length) for length in (1024, 16384)}
+    lines = []
+    for baseline in ("random", "closest"):
+        for length, scores_by_task in scores_by_length.items():
+            cells = [f"`{baseline}` at {length:,}"]
+            for scores in scores_by_task.values():
+                cells.append(f"{np.mean([score[baseline] for score in scores]):.2f}")
+            lines.append(f"| {' | '.join(cells)} |")
+    return lines

@@ -1,70 +1,85 @@
+"""The option `stories`, which takes the filler from a text file."""
+
 import re
 
 import pytest
 from support import rows_digest
+from text_world_helpers import CORPUS, NAME, split_of
 
 import synthsets
 from synthsets.cogito_text_world import stories, vocabulary
 
-CORPUS = "cogito_text_world"
-NAME = r"[A-Z][aeiou](?:[a-z][aeiou]){2}\b"
+# Each story is the same but for its animal.
 STORY = """One day Tom met Zoë, and I watched {0}. "Look, it's Tom's!" said Zoë. Tom is a
 boy. Zoë walked off. Tom was brave. It cost 5 coins. Was the {0} at the beach? Tom smiled; Zoë
 didn't. Each person is brave! The end"""
+# The sentences of it that are kept, with A and B for the characters.
 KEPT = (
     "One day A met B, and I watched {0}. Look, it's A's! said B. Was the {0} at the beach? "
     "A smiled; B didn't. Each person is brave! "
 )
-THINGS = [
+ANIMALS = [
     f"{size}{beast}"
     for size in ("big", "wee", "old", "odd", "red")
     for beast in ["cat", "dog", "hen", "fox", "owl", "elk"]
 ]
-TEXT = "\n\n".join(map(STORY.format, THINGS)) + "\n"
+TEXT = "\n\n".join(map(STORY.format, ANIMALS)) + "\n"
 
 
 @pytest.fixture
 def path(tmp_path):
-    (file := tmp_path / "stories.txt").write_text(TEXT, encoding="utf-8")
+    file = tmp_path / "stories.txt"
+    file.write_text(TEXT, encoding="utf-8")
     return file
 
 
 def table(path, config="id-seq1024", count=14, **options):
-    split = "train" if config.startswith("train") else "test"
+    split = split_of(config)
     return synthsets.generate(CORPUS, config, split, range(count), stories=path, **options)
+
+
+def joined_text(path, config, count=14):
+    return " ".join(table(path, config, count)["text"].to_pylist())
 
 
 def test_stories_keep_their_harmless_sentences_with_the_cast_for_their_characters(path):
     for text in table(path, evidence="removed")["text"].to_pylist():
-        *whole, last = (f"One day{story}" for story in text.split("One day")[1:])
-        assert len(whole) > 10 and "One day" in last
-        for story in whole:
-            first, second, thing = re.match(
-                rf"One day ({NAME}) met ({NAME}).*? watched (\w+)", story
-            ).groups()
-            assert story.replace(first, "A").replace(second, "B") == KEPT.format(thing)
+        # The last story may be cut short.
+        whole_stories = [f"One day{rest}" for rest in text.split("One day")[1:-1]]
+        assert len(whole_stories) > 10
+        for story in whole_stories:
+            match = re.match(rf"One day ({NAME}) met ({NAME}).*? watched (\w+)", story)
+            first, second, animal = match.groups()
+            assert story.replace(first, "A").replace(second, "B") == KEPT.format(animal)
 
 
 def test_only_the_filler_changes_and_the_rows_are_valid_and_pinned(path):
-    told, usual, entries = table(path), table(None), vocabulary(path)
-    assert told.drop_columns(["text", "input_ids"]) == usual.drop_columns(["text", "input_ids"])
-    synthsets.validate(CORPUS, None, told, stories=path)
-    assert entries[: len(vocabulary())] == vocabulary() and " Tom" not in entries
+    with_stories = table(path)
+    text_columns = ["text", "input_ids"]
+    assert with_stories.drop_columns(text_columns) == table(None).drop_columns(text_columns)
+    synthsets.validate(CORPUS, None, with_stories, stories=path)
+    assert rows_digest(with_stories) == "2a5a79cb54798be6"
+
+
+def test_stories_extend_the_vocabulary(path):
+    entries = vocabulary(path)
+    assert entries[: len(vocabulary())] == vocabulary()
+    assert " Tom" not in entries
     assert synthsets.sequences(CORPUS, None, "test", stories=path).vocab_size == len(entries)
-    assert rows_digest(told) == "2a5a79cb54798be6"
+
+
+def test_prompts_use_the_stories(path):
     with pytest.warns(match="no tokenizer"):
-        assert (
-            "Look, it's"
-            in synthsets.prompts(CORPUS, "id-seq2048", "test", stories=path)[0]["prompt"]
-        )
+        rows = synthsets.prompts(CORPUS, "id-seq2048", "test", stories=path)
+    assert "Look, it's" in rows[0]["prompt"]
 
 
-def test_the_exams_have_stories_of_their_own(path):
-    trained, examined = (
-        set(re.findall(r"watched (\w+)", str(table(path, config, 70)["text"].to_pylist())))
-        for config in ("train-seq1024", "id-seq1024")
-    )
-    assert not trained & examined and trained | examined == set(THINGS) and len(examined) < 8
+def test_the_test_sets_have_stories_of_their_own(path):
+    in_training = set(re.findall(r"watched (\w+)", joined_text(path, "train-seq1024", 70)))
+    in_testing = set(re.findall(r"watched (\w+)", joined_text(path, "id-seq1024", 70)))
+    assert not in_training & in_testing
+    assert in_training | in_testing == set(ANIMALS)
+    assert len(in_testing) < 8
 
 
 def test_one_quotation_makes_no_character_of_a_common_word(path):
@@ -73,14 +88,15 @@ def test_one_quotation_makes_no_character_of_a_common_word(path):
 
 
 def test_rare_words_are_dropped_with_their_sentences(path, monkeypatch):
-    monkeypatch.setattr(stories, "MOST_WORDS", 25)
-    assert " met" in vocabulary(path) and " weeowl" not in vocabulary(path)
-    assert "watched wee" not in str(table(path, "train-seq1024")["text"].to_pylist())
-    assert len(vocabulary(path)) <= len(vocabulary()) + 25 + 4
+    monkeypatch.setattr(stories, "MAX_WORDS", 25)
+    assert " met" in vocabulary(path)
+    assert " weeowl" not in vocabulary(path)
+    assert "watched wee" not in joined_text(path, "train-seq1024")
+    assert len(vocabulary(path)) <= len(vocabulary()) + 25 + len(",;:!")
 
 
 @pytest.mark.parametrize(
-    "saved",
+    "encode",
     [
         lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
         lambda text: text.replace("\n", " \t\r").encode(),
@@ -89,9 +105,11 @@ def test_rare_words_are_dropped_with_their_sentences(path, monkeypatch):
             text.replace("'", "\u2019").replace('"', "\u201c").replace("ë", "e\u0308").encode()
         ),
     ],
+    ids=["Windows", "old Mac", "odd spacing", "word processor"],
 )
-def test_a_file_as_users_save_it_gives_the_same_rows(saved, path, tmp_path):
-    (other := tmp_path / "other.txt").write_bytes(saved(TEXT))
+def test_a_file_as_users_save_it_gives_the_same_rows(encode, path, tmp_path):
+    other = tmp_path / "other.txt"
+    other.write_bytes(encode(TEXT))
     assert table(other) == table(path)
 
 
@@ -99,7 +117,8 @@ def test_the_content_is_in_the_fingerprint_and_no_path_in_a_manifest(path, tmp_p
     def fingerprint():
         return synthsets.view(CORPUS, None, "test", stories=path).fingerprint
 
-    before, out = fingerprint(), tmp_path / "built"
+    before = fingerprint()
+    out = tmp_path / "built"
     synthsets.build(CORPUS, out=out, rows=2, stories=path)
     path.write_text(TEXT.replace("smiled", "winked"), encoding="utf-8")
     assert fingerprint() != before
@@ -117,7 +136,10 @@ def test_the_content_is_in_the_fingerprint_and_no_path_in_a_manifest(path, tmp_p
         (TEXT.encode("utf-16"), "not UTF-8"),
         ("A cat sat.".encode("utf-16-le"), "as UTF-16 does"),
         (b"no full stop\n\n12, 13.", "no usable story"),
-        (TEXT.replace("\n\n", "\n").encode(), "1 usable stories, and none falls to .* blank line"),
+        (
+            TEXT.replace("\n\n", "\n").encode(),
+            "1 usable stories, and none .* goes to .* blank line",
+        ),
         (None, "there is none at"),
     ],
     ids=range(8),
