@@ -1,3 +1,5 @@
+"""Times Othello's games against pgx, and reads from a virtual Zarr store."""
+
 import os
 import random
 from collections.abc import Iterator
@@ -19,20 +21,23 @@ from benchmarks.measure import (
 )
 from synthsets._core.sizes import pieces
 from synthsets.arrays import dense
-from synthsets.metaothello import VARIANTS, MetaOthello, legal_moves
+from synthsets.metaothello import SLOTS, VARIANTS, MetaOthello, legal_moves
 
 GAMES = 1_000_000
-READ_STORE = """
+STORE_URL = "synthsets://metaothello/train_classic_20M.zarr"
+STORE_GAMES = 20_000_000
+READ_STORE = f"""
 import xarray
-seqs = xarray.open_zarr("synthsets://metaothello/train_classic_20M.zarr", chunks=None).seqs
-for start in range(0, ROWS, 100_000): seqs[start : start + 100_000].to_numpy()
+seqs = xarray.open_zarr({STORE_URL!r}, chunks=None).seqs
+for start in range(0, ROWS, 100_000):
+    seqs[start : start + 100_000].to_numpy()
 """
 
 
 def pgx_seconds_per_game() -> float:
-    """Random play, compiled whole and batched, at the best of three batch sizes, on one core."""
+    """Time pgx's random play on one core, compiled and batched, at the best of three sizes."""
     cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {min(cores)})  # JAX's threads inherit this
+    os.sched_setaffinity(0, {min(cores)})  # JAX's threads inherit this.
     import jax
     import pgx
 
@@ -45,7 +50,8 @@ def pgx_seconds_per_game() -> float:
     @jax.jit
     @jax.vmap
     def play(key: Any) -> Any:
-        return jax.lax.scan(step, env.init(key), jax.random.split(key, 60))[1]
+        _, actions = jax.lax.scan(step, env.init(key), jax.random.split(key, SLOTS))
+        return actions
 
     def per_game(batch: int) -> float:
         keys = jax.random.split(jax.random.key(0), batch)
@@ -57,9 +63,13 @@ def pgx_seconds_per_game() -> float:
 
 
 def seconds_per_game(config: str, games: int, threads: int = 1) -> float:
-    work = partial(generate_all, MetaOthello.recipe(config), "train")
+    generate = partial(generate_all, MetaOthello.recipe(config), "train")
     with ThreadPoolExecutor(threads) as pool:
-        return seconds(lambda: list(pool.map(work, pieces(range(games), games // 10))), 5) / games
+
+        def generate_in_ten_parts() -> None:
+            list(pool.map(generate, pieces(range(games), games // 10)))
+
+        return seconds(generate_in_ten_parts, 5) / games
 
 
 def run() -> Iterator[Line]:
@@ -67,17 +77,24 @@ def run() -> Iterator[Line]:
     for variant in (*VARIANTS, "othello_gpt"):
         ours = seconds_per_game(variant, GAMES)
         yield speedup(f"`{variant}`, per game", ours, "pgx (Classic)", pgx)
-    one, two = in_turn(*(partial(seconds_per_game, "classic", GAMES, n) for n in (1, 2)), repeats=4)
-    yield speedup("`classic` on two threads, per game", two, "one thread", one)
+
+    one_thread, two_threads = in_turn(
+        lambda: seconds_per_game("classic", GAMES, threads=1),
+        lambda: seconds_per_game("classic", GAMES, threads=2),
+        repeats=4,
+    )
+    yield speedup("`classic` on two threads, per game", two_threads, "one thread", one_thread)
+
     ours = seconds_per_game("classic-boards", 100_000)
     yield speedup("`classic-boards`, per game", ours, "pgx, moves alone", pgx)
-    seqs = dense(synthsets.generate("metaothello", "classic", "train", range(5000))["seqs"], 60)
+    seqs = dense(synthsets.generate("metaothello", "classic", "train", range(5000))["seqs"], SLOTS)
     ours = seconds(lambda: legal_moves(seqs, "classic")) / len(seqs)
     yield speedup("`legal_moves`, per game", ours, "pgx, moves alone", pgx)
 
-    store = xarray.open_zarr("synthsets://metaothello/train_classic_20M.zarr", chunks=None)
-    store.isel(game=0).load()
-    games = [*random.Random(0).sample(range(20_000_000), 49), 19_999_999]
+    store = xarray.open_zarr(STORE_URL, chunks=None)
+    store.isel(game=0).load()  # Warm up.
+    games = [*random.Random(0).sample(range(STORE_GAMES), 49), STORE_GAMES - 1]
     slowest = max(seconds(store.isel(game=game).load, 1) for game in games)
     yield Line("one virtual game with boards, slowest of 50", duration(slowest))
-    yield memory_growth("peak memory, reading 20 million virtual games", READ_STORE, 2_000_000)
+    measure = "peak memory, reading 20 million virtual games"
+    yield memory_growth(measure, READ_STORE, STORE_GAMES // 10)

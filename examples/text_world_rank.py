@@ -23,26 +23,39 @@ model = AutoModelForCausalLM.from_pretrained(arguments.model, dtype=torch.float3
 
 
 @torch.no_grad()
-def likeliest(row):
-    """As lm-eval ranks, but that reads the prompt again for each choice of several tokens."""
-    context = tokenizer(f"{row['prompt']} {row['prefix']}", return_tensors="pt")["input_ids"]
-    (last, cache), known = model(context, logits_to_keep=1).to_tuple(), context.shape[1]
-    choices = tokenizer([f" {each}" for each in row["choices"]], add_special_tokens=False)[
-        "input_ids"
-    ]
-    ids, owners, places = torch.tensor(
-        [(token, owner, at) for owner, each in enumerate(choices) for at, token in enumerate(each)]
-    ).T
-    # All the choices go in one pass, where each sees the prompt and its own start.
-    own = (owners[:, None] == owners) & (places[:, None] >= places)
-    seen = torch.cat([own.new_ones(len(ids), known), own], dim=1)
-    logits = model(ids[None], seen[None, None], known + places[None], cache).logits[0]
-    before = torch.where(places[:, None] == 0, last[0], logits.roll(1, dims=0))
-    logs = before.log_softmax(dim=-1)[torch.arange(len(ids)), ids]
-    return row["choices"][torch.bincount(owners, logs).argmax()]
+def likeliest_choice(row):
+    """Rank the choices by log-probability, as lm-eval does, but read the prompt only once."""
+    prompt_ids = tokenizer(f"{row['prompt']} {row['prefix']}", return_tensors="pt")["input_ids"]
+    prompt_length = prompt_ids.shape[1]
+    prompt_output = model(prompt_ids, logits_to_keep=1)
+
+    # Pack the tokens of all the choices into one sequence.
+    texts = [f" {choice}" for choice in row["choices"]]
+    packed = []
+    for choice_number, ids in enumerate(tokenizer(texts, add_special_tokens=False)["input_ids"]):
+        packed += [(token, choice_number, offset) for offset, token in enumerate(ids)]
+    tokens, choice_numbers, offsets = torch.tensor(packed).T
+
+    # Each token attends to the prompt, and to its own choice up to itself.
+    within_choice = (choice_numbers[:, None] == choice_numbers) & (offsets[:, None] >= offsets)
+    mask = torch.cat([within_choice.new_ones(len(tokens), prompt_length), within_choice], dim=1)
+    logits = model(
+        input_ids=tokens[None],
+        attention_mask=mask[None, None],
+        position_ids=prompt_length + offsets[None],
+        past_key_values=prompt_output.past_key_values,
+    ).logits[0]
+
+    # The prompt's last position predicts a choice's first token. Its other tokens are each
+    # predicted by the one before.
+    logits = torch.where(offsets[:, None] == 0, prompt_output.logits[0], logits.roll(1, dims=0))
+    log_probabilities = logits.log_softmax(dim=-1)[torch.arange(len(tokens)), tokens]
+    totals = torch.bincount(choice_numbers, weights=log_probabilities)
+    return row["choices"][totals.argmax()]
 
 
-def run(length, evidence):
+def evaluate(length, evidence):
+    """Grade the prompts of one length, unless an earlier run did. Return the results' path."""
     rows = synthsets.prompts(
         "cogito_text_world",
         f"id-seq{length}",
@@ -52,21 +65,21 @@ def run(length, evidence):
         rows=arguments.rows,
         evidence=evidence,
     )
-    saved = arguments.out / f"{Path(arguments.model).name}-{rows.fingerprint[:12]}.csv"
-    if not saved.exists():
-        named = {"model": arguments.model, "method": "ranked"}
-        graded = [
-            row | named | {"reward": synthsets.reward(likeliest(row), row)}
-            for row in tqdm(rows, f"{length} tokens, evidence {evidence}")
-        ]
-        synthsets.report(graded).save(saved)
-    return saved
+    path = arguments.out / f"{Path(arguments.model).name}-{rows.fingerprint[:12]}.csv"
+    if not path.exists():
+        results = []
+        for row in tqdm(rows, f"{length} tokens, evidence {evidence}"):
+            reward = synthsets.reward(likeliest_choice(row), row)
+            results.append(row | {"model": arguments.model, "method": "ranked", "reward": reward})
+        synthsets.report(results).save(path)
+    return path
 
 
 arguments.out.mkdir(exist_ok=True)
-lengths = sorted(arguments.lengths)
-# With no evidence the lengths differ only in filler, so the control runs at the cheapest.
-report = synthsets.report([*(run(at, "present") for at in lengths), run(lengths[0], "removed")])
+paths = [evaluate(length, "present") for length in sorted(arguments.lengths)]
+# With no evidence the lengths differ only in filler, so the control runs at the cheapest one.
+paths.append(evaluate(min(arguments.lengths), "removed"))
+report = synthsets.report(paths)
 print(report)
 report.save("text_world_rank.csv")
 report.plot("text_world_rank.png")

@@ -1,6 +1,7 @@
-"""Train a small model from scratch on short `lookup` worlds, and examine it on reserved names."""
+"""Train a small model from scratch on short `lookup` worlds, and test it on unseen names."""
 
 import argparse
+import math
 
 import torch
 from torch import nn
@@ -10,7 +11,11 @@ import synthsets
 from synthsets import cogito_text_world as world
 from synthsets.kit import Collator
 
-CORPUS, WIDTH, TAPS, BATCH = "cogito_text_world", 64, 12, 32
+CORPUS = "cogito_text_world"
+WIDTH = 64
+KERNEL_SIZE = 12  # The convolution spans about one fact.
+BATCH_SIZE = 32
+WARMUP_STEPS = 50
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--steps", type=int, default=3000)
@@ -20,41 +25,53 @@ arguments = parser.parse_args()
 
 
 class Block(nn.Module):
-    """Attention after a causal convolution that spans a fact, and no sense of position."""
+    """A causal convolution and then one attention head, with no position embedding."""
 
     def __init__(self):
         super().__init__()
-        self.norm, self.taps = nn.LayerNorm(WIDTH), nn.Conv1d(WIDTH, 2 * WIDTH, TAPS, groups=WIDTH)
-        self.inward, self.outward = nn.Linear(3 * WIDTH, 3 * WIDTH), nn.Linear(WIDTH, WIDTH)
+        self.norm = nn.LayerNorm(WIDTH)
+        self.convolution = nn.Conv1d(WIDTH, 2 * WIDTH, KERNEL_SIZE, groups=WIDTH)
+        self.to_qkv = nn.Linear(3 * WIDTH, 3 * WIDTH)
+        self.to_output = nn.Linear(WIDTH, WIDTH)
 
-    def forward(self, stream):
-        own = self.norm(stream)
-        past = self.taps(functional.pad(own.mT, (TAPS - 1, 0))).mT
-        parts = self.inward(torch.cat([own, past], dim=-1)).unsqueeze(1).chunk(3, dim=-1)
-        read = functional.scaled_dot_product_attention(*parts, is_causal=True)
-        return stream + self.outward(read.squeeze(1))
+    def forward(self, hidden):
+        normed = self.norm(hidden)
+        recent = self.convolution(functional.pad(normed.mT, (KERNEL_SIZE - 1, 0))).mT
+        qkv = self.to_qkv(torch.cat([normed, recent], dim=-1))
+        query, key, value = qkv.unsqueeze(1).chunk(3, dim=-1)
+        attended = functional.scaled_dot_product_attention(query, key, value, is_causal=True)
+        return hidden + self.to_output(attended.squeeze(1))
 
 
-def lookup(name, split, length, cast, route=synthsets.sequences, **options):
-    return route(CORPUS, f"{name}-seq{length}-lookup", split, cast=cast, **options)
+# Start with few people and little filler, where the lookup is easiest to discover.
+train_views = [
+    synthsets.sequences(CORPUS, f"train-seq{length}-lookup", "train", cast=cast, rows=10**7)
+    for length, cast in [(64, 2), (96, 4), (160, 8)]
+]
+rows_per_stage = BATCH_SIZE * math.ceil(arguments.steps / 2)
+stages = [(rows_per_stage, [3, 1, 0]), (rows_per_stage, [0, 2, 1])]
+train = synthsets.curriculum(train_views, stages, block=BATCH_SIZE)
 
 
-# Few people and little filler first, where the lookup is easiest to find.
-views = [lookup("train", "train", *size, rows=10**7) for size in ((64, 2), (96, 4), (160, 8))]
-rows = BATCH * -(-arguments.steps // 2)
-train = synthsets.curriculum(views, [(rows, [3, 1, 0]), (rows, [0, 2, 1])], block=BATCH)
+def learning_rate_factor(step):
+    """Warm up, hold, and then fall to zero over the last quarter of the run."""
+    progress = step / len(train) * BATCH_SIZE
+    return min((step + 1) / WARMUP_STEPS, 1, 4 * (1 - progress))
+
 
 torch.manual_seed(arguments.seed)
 embedding = nn.Embedding(train.vocab_size, WIDTH)
 nn.init.normal_(embedding.weight, std=WIDTH**-0.5)
 model = nn.Sequential(embedding, Block(), Block(), nn.LayerNorm(WIDTH))
-optimizer = torch.optim.AdamW(model.parameters(), 5e-3, (0.9, 0.98), weight_decay=0.1, fused=True)
-schedule = torch.optim.lr_scheduler.LambdaLR(
-    optimizer, lambda step: min((step + 1) / 50, 1, 4 * (1 - step / len(train) * BATCH))
+optimizer = torch.optim.AdamW(
+    model.parameters(), lr=5e-3, betas=(0.9, 0.98), weight_decay=0.1, fused=True
 )
-for step, batch in enumerate(train.batch(BATCH, Collator("pt")), start=1):
-    stream, labels = model(batch["input_ids"])[:, :-1], batch["labels"][:, 1:]
-    loss = functional.cross_entropy(stream[labels >= 0] @ embedding.weight.T, labels[labels >= 0])
+schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, learning_rate_factor)
+for step, batch in enumerate(train.batch(BATCH_SIZE, Collator("pt")), start=1):
+    hidden = model(batch["input_ids"])[:, :-1]
+    labels = batch["labels"][:, 1:]
+    is_answer = labels >= 0
+    loss = functional.cross_entropy(hidden[is_answer] @ embedding.weight.T, labels[is_answer])
     optimizer.zero_grad()
     loss.backward()
     nn.utils.clip_grad_norm_(model.parameters(), 1)
@@ -64,14 +81,15 @@ for step, batch in enumerate(train.batch(BATCH, Collator("pt")), start=1):
         print(f"step {step}: loss {loss.item():.3f}", flush=True)
 
 configs = ["id-seq256-lookup", "id-seq1024", "paraphrase-seq256-lookup"]
-twins = [{}, {"ask": "other"}, {"evidence": "removed"}]
-exams = [
-    synthsets.view(CORPUS, config, "test", rows=arguments.test_rows, **twin)
+# Each row is also asked about another person, and without its facts as a control.
+conditions = [{}, {"ask": "other"}, {"evidence": "removed"}]
+test_views = [
+    synthsets.view(CORPUS, config, "test", rows=arguments.test_rows, **options)
     for config in configs
-    for twin in twins
+    for options in conditions
 ]
 scores = world.score(
-    synthsets.concatenate(exams),
+    synthsets.concatenate(test_views),
     lambda ids: model(ids) @ embedding.weight.T,
     batch_size=16,
     return_tensors="pt",
