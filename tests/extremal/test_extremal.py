@@ -37,7 +37,7 @@ def test_the_published_counts():
 
 
 def test_roots_equal_the_plain_recipe():
-    assert rows_of(load(ROOTS, max_n=22)) == list(twin.roots(twin.optimal_sets_up_to(22)))
+    assert rows_of(load(ROOTS, max_n=22)) == list(twin.root_rows(twin.optimal_sets_up_to(22)))
 
 
 def test_rules_are_balanced_split_by_n_and_ask_for_their_kind():

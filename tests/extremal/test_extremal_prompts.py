@@ -1,120 +1,231 @@
+"""The prompts that ask for a whole set, and the rewards of replies to them."""
+
 import json
+import re
 
 import numpy as np
 import pytest
-from reference_impl import salem_spencer as twin
-from support import short_digest
+from reference_impl import salem_spencer as reference
+from support import rows_digest
 
-from synthsets.extremal import Extremal
+import synthsets
 from synthsets.extremal.config import EXCLUSIONS, REPAIRS, ROOTS, RULES, WITNESSES
 
-grade = Extremal.grade
+RIGHT = (1, "answered")
+WRONG = (0, "answered")
+UNREADABLE = (0, "unreadable")
+# The most shots that leave every row enough examples besides its own question.
+MAX_SHOTS = {WITNESSES: 12, ROOTS: 11}
+SOLVED_EXAMPLE = re.compile(r"Example \d+:\n(.*?)\nQuestion: .*?<answer>(.*?)</answer>", re.DOTALL)
 
 
-def questions(config, max_n):
-    builder = Extremal.recipe(config, max_n=max_n)
-    return builder.make_questions("train", np.arange(builder.num_rows("train")))
+def prompt_rows(config, max_n, **settings):
+    view = synthsets.prompts("extremal", config, "train", max_n=max_n, **settings)
+    return view.to_table().to_pylist()
+
+
+def n_and_root(text):
+    """Read n and the starting set from a prompt. The set is empty if there is none."""
+    n, root = re.search(r"are 1 to (\d+)\.(?:\nThe starting set is (.*)\.)?", text).groups()
+    return int(n), json.loads(root or "[]")
+
+
+def tagged(answer):
+    return f"<answer>{answer}</answer>"
+
+
+def reward_and_status(reply, row):
+    grade = synthsets.grade(reply, row)
+    return grade.reward, grade.status
+
+
+def reward_on_the_card(members, n, optimal_size, has_root):
+    """Return the reward of a set by the rule that the card states."""
+    is_valid = (
+        len(set(members)) == len(members)
+        and all(1 <= number <= n for number in members)
+        and reference.is_free(members)
+    )
+    if is_valid and len(members) == optimal_size:
+        return 1
+    if not is_valid or has_root or len(members) <= 2:
+        return 0
+    return (len(members) - 2) / (optimal_size - 2) / 2
+
+
+def can_grow_after_sliding(root, n):
+    """Return whether some translation or reflection of the root can take another number."""
+    for members in (root, [n + 1 - number for number in root]):
+        for shift in range(1 - min(members), n - max(members) + 1):
+            shifted = [number + shift for number in members]
+            absent = [number for number in range(1, n + 1) if number not in shifted]
+            if any(reference.is_free([*shifted, number]) for number in absent):
+                return True
+    return False
 
 
 @pytest.mark.parametrize(
-    ("config", "digest"), [(WITNESSES, "a9ad42406534fc25"), (ROOTS, "4c76bd9dcd9f8d6e")]
+    ("config", "shots", "digest"),
+    [
+        (WITNESSES, 0, "113dd73a2941735c"),
+        (WITNESSES, 12, "604c6874e06eb2d6"),
+        (ROOTS, 0, "1d65376bda22be9a"),
+        (ROOTS, 11, "22424be20511d248"),
+    ],
 )
-def test_prompts_are_pinned(config, digest):
-    asked = questions(config, 20) + Extremal.recipe(config).make_examples("train", 99)
-    texts = [(q.id, q.task, q.instructions, q.evidence, q.request, q.answer) for q in asked]
-    assert (Extremal.PROMPT_VERSION, short_digest(json.dumps(texts).encode())) == (1, digest)
+def test_prompts_are_pinned(config, shots, digest):
+    table = synthsets.prompts("extremal", config, "train", max_n=20, shots=shots).to_table()
+    assert json.loads(table["meta"][0].as_py())["version"] == "2.1"
+    assert rows_digest(table) == digest
 
 
 @pytest.mark.parametrize("config", [WITNESSES, ROOTS])
-def test_every_largest_set_earns_1_and_lazy_replies_at_most_the_floor(config):
-    solved = twin.optimal_sets_up_to(16)
-    for question in questions(config, 16):
-        meta = json.loads(json.dumps(question.meta))
-        n, root = meta["n"], meta["root"] or []
-        assert json.loads(question.answer) in solved[n - 1]
-        assert {grade(str(best[::-1]), meta) for best in solved[n - 1]} == {1}
-        for lazy in (root, [n + 1 - x for x in root], list(range(1, n + 1)), [1, n], [1, 2, 4]):
-            assert grade(str(lazy), meta) <= question.floor
+def test_every_largest_set_earns_1_in_any_order(config):
+    optimal_sets = reference.optimal_sets_up_to(16)
+    for row in prompt_rows(config, 16):
+        n, _ = n_and_root(row["prompt"])
+        assert json.loads(row["answer"]) in optimal_sets[n - 1]
+        for members in optimal_sets[n - 1]:
+            assert synthsets.reward(tagged(members[::-1]), row) == 1
+
+
+@pytest.mark.parametrize("config", [WITNESSES, ROOTS])
+def test_lazy_replies_earn_what_the_card_says_and_at_most_the_floor(config):
+    for row in prompt_rows(config, 16):
+        n, root = n_and_root(row["prompt"])
+        optimal_size = len(json.loads(row["answer"]))
+        mirrored = [n + 1 - number for number in root]
+        for members in (root, mirrored, list(range(1, n + 1)), [1, n], [1, 2, 4]):
+            reward = synthsets.reward(tagged(members), row)
+            # Many floors are 1, so the bound alone would let any reward pass.
+            assert reward == reward_on_the_card(members, n, optimal_size, has_root=bool(root))
+            assert reward <= row["floor"]
+
+
+@pytest.mark.parametrize("config", [WITNESSES, ROOTS])
+def test_garbage_earns_0(config):
+    for row in prompt_rows(config, 16):
         for garbage in ("", "asdf", "asdf 42", "[]", "[1, 1, 2, 4, 5]", "[0, 1, 3, 4]"):
-            assert grade(garbage, meta) == 0
-        assert not any(map(str.isdigit, question.instructions + question.request))
+            assert synthsets.reward(garbage, row) == 0
+            assert synthsets.reward(tagged(garbage), row) == 0
 
 
-def greedy(n):
-    chosen = []
-    for number in range(1, n + 1):
-        chosen += [number] * twin.is_free([*chosen, number])
-    return chosen
+@pytest.mark.parametrize("shots", [0, 2])
+@pytest.mark.parametrize("config", [WITNESSES, ROOTS])
+def test_an_echo_of_the_prompt_earns_0_even_where_the_floor_is_1(config, shots):
+    rows = prompt_rows(config, 12, shots=shots)
+    assert any(row["floor"] == 1 for row in rows)
+    for row in rows:
+        prompt = row["prompt"]
+        beginnings = [prompt[:stop] for stop in np.linspace(60, len(prompt), 9, dtype=int)]
+        for reply in (*beginnings, prompt.upper(), " ".join(prompt.split())):
+            assert synthsets.reward(reply, row) == 0, reply
 
 
-def test_the_floor_is_what_the_guess_on_the_card_earns():
-    for question in questions(WITNESSES, 60):
-        assert question.floor == grade(str(greedy(question.meta["n"])), question.meta)
-    floors = set()
-    for question in questions(ROOTS, 14):
-        n, root = question.meta["n"], question.meta["root"]
-        guesses = [[*root, number] for number in range(1, n + 1) if number not in root]
-        guesses = [greedy(n)] if len(greedy(n)) > len(root) else guesses
-        earned = np.mean([grade(str(guess), question.meta) for guess in guesses])
-        assert question.floor == pytest.approx(earned)
-        floors.add(question.floor)
-    assert {0, 0.2, 1} <= floors
+@pytest.mark.parametrize("config", [WITNESSES, ROOTS])
+def test_the_instructions_and_the_question_hold_no_digits(config):
+    for row in prompt_rows(config, 16):
+        instructions, _, question = row["prompt"].split("\n\n")
+        assert not re.search(r"\d", instructions + question)
+
+
+def test_the_floor_of_a_largest_set_is_what_the_greedy_set_earns():
+    for row in prompt_rows(WITNESSES, 60):
+        n, _ = n_and_root(row["prompt"])
+        assert row["floor"] == synthsets.reward(tagged(reference.greedy_set(n)), row)
+
+
+def test_the_floor_of_a_larger_set_is_1_if_the_greedy_set_or_sliding_solves_it_and_else_0():
+    cases = set()
+    for row in prompt_rows(ROOTS, 14):
+        n, root = n_and_root(row["prompt"])
+        greedy_solves = synthsets.reward(tagged(reference.greedy_set(n)), row) == 1
+        sliding_solves = can_grow_after_sliding(root, n)
+        assert row["floor"] == float(greedy_solves or sliding_solves)
+        cases.add((greedy_solves, sliding_solves))
+    assert cases >= {(True, False), (False, True), (False, False)}
 
 
 def test_a_smaller_set_earns_under_half_and_more_as_it_grows():
-    question = questions(WITNESSES, 14)[-1]
-    best = json.loads(question.answer)
-    earned = [grade(str(best[:size]), question.meta) for size in range(1, 9)]
-    assert earned == pytest.approx([0, 0, 1 / 12, 2 / 12, 3 / 12, 4 / 12, 5 / 12, 1])
+    row = prompt_rows(WITNESSES, 14)[-1]
+    largest = json.loads(row["answer"])
+    rewards = [synthsets.reward(tagged(largest[:size]), row) for size in range(1, 9)]
+    assert rewards == pytest.approx([0, 0, 1 / 12, 2 / 12, 3 / 12, 4 / 12, 5 / 12, 1])
 
 
 @pytest.mark.parametrize(
-    "reply",
+    ("reply", "without_tags", "inside_tags"),
     [
-        "1 2 4 8 9",
-        "For n = 9, 1, 2, 4, 8 and 9.",
-        "**{1, 2, 4, 8, 9}** (5 elements)",
-        "[1,2,4,8,9] (5 numbers)",
-        "{1, 2, 4, 8, 9} is a subset of {1, 2, ..., 9}.",
-        r"$\boxed{\{1, 2, 4, 8, 9\}}$, as 1, 2, 3 is out",
-        "```python\n[1, 2, 4, 8, 9]\n```\nCheck 1, 2, 4: fine.",
-        "[1, 2, 4, 8, 9] is larger than [1, 2, 4, 5].",
-        "[1, 2, 4, 5] -> [1, 2, 4, 8, 9]",
-        "Try [1, 2, 3, 8, 9]? No. Answer: [1, 2, 4, 8, 9]",
-        "- 1\n- 2\n- 4\n- 8\n- 9",
+        ("1 2 4 8 9", RIGHT, RIGHT),
+        ("- 1\n- 2\n- 4\n- 8\n- 9", RIGHT, RIGHT),
+        (r"$\boxed{\{1, 2, 4, 8, 9\}}$, as 1, 2, 3 is out", RIGHT, RIGHT),
+        ("Try [1, 2, 3, 8, 9]? No. Answer: [1, 2, 4, 8, 9]", RIGHT, RIGHT),
+        # The grader does not look for an unmarked answer in prose.
+        ("For n = 9, 1, 2, 4, 8 and 9.", UNREADABLE, RIGHT),
+        ("**{1, 2, 4, 8, 9}** (5 elements)", UNREADABLE, RIGHT),
+        ("[1,2,4,8,9] (5 numbers)", UNREADABLE, RIGHT),
+        ("{1, 2, 4, 8, 9} is a subset of {1, 2, ..., 9}.", UNREADABLE, RIGHT),
+        ("[1, 2, 4, 8, 9] is larger than [1, 2, 4, 5].", UNREADABLE, RIGHT),
+        ("[1, 2, 4, 5] -> [1, 2, 4, 8, 9]", UNREADABLE, RIGHT),
+        # Inside tags the opening fence is stripped, so the last list is taken as the answer.
+        ("```python\n[1, 2, 4, 8, 9]\n```\nCheck 1, 2, 4: fine.", UNREADABLE, WRONG),
     ],
 )
-def test_sets_as_models_write_them(reply):
-    meta = {"n": 9, "optimal_size": 5, "root": [1, 2, 4, 5]}
-    assert (grade(reply, meta), grade(reply.replace("8", "7"), meta)) == (1, 0)
+def test_sets_as_models_write_them(reply, without_tags, inside_tags):
+    row = next(
+        row for row in prompt_rows(ROOTS, 9) if n_and_root(row["prompt"]) == (9, [1, 2, 4, 5])
+    )
+    assert reward_and_status(reply, row) == without_tags
+    assert reward_and_status(tagged(reply), row) == inside_tags
+
+    wrong_reply = reply.replace("8", "7")  # 1, 4, 7 is a progression
+    _, status = without_tags
+    assert reward_and_status(wrong_reply, row) == (0, status)
+    assert reward_and_status(tagged(wrong_reply), row) == WRONG
 
 
-@pytest.mark.parametrize("between", [", ", " or ", "\n", "\n- ", "\n2. ", "**\n**"])
-def test_sets_side_by_side_are_a_hedge(between):
-    meta, right = {"n": 9, "optimal_size": 5, "root": None}, "[1, 2, 4, 8, 9]"
-    for sets in (["[1, 2, 4, 7, 9]", right], [right, "[1, 2, 4, 7, 9]"]):
-        assert grade(between.join(sets), meta) == grade(f"Answer: {between.join(sets)}", meta) == 0
-        assert grade(f"{between.join(sets)}? It is {right}", meta) == 1
-    assert grade(between.join([right, right]), meta) == 1
+@pytest.mark.parametrize("separator", [", ", " or ", "\n", "\n- ", "\n2. ", "**\n**"])
+def test_sets_side_by_side_are_a_hedge(separator):
+    row = prompt_rows(WITNESSES, 9)[-1]
+    right = "[1, 2, 4, 8, 9]"
+    wrong = "[1, 2, 4, 7, 9]"
+    # The word "or" anywhere in an answer makes it a hedge.
+    unless_or = WRONG if separator == " or " else RIGHT
+    for hedge in (separator.join([wrong, right]), separator.join([right, wrong])):
+        for reply in (hedge, f"Answer: {hedge}", tagged(hedge)):
+            assert reward_and_status(reply, row) == WRONG
+        assert reward_and_status(f"{hedge}? It is {tagged(right)}", row) == RIGHT
+        assert reward_and_status(tagged(f"{hedge}? It is {right}"), row) == unless_or
+    assert reward_and_status(separator.join([right, right]), row) == unless_or
 
 
 @pytest.mark.parametrize(("config", "max_n"), [(WITNESSES, 60), (ROOTS, 14)])
-def test_no_example_answers_another_question(config, max_n):
-    examples = Extremal.recipe(config, max_n=5).make_examples("train", 9)
-    assert [grade(example.answer, example.meta) for example in examples] == [1] * 9
-    for question in questions(config, max_n):
-        others = [example for example in examples if example.evidence != question.evidence]
-        assert all(grade(example.answer, question.meta) < 1 for example in others)
+def test_shots_are_right_and_none_answers_the_question(config, max_n):
+    rows = prompt_rows(config, max_n, shots=MAX_SHOTS[config])
+    optimal_sizes = {
+        row["n"]: row["optimal_size"]
+        for row in synthsets.view("extremal", WITNESSES, "train", max_n=60)
+    }
+    for row in rows:
+        examples = SOLVED_EXAMPLE.findall(row["prompt"])
+        assert len(examples) == MAX_SHOTS[config]
+        for facts, answer in examples:
+            n, root = n_and_root(facts)
+            assert reward_on_the_card(json.loads(answer), n, optimal_sizes[n], bool(root)) == 1
+            assert synthsets.reward(tagged(answer), row) < 1
 
 
-def test_the_answer_to_a_root_keeps_as_much_of_it_as_can_be():
-    builder = Extremal.recipe(ROOTS, max_n=14)
-    removals = builder.table("train", range(builder.num_rows("train")))["required_removals"]
-    dropped = [{*q.meta["root"]} - {*json.loads(q.answer)} for q in questions(ROOTS, 14)]
-    assert list(map(len, dropped)) == removals.to_pylist()
+def test_the_answer_to_a_root_keeps_as_much_of_it_as_possible():
+    roots = synthsets.view("extremal", ROOTS, "train", max_n=14).to_table().to_pylist()
+    for root, row in zip(roots, prompt_rows(ROOTS, 14), strict=True):
+        removed = set(root["state"]) - set(json.loads(row["answer"]))
+        assert len(removed) == root["required_removals"]
 
 
-@pytest.mark.parametrize("config", [RULES, EXCLUSIONS, REPAIRS])
-def test_other_configs_are_refused_by_name(config):
+@pytest.mark.parametrize("shots", [0, 2])
+@pytest.mark.parametrize(
+    ("config", "split"), [(RULES, "train"), (EXCLUSIONS, "reference"), (REPAIRS, "train")]
+)
+def test_other_configs_are_refused_by_name(config, split, shots):
     with pytest.raises(ValueError, match=f"{config} has no prompts; choose {WITNESSES} or {ROOTS}"):
-        Extremal.recipe(config).make_questions("train", np.arange(1))
+        synthsets.prompts("extremal", config, split, max_n=12, shots=shots)

@@ -101,7 +101,7 @@ def test_compile_kernels_runs_every_signature_even_with_the_answers_cached(monke
     for config in extremal.Extremal.BUILDER_CONFIGS:
         builder = extremal.Extremal.recipe(config.name, max_n=12)
         builder.validate(builder.table(config.listed_splits[0], [0]))
-    extremal.Extremal.recipe("gemma4_ssset_roots").make_examples("train", 1)
+    synthsets.prompts("extremal", "gemma4_ssset_roots", "train", max_n=12, shots=1)[0]
     assert seen == compiled and len(seen) == 5
 
 

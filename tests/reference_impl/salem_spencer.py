@@ -1,28 +1,49 @@
+"""A slow, plain reference implementation of the Salem-Spencer sets and the game's roots."""
+
 from itertools import combinations
 
 
 def is_free(numbers):
+    """Return whether no three of the numbers are evenly spaced."""
     return not any(a + c == 2 * b for a, b, c in combinations(sorted(numbers), 3))
 
 
+def greedy_set(n):
+    """Return the set that results from trying to add 1, 2, ..., n in turn."""
+    members = []
+    for number in range(1, n + 1):
+        if is_free([*members, number]):
+            members.append(number)
+    return members
+
+
 def optimal_sets_up_to(max_n):
-    """Grows every progression-free set, with no bound of any kind."""
-    free, answers = [()], []
+    """Return the largest sets of each n, found by listing every progression-free set."""
+    free_sets = [()]
+    optimal_sets = []
     for n in range(1, max_n + 1):
-        free += [(*old, n) for old in free if not any(2 * b - n in old for b in old)]
-        best = max(map(len, free))
-        answers.append(sorted(list(members) for members in free if len(members) == best))
-    return answers
+        free_sets += [
+            (*members, n)
+            for members in free_sets
+            if not any(2 * middle - n in members for middle in members)
+        ]
+        optimal_size = max(map(len, free_sets))
+        largest = [list(members) for members in free_sets if len(members) == optimal_size]
+        optimal_sets.append(sorted(largest))
+    return optimal_sets
 
 
-def roots(answers):
-    for n in range(5, len(answers) + 1):
-        size = len(answers[n - 1][0])
-        k = max(k for k in range(1, n) if len(answers[k - 1][0]) == size - 1)
-        for witness in answers[k - 1]:
-            for shift in range(n - k + 1):
+def root_rows(optimal_sets):
+    """Yield the rows of the roots config, given the result of `optimal_sets_up_to`."""
+    for n in range(5, len(optimal_sets) + 1):
+        size = len(optimal_sets[n - 1][0])
+        source_k = max(k for k in range(1, n) if len(optimal_sets[k - 1][0]) == size - 1)
+        for witness in optimal_sets[source_k - 1]:
+            for shift in range(n - source_k + 1):
                 state = [number + shift for number in witness]
-                has_add = any(is_free([*state, v]) for v in range(1, n + 1) if v not in state)
+                absent = [number for number in range(1, n + 1) if number not in state]
+                has_add = any(is_free([*state, number]) for number in absent)
+                removals = min(len(set(state) - set(target)) for target in optimal_sets[n - 1])
                 yield {
                     "n": n,
                     "state": state,
@@ -30,9 +51,9 @@ def roots(answers):
                     "seed_size": size - 1,
                     "len": size - 1,
                     "cls": "open" if has_add else "jammed",
-                    "required_removals": min(len({*state} - {*best}) for best in answers[n - 1]),
+                    "required_removals": removals,
                     "remaining_gap": 1,
                     "shift": shift,
-                    "source_k": k,
+                    "source_k": source_k,
                     "has_add": has_add,
                 }
