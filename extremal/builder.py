@@ -26,7 +26,7 @@ from synthsets.extremal.prompts import parse_reply
 from synthsets.extremal.search import search_jobs
 from synthsets.extremal.supplied import RECORDED, SuppliedFile, recorded_digest
 from synthsets.extremal.validate import CHECKS
-from synthsets.prompting import EvalConfig, Item, OffersPrompts, Question
+from synthsets.prompting import EvalConfig, Item, OffersPrompts
 
 # Rough sizes: of a row, and of a whole config at its defaults, to list it without solving.
 ROW_BYTES = {WITNESSES: 25_000, ROOTS: 140, RULES: 530, EXCLUSIONS: 110, REPAIRS: 11_000}
@@ -93,23 +93,21 @@ class Extremal(CorpusBuilder, OffersPrompts):
         roots = cls.recipe(ROOTS, max_n=FIRST_GAME_N)
         roots.validate(roots.table("train", [0]))
 
-    def make_questions(self, split: str, indices: Array) -> list[Question]:
-        columns = ["n", "state"] if questions.starts_from_roots(self.config.name) else ["n"]
+    def make_items(self, split: str, indices: Array) -> list[Item]:
+        questions.require_prompts(self.config.name)
+        columns = ["n", "state"] if self.config.name == ROOTS else ["n"]
         rows = self.table(split, indices).select(columns).to_pylist()
         witnesses = witnesses_of(self.sources)
         return [
-            questions.ask(str(index), row["n"], row.get("state"), witnesses[row["n"] - 1])
+            questions.make_item(str(index), row["n"], row.get("state"), witnesses[row["n"] - 1])
             for index, row in zip(indices.tolist(), rows, strict=True)
         ]
 
-    def make_items(self, split: str, indices: Array) -> list[Item]:
-        return list(map(questions.item_of, self.make_questions(split, indices)))
-
     def make_shots(self, split: str, count: int) -> list[Item]:
-        return list(map(questions.item_of, self.make_examples(split, count)))
-
-    def make_examples(self, split: str, count: int) -> list[Question]:
-        return questions.examples(questions.starts_from_roots(self.config.name))[:count]
+        questions.require_prompts(self.config.name)
+        if self.config.name == ROOTS:
+            return questions.larger_set_shots()[:count]
+        return questions.largest_set_shots()[:count]
 
     @classmethod
     def grade(cls, reply: str, meta: Mapping[str, Any]) -> float:

@@ -1,4 +1,4 @@
-"""One-shot questions for `synthsets.prompts`: a largest set for n, or a larger set than a root."""
+"""The questions of `synthsets.prompts`: a largest set for n, or a larger set than a root."""
 
 import re
 from collections.abc import Mapping
@@ -12,110 +12,137 @@ from synthsets.extremal.config import FIRST_GAME_N, ROOTS, WITNESSES
 from synthsets.extremal.roots import nearest_sets
 from synthsets.extremal.sets import additions, greedy_set, orbit, size_if_valid
 from synthsets.extremal.solver import solve
-from synthsets.prompting import Item, Question
+from synthsets.prompting import Item
 from synthsets.prompting.lists import INTEGER, read_items
 
 INSTRUCTIONS = (
     "A set of whole numbers is progression-free if no three different numbers in it are evenly "
     "spaced: it holds no a < b < c with b - a = c - b. The three need not be neighbours in the set."
 )
-LARGEST = "Give a progression-free set of allowed numbers that is as large as possible."
-LARGER = (
+ASK_FOR_LARGEST = "Give a progression-free set of allowed numbers that is as large as possible."
+ASK_FOR_LARGER = (
     "Give a progression-free set of allowed numbers that has more numbers than the starting set. "
     "One exists, but you may have to drop some of the starting set's numbers."
 )
-FIRST_FORM = "Reply with only the set: its numbers in square brackets, separated by commas."
-FORM = "Write its numbers in square brackets, separated by commas."
-LAST_EXAMPLE_N = 41
-# What replies say of the range, as in "n = 9", "1 to 9" and "{1, 2, ..., 9}".
+ANSWER_FORMAT = "Write its numbers in square brackets, separated by commas."
+MAX_SHOT_N = 41
+SPARE_REPLY_TOKENS = 32
+# Any two numbers are progression-free.
+TRIVIAL_SIZE = 2
+
+# A mention of the allowed range, as in "n = 9", "1 to 9" and "{1, 2, ..., 9}".
 _RANGE = re.compile(
     r"\bn ?= ?\d+|\b1(?:, ?2)?(?:, ?3)?,? ?(?:\.{2,3}|…|\\[lc]?dots|to|through),? ?(?:\d+|n\b)"
 )
 _LIST = re.compile(r"[\[{]\s*+(\d[\d,\s]*+)\\?[\]}]")
-_SIDE_BY_SIDE = re.compile(
+_ADJACENT_LISTS = re.compile(
     rf"{_LIST.pattern}(?:(?:[\s,;*`$\\|/-]|or|and|\d{{1,3}}[.)]){{0,20}}+{_LIST.pattern})++"
 )
+# This is read as a set, and is never right.
+_INVALID_SET = "[0, 0]"
 
 
-def starts_from_roots(config: str) -> bool:
+def require_prompts(config: str) -> None:
+    """Raise `ValueError` for a config that has no prompts."""
     if config not in (WITNESSES, ROOTS):
         raise ValueError(f"{config} has no prompts; choose {WITNESSES} or {ROOTS}")
-    return config == ROOTS
 
 
-def _credit(size: int, meta: Mapping[str, Any]) -> float:
-    optimum = meta["optimal_size"]
-    if size >= optimum:
+def _reward_for_size(size: int, meta: Mapping[str, Any]) -> float:
+    optimal_size = meta["optimal_size"]
+    if size >= optimal_size:
         return 1.0
-    # A root is one short, and can be shifted or mirrored, so nothing less shows any work.
-    if meta["root"] is not None or size <= 2:  # and any two numbers keep the rule
+    # A root is only one number short of optimal, so a smaller set could be a shifted copy of it.
+    if meta["root"] is not None or size <= TRIVIAL_SIZE:
         return 0.0
-    return float((size - 2) / (optimum - 2) / 2)
+    return float((size - TRIVIAL_SIZE) / (optimal_size - TRIVIAL_SIZE) / 2)
 
 
 def _floor(meta: Mapping[str, Any]) -> float:
-    """What the greedy set earns, or else a root with one more number taken at random."""
-    n, root = meta["n"], meta["root"]
-    lucky = 0.0 if root is None else len(additions(root, n)) / (n - len(root))
-    return max(_credit(len(greedy_set(n)), meta), lucky)
+    """Return the greedy set's reward, or 1 if the root can grow once it is shifted or mirrored."""
+    n = meta["n"]
+    root = meta["root"]
+    if root and any(additions(list(moved), n) for moved in orbit(root, n)):
+        return 1.0
+    return _reward_for_size(len(greedy_set(n)), meta)
 
 
-def ask(name: str, n: int, root: list[int] | None, optimal: Array) -> Question:
-    """`optimal` holds the largest sets of n. The answer to a root is the nearest of them."""
-    meta = {"n": n, "optimal_size": optimal.shape[1], "root": root}
-    evidence = f"The allowed numbers are 1 to {n}."
+def make_item(item_id: str, n: int, root: list[int] | None, optimal_sets: Array) -> Item:
+    """Ask for a largest set for n or, given a root, for a larger set than that root.
+
+    The answer is the first of `optimal_sets`, or the one that is nearest to the root.
+    """
+    fact = f"The allowed numbers are 1 to {n}."
     if root is None:
-        task, request, answer = "largest_set", LARGEST, optimal[0]
+        task = "largest_set"
+        question = ASK_FOR_LARGEST
+        answer_set = optimal_sets[0]
     else:
-        evidence += f"\nThe starting set is {root}."
-        nearest = nearest_sets(np.array([root], np.int32), optimal)[0][0]
-        task, request, answer = "larger_set", LARGER, optimal[nearest]
-    reply = str(answer.tolist())
-    room = len(reply) + 32  # some tokenizers spend a token on every character
-    request = f"{request} {FIRST_FORM}"
-    return Question(name, task, INSTRUCTIONS, evidence, request, reply, _floor(meta), meta, room)
-
-
-def item_of(question: Question) -> Item:
-    """Version 2, whose floor is 1 where sliding the root and trying each number would solve it."""
-    n, root = question.meta["n"], question.meta["root"]
-    is_open = root and any(additions(list(slid), n) for slid in orbit(root, n))
-    return Item.of(question)._replace(
-        question=question.request.replace(FIRST_FORM, FORM),
+        fact += f"\nThe starting set is {root}."
+        task = "larger_set"
+        question = ASK_FOR_LARGER
+        nearest, _ = nearest_sets(np.array([root], np.int32), optimal_sets)
+        answer_set = optimal_sets[nearest[0]]
+    answer = str(answer_set.tolist())
+    meta = {"n": n, "optimal_size": optimal_sets.shape[1], "root": root}
+    return Item(
+        id=item_id,
+        task=task,
+        instructions=INSTRUCTIONS,
+        facts=[fact],
+        question=f"{question} {ANSWER_FORMAT}",
+        answer=answer,
+        floor=_floor(meta),
+        meta=meta,
         prefix="One such set is",
-        floor=1.0 if is_open else question.floor,
+        # Some tokenizers spend a token on every character.
+        reply_tokens=len(answer) + SPARE_REPLY_TOKENS,
     )
 
 
-def examples(from_roots: bool) -> list[Question]:
-    """Solved questions, none of whose answers is right for any row that asks something else."""
-    solved = solve(LAST_EXAMPLE_N)
-    if from_roots:  # every root of one n takes the same answers, so these lie below the first n
-        cases = [
-            (n, list(root), solved[n - 1])
-            for n in range(FIRST_GAME_N - 1, 1, -1)
-            for root in combinations(range(1, n + 1), solved[n - 1].shape[1] - 1)
-        ]
-        return [ask(f"example-{number}", *case) for number, case in enumerate(cases)]
-    # A set that holds n is too wide for n - 1, and where the optimum then rises, small for n + 1.
-    return [
-        ask(f"example-{n}", n, None, sets[sets[:, -1] == n])
-        for n, (sets, following) in enumerate(pairwise(solved), start=1)
-        if 2 < sets.shape[1] < following.shape[1]
-    ]
+def larger_set_shots() -> list[Item]:
+    """Return solved examples with roots.
+
+    All roots of one n have the same right answers, so the examples use an n below any row's.
+    """
+    optimal_sets_by_n = solve(FIRST_GAME_N - 1)
+    shots: list[Item] = []
+    for n in range(FIRST_GAME_N - 1, 1, -1):
+        optimal_sets = optimal_sets_by_n[n - 1]
+        for root in combinations(range(1, n + 1), optimal_sets.shape[1] - 1):
+            shots.append(make_item(f"example-{len(shots)}", n, list(root), optimal_sets))
+    return shots
 
 
-def _unless_a_hedge(lists: re.Match[str]) -> str:
-    distinct = {"".join(numbers.split()) for numbers in _LIST.findall(lists[0])}
-    return lists[0] if len(distinct) == 1 else "[0, 0]"  # which reads as a set, and is never right
+def largest_set_shots() -> list[Item]:
+    """Return solved examples whose answers are right for no other n.
+
+    Each answer holds n, so it is out of range for a smaller n. The optimal size rises at n + 1, so
+    the answer is too small for a larger n.
+    """
+    shots = []
+    for n, (sets, next_sets) in enumerate(pairwise(solve(MAX_SHOT_N)), start=1):
+        if TRIVIAL_SIZE < sets.shape[1] < next_sets.shape[1]:
+            shots.append(make_item(f"example-{n}", n, None, sets[sets[:, -1] == n]))
+    return shots
+
+
+def _invalidate_if_different(adjacent_lists: re.Match[str]) -> str:
+    """Replace different lists that stand side by side, which is a hedge, with an invalid set."""
+    text = adjacent_lists[0]
+    distinct = {"".join(numbers.split()) for numbers in _LIST.findall(text)}
+    return text if len(distinct) == 1 else _INVALID_SET
 
 
 def grade(reply: str, meta: Mapping[str, Any]) -> float:
+    """Return the reward for the text of an answer, which may have prose around its set."""
     text = _RANGE.sub(" ", reply.lower())
-    if meta["root"] is not None:  # replies often name it again, after their own set too
+    if meta["root"] is not None:
+        # Answers often repeat the starting set, even after their own set.
         root = ", ?".join(map(str, meta["root"]))
         text = re.sub(rf"(?<=[\[{{]) ?{root} ?(?=\\?[\]}}])", "", text)
-    text = _SIDE_BY_SIDE.sub(_unless_a_hedge, text)
-    # A list ends at its bracket, though a count in parentheses or another list may follow.
-    items = read_items(re.sub(r"[\[\]{}]", r"\g<0>~", text), INTEGER)
-    return _credit(size_if_valid(list(map(int, items)), meta["n"]), meta)
+    text = _ADJACENT_LISTS.sub(_invalidate_if_different, text)
+    # A "~" after each bracket ends the list there, so a count or a list after it is not joined on.
+    text = re.sub(r"[\[\]{}]", r"\g<0>~", text)
+    members = [int(number) for number in read_items(text, INTEGER)]
+    return _reward_for_size(size_if_valid(members, meta["n"]), meta)

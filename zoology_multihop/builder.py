@@ -18,7 +18,7 @@ from synthsets.config import CorpusConfig, SplitDefaults
 from synthsets.containers import as_integers
 from synthsets.kit import OffersSequences, Sequences
 from synthsets.kit.padding import IGNORED_LABEL
-from synthsets.prompting import EvalConfig, Item, OffersPrompts, Question
+from synthsets.prompting import EvalConfig, Item, OffersPrompts
 from synthsets.zoology_multihop import prompts, scores, validate
 from synthsets.zoology_multihop.collate import FIRST_LABEL, DecoderCollator
 from synthsets.zoology_multihop.generate import generate_rows
@@ -148,23 +148,15 @@ class ZoologyMultihop(CorpusBuilder, OffersPrompts, OffersSequences):
 
     def make_items(self, split: str, indices: Array, offset: int = 0) -> list[Item]:
         ids = [f"{split}-{index}" for index in indices.tolist()]
-        return prompts.items(ids, self._generate(split, indices), offset)
+        return prompts.make_items(ids, self._generate(split, indices), offset)
 
     def make_shots(self, split: str, count: int) -> list[Item]:
         other, offset = "validation" if split == "train" else "train", self.config.shape.vocabulary
         return self.recipe(EXAMPLE_CONFIG).make_items(other, np.arange(count), offset)
 
-    def make_questions(self, split: str, indices: Array) -> list[Question]:
-        ids = [f"{split}-{index}" for index in indices.tolist()]
-        return prompts.questions(ids, self._generate(split, indices))
-
-    def make_examples(self, split: str, count: int) -> list[Question]:
-        other = "validation" if split == "train" else "train"
-        return self.recipe(EXAMPLE_CONFIG).make_questions(other, np.arange(count))
-
     @classmethod
     def grade(cls, reply: str, meta: Mapping[str, Any]) -> float:
-        return prompts.grade(reply, meta)
+        return float(reply == str(meta["end"]))
 
     @classmethod
     def eval_configs(cls, lengths: Sequence[int]) -> list[EvalConfig]:
