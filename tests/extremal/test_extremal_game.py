@@ -170,9 +170,9 @@ def test_both_rewards_and_their_floors(state, moves, size_ratio, gain):
 
 def test_scores():
     rows = load(WITNESSES, max_n=20)
-    assert Extremal.score(rows, [sets[0] for sets in rows["solutions"]]) == (1, 1, 1)
+    assert Extremal.score(rows, [sets[0] for sets in rows["solutions"]]) == (1, 1, 1, 0, 1)
     scores = extremal.score(rows.select([4, 4]), [[1, 2, 3, 5], [1, 2]])
-    assert (scores, scores.size_ratio_floor, scores.gain) == ((0.5, 0, 0.25), 0, 0.25)
+    assert scores == (0.5, 0, 0.25, 0, 0.25)
 
 
 def test_scores_of_roots_show_what_doing_nothing_earns():
@@ -209,7 +209,7 @@ def test_a_set_may_come_in_any_container(held):
     assert extremal.canonical(held([2, 4, 5])) == (1, 2, 4)
     assert extremal.orbit(held([1, 2, 4]), np.uint8(4)) == [(1, 2, 4), (1, 3, 4)]
     rows = [{"n": 5, "optimal_size": 4}] * 2
-    assert extremal.score(rows, [held([1, 2, 4, 5]), held([1, 2])]) == (1, 0.5, 0.75)
+    assert extremal.score(rows, [held([1, 2, 4, 5]), held([1, 2])]) == (1, 0.5, 0.75, 0, 0.75)
     game = Game({"n": 120, "state": held([80, 90]), "optimal_size": 30})
     refused, accepted = (Action("ADD", next(iter(held([value])))) for value in (100, 101))
     assert game.step(refused).error == "adding 100 makes the progression (80, 90, 100)"
