@@ -1,4 +1,13 @@
-"""The five configs, their options and their schemas."""
+"""The five configs, their options and their schemas.
+
+The configs use the published dataset's terms:
+
+- A witness is an optimal set: a largest progression-free subset of 1..n.
+- A root is a starting position of the game, one element short of optimal.
+- A rule example shows one legal action in a random state.
+- A repair is an expert's game from a root to an optimal set.
+- An exclusion is a root that is held out of the repairs.
+"""
 
 from dataclasses import dataclass
 from os import PathLike
@@ -17,14 +26,19 @@ EXCLUSIONS = "gemma4_ssset_repair_exclusions"
 REPAIRS = "gemma4_ssset_repairs"
 
 DEFAULT_SEED = 20260915
-PUBLISHED_MAX_N, GAME_MAX_N = 115, 120
+PUBLISHED_MAX_N = 115
+GAME_MAX_N = 120
 FIRST_GAME_N = 5
+# Rule examples whose n is a multiple of this are in the validation split.
 VALIDATION_MULTIPLE = 8
 COHORTS = ("original_probe", "n_balanced")
 SUPPLIED_COHORT = "supplied"
+# The options that take a user's data, and the config whose schema that data has.
 SUPPLIED_OPTIONS = {"witnesses": WITNESSES, "exclusions": EXCLUSIONS}
 
-_NUMBER, _TEXT, _SET = pa.int32(), pa.string(), pa.list_(pa.int32())
+_NUMBER = pa.int32()
+_TEXT = pa.string()
+_SET = pa.list_(pa.int32())
 _MESSAGES = pa.list_(pa.struct({"role": _TEXT, "content": _TEXT}))
 _MOVE = {
     "messages": _MESSAGES,
@@ -46,9 +60,14 @@ SCHEMAS = {
         {
             "n": _NUMBER,
             "state": _SET,
-            **dict.fromkeys(("optimal_size", "seed_size", "len"), _NUMBER),
+            "optimal_size": _NUMBER,
+            "seed_size": _NUMBER,
+            "len": _NUMBER,
             "cls": _TEXT,
-            **dict.fromkeys(("required_removals", "remaining_gap", "shift", "source_k"), _NUMBER),
+            "required_removals": _NUMBER,
+            "remaining_gap": _NUMBER,
+            "shift": _NUMBER,
+            "source_k": _NUMBER,
             "has_add": pa.bool_(),
         }
     ),
@@ -77,9 +96,17 @@ SCHEMAS = {
 
 @dataclass
 class ExtremalConfig(CorpusConfig):
-    """`rows` keeps the first rows of a config, or sets how many rule examples there are.
+    """One of the five configs, with its options.
 
-    `witnesses` and `exclusions` each take a file, a folder, or rows such as a `Dataset`.
+    The inherited option `rows` keeps the first rows of a config, or sets the number of rule
+    examples.
+
+    Attributes:
+        max_n: The last n, at most 150. By default it is 115 for `salem_spencer`, and else 120.
+        witnesses: Optimal sets to use in place of the solver's, with the columns of
+            `salem_spencer`. Give a file, a folder, or rows such as a `Dataset`.
+        exclusions: Starting sets to hold out of the repairs in place of ours, with the columns `n`
+            and `state`. Give a file, a folder, or rows. `[]` excludes nothing.
     """
 
     max_n: int | None = None
@@ -88,24 +115,28 @@ class ExtremalConfig(CorpusConfig):
 
     @property
     def last_n(self) -> int:
-        return self.max_n or (PUBLISHED_MAX_N if self.name == WITNESSES else GAME_MAX_N)
+        """`max_n`, or this config's default for it."""
+        if self.max_n is not None:
+            return self.max_n
+        return PUBLISHED_MAX_N if self.name == WITNESSES else GAME_MAX_N
 
     def split_defaults(self) -> dict[str, SplitDefaults]:
-        if check_choice("config", self.name, SCHEMAS) == RULES:
+        check_choice("config", self.name, SCHEMAS)
+        if self.name == RULES:
             return {
-                "train": SplitDefaults(1536, DEFAULT_SEED),
-                "validation": SplitDefaults(192, DEFAULT_SEED),
+                "train": SplitDefaults(rows=1536, seed=DEFAULT_SEED),
+                "validation": SplitDefaults(rows=192, seed=DEFAULT_SEED),
             }
-        return {
-            "reference" if self.name == EXCLUSIONS else "train": SplitDefaults(None, DEFAULT_SEED)
-        }
+        split = "reference" if self.name == EXCLUSIONS else "train"
+        return {split: SplitDefaults(rows=None, seed=DEFAULT_SEED)}
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.max_n is not None:
-            least = {WITNESSES: 1, RULES: VALIDATION_MULTIPLE}.get(self.name, FIRST_GAME_N)
-            self.max_n = check_n("max_n", self.max_n, least)
-        # Paths are opened only to make rows: stored rows must validate after a file has moved.
+            # The rules need at least one n for their validation split.
+            minimum = {WITNESSES: 1, RULES: VALIDATION_MULTIPLE}.get(self.name, FIRST_GAME_N)
+            self.max_n = check_n("max_n", self.max_n, minimum)
+        # Paths are opened only to make rows, so stored rows still validate after a file has moved.
         for option in SUPPLIED_OPTIONS:
             value = getattr(self, option)
             is_rows = hasattr(value, "__len__") and not isinstance(value, str | bytes | PathLike)

@@ -1,4 +1,4 @@
-"""Each config's rows, from the solver or from supplied files."""
+"""Each config's rows, made from the solver's sets or from data that the user supplies."""
 
 from collections.abc import Callable
 from functools import lru_cache, partial
@@ -14,7 +14,7 @@ from synthsets.extremal.roots import Roots
 from synthsets.extremal.rules import rule_row
 from synthsets.extremal.solver import solve
 from synthsets.extremal.supplied import (
-    SuppliedFile,
+    SuppliedTable,
     read_exclusions,
     read_witnesses,
     warn_of_missing_sets,
@@ -23,35 +23,43 @@ from synthsets.extremal.supplied import (
 
 
 class Sources(NamedTuple):
+    """The options, other than the seed, that decide the rows."""
+
     max_n: int
-    witnesses: SuppliedFile | None
-    exclusions: SuppliedFile | None
+    witnesses: SuppliedTable | None
+    exclusions: SuppliedTable | None
 
-    def read(self) -> tuple[list[Array], list[dict[str, Any]] | None]:
-        """What the user supplied, once it is checked."""
-        return (
-            read_witnesses(self.witnesses, self.max_n) if self.witnesses else [],
-            read_exclusions(self.exclusions, self.max_n) if self.exclusions else None,
-        )
+    def supplied_witnesses(self) -> list[Array]:
+        """Check and return the user's optimal sets. The list is empty if none were supplied."""
+        return read_witnesses(self.witnesses, self.max_n) if self.witnesses else []
 
-
-class Plan(NamedTuple):
-    rows: int | None  # None where there is no end to them
-    columns: Callable[[Array], dict[str, Any]]
+    def supplied_exclusions(self) -> list[dict[str, Any]] | None:
+        """Check and return the user's exclusions, or None if none were supplied."""
+        return read_exclusions(self.exclusions, self.max_n) if self.exclusions else None
 
 
-def _row_by_row(config: str, make_row: Callable[[int], Any], indices: Array) -> dict[str, Any]:
-    table = pa.Table.from_pylist(list(map(make_row, indices.tolist())), SCHEMAS[config])
+class SplitPlan(NamedTuple):
+    """How many rows a split has, and how to make the columns of those at given indices."""
+
+    rows: int | None  # None if any number of rows can be made
+    make_columns: Callable[[Array], dict[str, Any]]
+
+
+def _columns_row_by_row(
+    config: str, make_row: Callable[[int], Any], indices: Array
+) -> dict[str, Any]:
+    rows = [make_row(index) for index in indices.tolist()]
+    table = pa.Table.from_pylist(rows, SCHEMAS[config])
     return dict(zip(table.column_names, table.columns, strict=True))
 
 
 def _witness_columns(witnesses: list[Array], indices: Array) -> dict[str, Any]:
-    chosen = [witnesses[index] for index in indices]
-    counts = [len(sets) for sets in chosen]
-    solutions = pa.concat_arrays([nested_lists(sets) for sets in chosen])
+    sets_by_row = [witnesses[index] for index in indices]
+    counts = [len(sets) for sets in sets_by_row]
+    solutions = pa.concat_arrays([nested_lists(sets) for sets in sets_by_row])
     return {
         "n": indices + 1,
-        "optimal_size": [sets.shape[1] for sets in chosen],
+        "optimal_size": [sets.shape[1] for sets in sets_by_row],
         "solution_count": counts,
         "solutions": pa.ListArray.from_arrays(list_offsets(np.array(counts)), solutions),
     }
@@ -59,8 +67,8 @@ def _witness_columns(witnesses: list[Array], indices: Array) -> dict[str, Any]:
 
 @lru_cache(maxsize=2)
 def witnesses_of(sources: Sources) -> list[Array]:
-    """As `solve` gives them: the supplied ones, and the solver's past their end."""
-    witnesses = sources.read()[0]
+    """Return the optimal sets of each n as `solve` does: the supplied ones, then the solver's."""
+    witnesses = sources.supplied_witnesses()
     if sources.witnesses:
         warn_of_missing_sets(sources.witnesses, witnesses)
     if len(witnesses) < sources.max_n:
@@ -69,28 +77,36 @@ def witnesses_of(sources: Sources) -> list[Array]:
 
 
 def exclusions_of(seed: int, sources: Sources) -> list[dict[str, Any]]:
-    if (supplied := sources.read()[1]) is not None:
+    """Return the supplied exclusions, or else draw them."""
+    supplied = sources.supplied_exclusions()
+    if supplied is not None:
         return supplied
     return repairs.draw_exclusions(Roots(witnesses_of(sources)), seed)
 
 
 @lru_cache(maxsize=8)
-def plan(config: str, split: str, seed: int, sources: Sources) -> Plan:
+def plan_split(config: str, split: str, seed: int, sources: Sources) -> SplitPlan:
     if config == RULES:
-        return Plan(
-            None, partial(_row_by_row, RULES, partial(rule_row, split, seed, sources.max_n))
-        )
+        make_rule = partial(rule_row, split, seed, sources.max_n)
+        return SplitPlan(None, partial(_columns_row_by_row, config, make_rule))
+
     witnesses = witnesses_of(sources)
     if config == WITNESSES:
-        return Plan(len(witnesses), partial(_witness_columns, witnesses))
+        return SplitPlan(len(witnesses), partial(_witness_columns, witnesses))
+
     roots = Roots(witnesses)
     if config == ROOTS:
-        return Plan(len(roots), roots.columns)
-    excluded = exclusions_of(seed, sources)
+        return SplitPlan(len(roots), roots.columns)
+
+    exclusions = exclusions_of(seed, sources)
     if config == EXCLUSIONS:
-        excluded = with_root_indices(excluded, roots)
-        return Plan(len(excluded), partial(_row_by_row, config, excluded.__getitem__))
-    chosen = list(repairs.choose_roots(roots, excluded, seed))
-    return Plan(
-        len(chosen), partial(_row_by_row, config, lambda at: repairs.repair_row(roots, *chosen[at]))
-    )
+        rows = with_root_indices(exclusions, roots)
+        return SplitPlan(len(rows), partial(_columns_row_by_row, config, rows.__getitem__))
+
+    repaired_roots = list(repairs.choose_roots(roots, exclusions, seed))
+
+    def make_repair(index: int) -> dict[str, Any]:
+        n, root_index = repaired_roots[index]
+        return repairs.repair_row(roots, n, root_index)
+
+    return SplitPlan(len(repaired_roots), partial(_columns_row_by_row, config, make_repair))

@@ -1,147 +1,148 @@
-"""What is said to a model in the game, and how its reply is read."""
+"""The questions of `synthsets.prompts`: a largest set for n, or a larger set than a root."""
 
-import json
 import re
-import reprlib
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from itertools import combinations, pairwise
+from typing import Any
 
-from synthsets.containers import as_integers
-from synthsets.prompting.thinking import reply_text, without_thinking
+import numpy as np
 
-KINDS = ("ADD", "REMOVE", "DONE")
-SYSTEM = (
-    "You edit a set of integers from 1 to n. Make it as large as you can, with no three elements "
-    "a < b < c such that a + c = 2b. Each turn, reply with one JSON object: "
-    '{"action": "ADD", "value": v} adds a number in range that is absent and keeps the rule, '
-    '{"action": "REMOVE", "value": v} removes an element, and {"action": "DONE"} ends the game.'
+from synthsets.arrays import Array
+from synthsets.extremal.config import FIRST_GAME_N, ROOTS, WITNESSES
+from synthsets.extremal.roots import nearest_sets
+from synthsets.extremal.sets import additions, greedy_set, orbit, size_if_valid
+from synthsets.extremal.solver import solve
+from synthsets.prompting import Item
+from synthsets.prompting.lists import INTEGER, read_items
+
+INSTRUCTIONS = (
+    "A set of whole numbers is progression-free if no three different numbers in it are evenly "
+    "spaced: it holds no a < b < c with b - a = c - b. The three need not be neighbours in the set."
 )
-Message = dict[str, str]
-
-_DECODER = json.JSONDecoder(strict=False)  # models break lines inside strings
-_OPENING = re.compile(r'\{(?=\s*+")')
-_UP_TO_A_BRACE = re.compile(
-    r'(?:"(?:[^"\\]++|\\.)*+"|[\s\d\[\]:,.+eE-]++|true|false|null)*+([{}]?)', re.DOTALL
+ASK_FOR_LARGEST = "Give a progression-free set of allowed numbers that is as large as possible."
+ASK_FOR_LARGER = (
+    "Give a progression-free set of allowed numbers that has more numbers than the starting set. "
+    "One exists, but you may have to drop some of the starting set's numbers."
 )
-_CUT_OFF = re.compile(r'(?:"[^"]*+)?\Z')
+ANSWER_FORMAT = "Write its numbers in square brackets, separated by commas."
+MAX_SHOT_N = 41
+SPARE_REPLY_TOKENS = 32
+# Any two numbers are progression-free.
+TRIVIAL_SIZE = 2
+
+# A mention of the allowed range, as in "n = 9", "1 to 9" and "{1, 2, ..., 9}".
+_RANGE = re.compile(
+    r"\bn ?= ?\d+|\b1(?:, ?2)?(?:, ?3)?,? ?(?:\.{2,3}|…|\\[lc]?dots|to|through),? ?(?:\d+|n\b)"
+)
+_LIST = re.compile(r"[\[{]\s*+(\d[\d,\s]*+)\\?[\]}]")
+_ADJACENT_LISTS = re.compile(
+    rf"{_LIST.pattern}(?:(?:[\s,;*`$\\|/-]|or|and|\d{{1,3}}[.)]){{0,20}}+{_LIST.pattern})++"
+)
+# This is read as a set, and is never right.
+_INVALID_SET = "[0, 0]"
 
 
-class IllegalAction(ValueError):
-    """A reply that holds no readable action, or a move in a game that is over."""
+def require_prompts(config: str) -> None:
+    """Raise `ValueError` for a config that has no prompts."""
+    if config not in (WITNESSES, ROOTS):
+        raise ValueError(f"{config} has no prompts; choose {WITNESSES} or {ROOTS}")
 
 
-def whole_number(value: Any) -> int | None:
-    """One whole number out of any container, or else None."""
-    if value is None or type(value) is int:
-        return value
-    with suppress(ValueError):
-        return int(as_integers("value", value).item())
-    return None
+def _reward_for_size(size: int, meta: Mapping[str, Any]) -> float:
+    optimal_size = meta["optimal_size"]
+    if size >= optimal_size:
+        return 1.0
+    # A root is only one number short of optimal, so a smaller set could be a shifted copy of it.
+    if meta["root"] is not None or size <= TRIVIAL_SIZE:
+        return 0.0
+    return float((size - TRIVIAL_SIZE) / (optimal_size - TRIVIAL_SIZE) / 2)
 
 
-class Action(NamedTuple):
-    """`ADD` or `REMOVE` with one whole number, which may be a tensor, or `DONE`."""
-
-    kind: str
-    value: int | None = None
-
-    def to_json(self) -> str:
-        whole = whole_number(self.value)
-        number = self.value if whole is None else whole
-        value = "" if number is None else f', "value": {number}'
-        return f'{{"action": "{self.kind}"{value}}}'
+def _floor(meta: Mapping[str, Any]) -> float:
+    """Return the greedy set's reward, or 1 if the root can grow once it is shifted or mirrored."""
+    n = meta["n"]
+    root = meta["root"]
+    if root and any(additions(list(moved), n) for moved in orbit(root, n)):
+        return 1.0
+    return _reward_for_size(len(greedy_set(n)), meta)
 
 
-def situation(n: int, state: Sequence[int], remaining: int, error: str | None = None) -> str:
-    failure = f"\nYour last move failed: {error}." if error else ""
-    return f"n = {n}\nSet: {list(state)}\nTurns remaining: {remaining}{failure}"
+def make_item(item_id: str, n: int, root: list[int] | None, optimal_sets: Array) -> Item:
+    """Ask for a largest set for n or, given a root, for a larger set than that root.
 
-
-def prompt(
-    n: int,
-    state: Sequence[int],
-    remaining: int,
-    wanted: str | None = None,
-    error: str | None = None,
-) -> list[Message]:
-    request = "Choose your action." if wanted is None else f"Reply with a legal {wanted} action."
-    content = f"{situation(n, state, remaining, error)}\n{request}"
-    return [{"role": "system", "content": SYSTEM}, {"role": "user", "content": content}]
-
-
-def answered(messages: list[Message], action: Action) -> list[Message]:
-    return [*messages, {"role": "assistant", "content": action.to_json()}]
-
-
-def _outermost_objects(text: str) -> Iterator[Any]:
-    """Each is cut out before it is decoded, as a decoder's error costs the whole text's length."""
-    end = 0
-    while opening := _OPENING.search(text, end):
-        end, depth = opening.end(), 1
-        for stretch in _UP_TO_A_BRACE.finditer(text, end):
-            end, depth = stretch.end(), depth + {"{": 1, "}": -1, "": 0}[stretch[1]]
-            if not depth or not stretch[1]:
-                break
-        if not depth:
-            with suppress(ValueError, RecursionError):
-                yield _DECODER.raw_decode(text[opening.start() : end])[0]
-        elif _CUT_OFF.match(text, end) and '"action"' in text[opening.start() :].lower():
-            raise IllegalAction("the reply ends inside its JSON object")
-
-
-def _outermost_actions(tree: Any) -> list[dict[str, Any]]:
-    level = [tree]
-    while level:
-        objects = [
-            {str(key).lower(): value for key, value in node.items()}
-            for node in level
-            if isinstance(node, dict)
-        ]
-        if actions := [fields for fields in objects if "action" in fields]:
-            return actions
-        level = [item for node in level if isinstance(node, list) for item in node]
-        level += [value for fields in objects for value in fields.values()]
-    return []
-
-
-def _last_action_object(reply: Any) -> dict[str, Any]:
-    messages = isinstance(reply, list | tuple) and all(isinstance(m, Mapping) for m in reply)
-    if not (messages or reply is None or isinstance(reply, str | Mapping)):
-        raise ValueError(
-            "a move must be an Action, a reply's text, a dict, a message or a list of messages, "
-            f"not {type(reply).__name__}: {reprlib.repr(reply)}"
-        )
-    if isinstance(reply, Mapping) and not reply.keys() & {"role", "content"}:
-        objects: Any = [dict(reply)]
-    else:
-        objects = _outermost_objects(without_thinking(reply_text(reply)))
-    actions: list[dict[str, Any]] = []
-    for tree in objects:
-        actions = _outermost_actions(tree) or actions
-    if len(actions) > 1:
-        raise IllegalAction(f"the reply's JSON object holds {len(actions)} actions; give one")
-    if not actions:
-        raise IllegalAction('the reply holds no JSON object with an "action"')
-    return actions[0]
-
-
-def parse_reply(reply: Any) -> Action:
-    """The last action outside thinking, whatever prose or fences surround it, in any letter case.
-
-    `reply` is text, None, a message, a list of messages, or the JSON object itself as a dict. An
-    action nested in another is ignored. Raises `IllegalAction`, saying why, if none can be read.
+    The answer is the first of `optimal_sets`, or the one that is nearest to the root.
     """
-    fields = _last_action_object(reply)
-    kind, value = fields["action"], fields.get("value")
-    if not isinstance(kind, str) or (kind := kind.strip().upper()) not in KINDS:
-        given = reprlib.repr(fields["action"])
-        raise IllegalAction(f"the action must be ADD, REMOVE or DONE, not {given}")
-    if kind == "DONE":
-        return Action(kind)
-    number = value if isinstance(value, str | list) else whole_number(value)
-    whole = not isinstance(number, list) and re.fullmatch(r"\s*(-?\d{1,18})(\.0*)?\s*", str(number))
-    if not whole:
-        given = reprlib.repr(value)
-        raise IllegalAction(f'{kind} needs a whole number as its "value", not {given}')
-    return Action(kind, int(whole[1]))
+    fact = f"The allowed numbers are 1 to {n}."
+    if root is None:
+        task = "largest_set"
+        question = ASK_FOR_LARGEST
+        answer_set = optimal_sets[0]
+    else:
+        fact += f"\nThe starting set is {root}."
+        task = "larger_set"
+        question = ASK_FOR_LARGER
+        nearest, _ = nearest_sets(np.array([root], np.int32), optimal_sets)
+        answer_set = optimal_sets[nearest[0]]
+    answer = str(answer_set.tolist())
+    meta = {"n": n, "optimal_size": optimal_sets.shape[1], "root": root}
+    return Item(
+        id=item_id,
+        task=task,
+        instructions=INSTRUCTIONS,
+        facts=[fact],
+        question=f"{question} {ANSWER_FORMAT}",
+        answer=answer,
+        floor=_floor(meta),
+        meta=meta,
+        prefix="One such set is",
+        # Some tokenizers spend a token on every character.
+        reply_tokens=len(answer) + SPARE_REPLY_TOKENS,
+    )
+
+
+def larger_set_shots() -> list[Item]:
+    """Return solved examples with roots.
+
+    All roots of one n have the same right answers, so the examples use an n below any row's.
+    """
+    optimal_sets_by_n = solve(FIRST_GAME_N - 1)
+    shots: list[Item] = []
+    for n in range(FIRST_GAME_N - 1, 1, -1):
+        optimal_sets = optimal_sets_by_n[n - 1]
+        for root in combinations(range(1, n + 1), optimal_sets.shape[1] - 1):
+            shots.append(make_item(f"example-{len(shots)}", n, list(root), optimal_sets))
+    return shots
+
+
+def largest_set_shots() -> list[Item]:
+    """Return solved examples whose answers are right for no other n.
+
+    Each answer holds n, so it is out of range for a smaller n. The optimal size rises at n + 1, so
+    the answer is too small for a larger n.
+    """
+    shots = []
+    for n, (sets, next_sets) in enumerate(pairwise(solve(MAX_SHOT_N)), start=1):
+        if TRIVIAL_SIZE < sets.shape[1] < next_sets.shape[1]:
+            shots.append(make_item(f"example-{n}", n, None, sets[sets[:, -1] == n]))
+    return shots
+
+
+def _invalidate_if_different(adjacent_lists: re.Match[str]) -> str:
+    """Replace different lists that stand side by side, which is a hedge, with an invalid set."""
+    text = adjacent_lists[0]
+    distinct = {"".join(numbers.split()) for numbers in _LIST.findall(text)}
+    return text if len(distinct) == 1 else _INVALID_SET
+
+
+def grade(reply: str, meta: Mapping[str, Any]) -> float:
+    """Return the reward for the text of an answer, which may have prose around its set."""
+    text = _RANGE.sub(" ", reply.lower())
+    if meta["root"] is not None:
+        # Answers often repeat the starting set, even after their own set.
+        root = ", ?".join(map(str, meta["root"]))
+        text = re.sub(rf"(?<=[\[{{]) ?{root} ?(?=\\?[\]}}])", "", text)
+    text = _ADJACENT_LISTS.sub(_invalidate_if_different, text)
+    # A "~" after each bracket ends the list there, so a count or a list after it is not joined on.
+    text = re.sub(r"[\[\]{}]", r"\g<0>~", text)
+    members = [int(number) for number in read_items(text, INTEGER)]
+    return _reward_for_size(size_if_valid(members, meta["n"]), meta)

@@ -3,37 +3,54 @@
 import random
 from typing import Any
 
+from synthsets.extremal.actions import ACTION_KINDS, Action
 from synthsets.extremal.config import FIRST_GAME_N, VALIDATION_MULTIPLE
-from synthsets.extremal.game import HORIZON
-from synthsets.extremal.prompts import KINDS, Action, answered, prompt
+from synthsets.extremal.game import DEFAULT_TURNS
+from synthsets.extremal.messages import turn_prompt, with_reply
 from synthsets.seeds import derive
 
 
-def _random_maximal_set(n: int, stream: random.Random) -> list[int]:
-    """In the order it was grown, so that each element can be added to those before it."""
-    grown: list[int] = []
+def _random_maximal_set(n: int, rng: random.Random) -> list[int]:
+    """Grow a set until no number fits, and return its members in the order they were added."""
+    members: list[int] = []
     blocked: set[float] = set()
-    for number in stream.sample(range(1, n + 1), n):
+    for number in rng.sample(range(1, n + 1), n):
         if number not in blocked:
-            for other in grown:
+            for other in members:
                 blocked.update((2 * other - number, (other + number) / 2, 2 * number - other))
-            grown.append(number)
-    return grown
+            members.append(number)
+    return members
+
+
+def _draw_state_and_action(n: int, kind: str, rng: random.Random) -> tuple[list[int], Action]:
+    """Draw a prefix of a random maximal set, and a legal action of this kind."""
+    members = _random_maximal_set(n, rng)
+    if kind == "ADD":
+        size = rng.randint(0, len(members) - 1)
+        return sorted(members[:size]), Action(kind, members[size])
+    if kind == "REMOVE":
+        size = rng.randint(1, len(members))
+        state = sorted(members[:size])
+        return state, Action(kind, rng.choice(state))
+    size = rng.randint(0, len(members))
+    return sorted(members[:size]), Action(kind)
 
 
 def rule_row(split: str, seed: int, max_n: int, index: int) -> dict[str, Any]:
-    stream, kind = random.Random(derive("extremal-rules-v1", split, seed, index)), KINDS[index % 3]
-    held_out = split == "validation"
-    ns = [n for n in range(FIRST_GAME_N, max_n + 1) if (n % VALIDATION_MULTIPLE == 0) == held_out]
-    n, remaining = stream.choice(ns), stream.randint(1, HORIZON)
-    grown = _random_maximal_set(n, stream)
-    size = stream.randint(kind == "REMOVE", len(grown) - (kind == "ADD"))
-    state = sorted(grown[:size])
-    value = grown[size] if kind == "ADD" else stream.choice(state) if kind == "REMOVE" else None
+    rng = random.Random(derive("extremal-rules-v1", split, seed, index))
+    kind = ACTION_KINDS[index % len(ACTION_KINDS)]
+    all_ns = range(FIRST_GAME_N, max_n + 1)
+    if split == "validation":
+        ns = [n for n in all_ns if n % VALIDATION_MULTIPLE == 0]
+    else:
+        ns = [n for n in all_ns if n % VALIDATION_MULTIPLE != 0]
+    n = rng.choice(ns)
+    remaining = rng.randint(1, DEFAULT_TURNS)
+    state, action = _draw_state_and_action(n, kind, rng)
     return {
         "n": n,
         "state": state,
         "turns_remaining": remaining,
         "demonstrated_kind": kind,
-        "messages": answered(prompt(n, state, remaining, kind), Action(kind, value)),
+        "messages": with_reply(turn_prompt(n, state, remaining, kind), action),
     }

@@ -13,51 +13,103 @@ from synthsets.checks import check_integer
 from synthsets.containers import as_integers, as_table, column_names, rereadable
 
 
-def _balanced(
-    rows: Rows, columns: list[str], count: int, seed: int
-) -> Iterator[tuple[dict[str, pa.Scalar], random.Random]]:
-    """Draw n, then one of its rows. Each comes with the stream, for a draw within the row."""
-    stream = random.Random(check_integer("seed", seed, 0))
+def _seeded_rng(seed: int) -> random.Random:
+    return random.Random(check_integer("seed", seed, 0))
+
+
+def _draw_rows(
+    rows: Rows, columns: list[str], count: int, rng: random.Random
+) -> Iterator[dict[str, pa.Scalar]]:
+    """Yield `count` rows. For each, draw n and then one of that n's rows."""
     table = as_table(rows, ["n", *columns])
     if check_integer("count", count, 0) and not len(table):
         raise ValueError("there are no rows to sample from")
     ns = as_integers("n", table["n"])
-    groups = [np.flatnonzero(ns == n).tolist() for n in np.unique(ns)]
+    indices_by_n = [np.flatnonzero(ns == n).tolist() for n in np.unique(ns)]
     for _ in range(count):
-        at = stream.choice(stream.choice(groups))
-        yield {name: table[name][at] for name in table.column_names}, stream
+        index = rng.choice(rng.choice(indices_by_n))
+        yield {name: table[name][index] for name in table.column_names}
 
 
 def sample_witnesses(rows: Rows, count: int, seed: int = 0) -> list[dict[str, Any]]:
-    """From `salem_spencer`: `count` dicts of `n`, drawn uniformly, and one `solution` of it."""
+    """Sample witnesses, which are optimal sets. Each draw takes n uniformly, and then a set.
+
+    Args:
+        rows: Rows of the config `salem_spencer`.
+        count: The number of draws, which are made with replacement.
+        seed: The seed of the draws.
+
+    Returns:
+        One dict for each draw, with `n` and the set `solution`.
+    """
+    rng = _seeded_rng(seed)
     return [
-        {"n": row["n"].as_py(), "solution": stream.choice(row["solutions"]).as_py()}
-        for row, stream in _balanced(rows, ["solutions"], count, seed)
+        {"n": row["n"].as_py(), "solution": rng.choice(row["solutions"]).as_py()}
+        for row in _draw_rows(rows, ["solutions"], count, rng)
     ]
 
 
 def sample_moves(rows: Rows, count: int, seed: int = 0) -> list[dict[str, Any]]:
-    """From `gemma4_ssset_repairs`: `count` moves with their `n`. Draws n, trajectory, move."""
+    """Sample an expert's moves. Each draw takes n uniformly, then a trajectory, and then a move.
+
+    Args:
+        rows: Rows of the config `gemma4_ssset_repairs`.
+        count: The number of draws, which are made with replacement.
+        seed: The seed of the draws.
+
+    Returns:
+        One dict for each draw, with `n`, `messages`, `action`, `value`, `state` and `remaining`.
+    """
+    rng = _seeded_rng(seed)
     return [
-        {"n": row["n"].as_py(), **stream.choice(row["moves"]).as_py()}
-        for row, stream in _balanced(rows, ["moves"], count, seed)
+        {"n": row["n"].as_py(), **rng.choice(row["moves"]).as_py()}
+        for row in _draw_rows(rows, ["moves"], count, rng)
     ]
 
 
 def sample_roots(rows: Rows, count: int, seed: int = 0) -> list[dict[str, Any]]:
-    """From `gemma4_ssset_roots`: `count` dicts that a `Game` starts from: n, then a root."""
+    """Sample roots, which a `Game` starts from. Each draw takes n uniformly, and then a root.
+
+    Args:
+        rows: Rows of the config `gemma4_ssset_roots`.
+        count: The number of draws, which are made with replacement.
+        seed: The seed of the draws.
+
+    Returns:
+        One dict for each draw, with `n`, `state`, `optimal_size`, and `turns` if the rows have it.
+
+    Examples:
+        >>> from synthsets.extremal import sample_roots
+        >>> roots = synthsets.view("extremal", "gemma4_ssset_roots", "train", max_n=9)
+        >>> sample_roots(roots, 1)
+        [{'n': 8, 'state': [3, 5, 6], 'optimal_size': 4}]
+    """
     rows = rereadable(rows)
-    turns = ["turns"] * ("turns" in column_names(rows))
-    drawn = _balanced(rows, ["state", "optimal_size", *turns], count, seed)
-    return [{name: cell.as_py() for name, cell in row.items()} for row, _ in drawn]
+    columns = ["state", "optimal_size"]
+    if "turns" in column_names(rows):
+        columns.append("turns")
+    return [
+        {name: value.as_py() for name, value in row.items()}
+        for row in _draw_rows(rows, columns, count, _seeded_rng(seed))
+    ]
 
 
 def split_by_n(dataset: Rows, cutoff: int) -> DatasetDict:
-    """`train` holds the rows with n up to `cutoff`, and `test` the rest, each as a `Dataset`."""
+    """Split rows into those of small n and those of large n.
+
+    Args:
+        dataset: Rows of any config.
+        cutoff: The largest n to train on.
+
+    Returns:
+        The splits `train`, with the rows whose n is at most `cutoff`, and `test`, with the rest.
+    """
     if not isinstance(dataset, Dataset):
         rows = rereadable(dataset)
         dataset = Dataset(as_table(rows, column_names(rows) or ["n"]))
-    small = as_integers("n", as_table(dataset, ["n"])["n"]) <= check_integer("cutoff", cutoff, 0)
+    ns = as_integers("n", as_table(dataset, ["n"])["n"])
+    is_train = ns <= check_integer("cutoff", cutoff, 0)
     return DatasetDict(
-        train=dataset.select(np.flatnonzero(small)), test=dataset.select(np.flatnonzero(~small))
+        train=dataset.select(np.flatnonzero(is_train)),
+        test=dataset.select(np.flatnonzero(~is_train)),
     )

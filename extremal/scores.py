@@ -9,8 +9,8 @@ import numpy as np
 from synthsets.arrays import Rows
 from synthsets.checks import at_most
 from synthsets.containers import as_columns, as_integers, column_names, rereadable
-from synthsets.extremal.game import gain_of
-from synthsets.extremal.sets import listed, size_if_valid
+from synthsets.extremal.game import compute_gain
+from synthsets.extremal.sets import as_number_list, size_if_valid
 from synthsets.extremal.solver import r3
 
 
@@ -66,7 +66,7 @@ def score(rows: Rows, sets: Iterable[Iterable[int]]) -> Scores:
     states = _as_lists("state", columns.get("state", [[]] * len(ns)))
     start_sizes = np.array([len(state) for state in states])
     size_ratios = sizes.clip(0) / optimal_sizes
-    gains = list(map(gain_of, sizes, start_sizes, optimal_sizes.tolist()))
+    gains = list(map(compute_gain, sizes, start_sizes, optimal_sizes.tolist()))
     return Scores(
         valid=float((sizes >= 0).mean()),
         optimal=float((size_ratios >= 1).mean()),
@@ -81,4 +81,4 @@ def _as_lists(name: str, sets: Any) -> list[list[Any]]:
         sets = np.asarray(sets)
     if not np.iterable(sets) or getattr(sets, "ndim", 1) == 0:
         raise ValueError(f"{name} must hold a set for each row, not {sets!r:.60}")
-    return [listed(f"each of {name}", members) for members in at_most(name, sets)]
+    return [as_number_list(f"each of {name}", members) for members in at_most(name, sets)]

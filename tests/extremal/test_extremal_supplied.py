@@ -1,69 +1,80 @@
+"""Witnesses and exclusions that a user supplies as files, folders or rows."""
+
 import errno
 import gzip
 import hashlib
 import json
 import pickle
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from extremal_helpers import load
 from support import rows_of
-from test_extremal import EXCLUSIONS, REPAIRS, ROOTS, WITNESSES, load
 
 import synthsets
 from synthsets import extremal
 from synthsets.extremal import Extremal
+from synthsets.extremal.config import EXCLUSIONS, REPAIRS, ROOTS, WITNESSES
 from synthsets.seeds import derive
 
 
-def saved(tmp_path, rows, schema=None):
-    pq.write_table(pa.Table.from_pylist(rows, schema), tmp_path / "supplied.parquet")
-    return tmp_path / "supplied.parquet"
+def write_parquet(folder, rows, schema=None):
+    path = folder / "supplied.parquet"
+    pq.write_table(pa.Table.from_pylist(rows, schema), path)
+    return path
 
 
 def test_supplied_witnesses_in_any_width_and_order_give_the_same_rows(tmp_path):
-    rows = [
-        row | {"note": "extra", "solutions": [sets[::-1] for sets in row["solutions"][::-1]]}
-        for row in rows_of(load(WITNESSES))[::-1]
-    ]
-    types = {"note": pa.string(), "solutions": pa.large_list(pa.list_(pa.uint8())), "n": pa.int16()}
-    path = saved(
-        tmp_path,
-        rows,
-        pa.schema(types | dict.fromkeys(("optimal_size", "solution_count"), pa.int64())),
+    rows = []
+    for row in reversed(rows_of(load(WITNESSES))):
+        solutions = [members[::-1] for members in reversed(row["solutions"])]
+        rows.append(row | {"note": "extra", "solutions": solutions})
+    schema = pa.schema(
+        {
+            "note": pa.string(),
+            "solutions": pa.large_list(pa.list_(pa.uint8())),
+            "n": pa.int16(),
+            "optimal_size": pa.int64(),
+            "solution_count": pa.int64(),
+        }
     )
+    path = write_parquet(tmp_path, rows, schema)
     assert load(ROOTS, witnesses=path).data.table.equals(load(ROOTS).data.table)
 
 
-def test_supplied_files_replace_ours_and_never_meet_a_stale_cache(tmp_path):
+def test_supplied_witnesses_replace_ours_and_an_edited_file_is_read_again(tmp_path):
     rows = rows_of(load(WITNESSES, max_n=12))
-    assert load(WITNESSES, witnesses=saved(tmp_path, rows), max_n=12)[11] == rows[11]
-    last = rows[11] | {"solutions": rows[11]["solutions"][:2], "solution_count": 2}
-    path = saved(tmp_path, [*rows[:11], last])
-    with pytest.warns(UserWarning, match="fewer than all .*n = 12 has 2 of size 6, against 25"):
-        assert load(WITNESSES, witnesses=path, max_n=12)[11] == last
+    path = write_parquet(tmp_path, rows)
+    assert load(WITNESSES, witnesses=path, max_n=12)[11] == rows[11]
 
-    chosen = load(
-        REPAIRS,
-        max_n=40,
-        exclusions=saved(tmp_path, [], extremal.Extremal.recipe(EXCLUSIONS).schema),
-    )[-1]
-    excluded = {
+    shortened = rows[11] | {"solutions": rows[11]["solutions"][:2], "solution_count": 2}
+    write_parquet(tmp_path, [*rows[:11], shortened])
+    with pytest.warns(UserWarning, match="fewer than all .*n = 12 has 2 of size 6, against 25"):
+        assert load(WITNESSES, witnesses=path, max_n=12)[11] == shortened
+
+
+def test_supplied_exclusions_replace_ours_and_an_edited_file_is_read_again(tmp_path):
+    path = write_parquet(tmp_path, [], Extremal.recipe(EXCLUSIONS).schema)
+    repair = load(REPAIRS, max_n=40, exclusions=path)[-1]
+
+    exclusion = {
         "n": 40,
-        "state": chosen["initial"],
-        "root_index": chosen["root_index"],
+        "state": repair["initial"],
+        "root_index": repair["root_index"],
         "cohort": "n_balanced",
     }
-    path = saved(tmp_path, [excluded])
-    assert rows_of(load(EXCLUSIONS, exclusions=path)) == [excluded]
-    left = [row["initial"] for row in load(REPAIRS, max_n=40, exclusions=path) if row["n"] == 40]
-    assert len(left) == 16
-    assert extremal.canonical(chosen["initial"]) not in map(extremal.canonical, left)
+    write_parquet(tmp_path, [exclusion])
+    assert rows_of(load(EXCLUSIONS, exclusions=path)) == [exclusion]
+    starts = [row["initial"] for row in load(REPAIRS, max_n=40, exclusions=path) if row["n"] == 40]
+    assert len(starts) == 16
+    assert extremal.canonical(repair["initial"]) not in map(extremal.canonical, starts)
 
 
 @pytest.mark.parametrize(
-    ("spoil", "message"),
+    ("corrupt", "message"),
     [
         (lambda rows: [{"n": row["n"]} for row in rows], "the column 'optimal_size' is missing"),
         (lambda rows: rows[:4] + rows[5:], "row 4: n is 6, but n = 5 is missing"),
@@ -84,15 +95,17 @@ def test_supplied_files_replace_ours_and_never_meet_a_stale_cache(tmp_path):
         ),
     ],
 )
-def test_a_faulty_witness_file_is_refused_by_row_and_fault(spoil, message, tmp_path):
-    path = saved(tmp_path, spoil(rows_of(load(WITNESSES, max_n=9))))
+def test_a_faulty_witness_file_is_refused_by_row_and_fault(corrupt, message, tmp_path):
+    path = write_parquet(tmp_path, corrupt(rows_of(load(WITNESSES, max_n=9))))
     with pytest.raises(ValueError, match=f"supplied.parquet: {message}"):
         load(ROOTS, witnesses=path, max_n=9, cache_dir=tmp_path / "cache")
     assert not (tmp_path / "cache").exists()
 
 
 def test_other_faulty_files_are_refused(tmp_path):
-    path = saved(tmp_path, [{"n": 9, "state": [1, 5, 9], "root_index": 0, "cohort": "n_balanced"}])
+    path = write_parquet(
+        tmp_path, [{"n": 9, "state": [1, 5, 9], "root_index": 0, "cohort": "n_balanced"}]
+    )
     with pytest.raises(ValueError, match=r"row 0: .* progression \(1, 5, 9\)"):
         load(REPAIRS, exclusions=path)
     path.write_text("n,state\n")
@@ -102,39 +115,43 @@ def test_other_faulty_files_are_refused(tmp_path):
         load(ROOTS, witnesses=tmp_path / "absent.parquet")
 
 
-def written(method, name):
-    def write(dataset, folder):
-        getattr(dataset, method)(str(folder / name))
-        return folder / name
-
-    return write
+# Each of these saves a dataset under a folder, and returns what to give as the option.
 
 
-def gzipped(path):
-    path.with_suffix(".csv.gz").write_bytes(gzip.compress(path.read_bytes()))
-    return path.with_suffix(".csv.gz")
+def save_with(method, name, dataset, folder):
+    getattr(dataset, method)(str(folder / name))
+    return folder / name
 
 
-def built(format):
-    def write(dataset, folder):
-        configs = [WITNESSES, EXCLUSIONS]
-        synthsets.build(
-            "extremal", configs, out=folder / "built", format=format, max_n=14, workers=1
-        )
-        return folder / "built"
-
-    return write
+def save_gzipped_csv(dataset, folder):
+    csv = save_with("to_csv", "rows.csv", dataset, folder)
+    path = folder / "rows.csv.gz"
+    path.write_bytes(gzip.compress(csv.read_bytes()))
+    return path
 
 
-FORMS = {
-    "parquet": written("to_parquet", "rows"),
-    "json lines": written("to_json", "rows [1].jsonl"),
-    "csv": written("to_csv", "rows.csv"),
-    "csv.gz": lambda dataset, folder: gzipped(written("to_csv", "rows.csv")(dataset, folder)),
-    "folder of csv": lambda dataset, folder: written("to_csv", "rows.csv")(dataset, folder).parent,
-    "save_to_disk": written("save_to_disk", "saved"),
-    "our parquet": built("parquet"),
-    "our arrow": built("arrow"),
+def save_folder_of_csv(dataset, folder):
+    save_with("to_csv", "rows.csv", dataset, folder)
+    return folder
+
+
+def build_folder(format, dataset, folder):
+    out = folder / "built"
+    synthsets.build(
+        "extremal", [WITNESSES, EXCLUSIONS], out=out, format=format, max_n=14, workers=1
+    )
+    return out
+
+
+SOURCES = {
+    "parquet": partial(save_with, "to_parquet", "rows"),
+    "json lines": partial(save_with, "to_json", "rows [1].jsonl"),
+    "csv": partial(save_with, "to_csv", "rows.csv"),
+    "csv.gz": save_gzipped_csv,
+    "folder of csv": save_folder_of_csv,
+    "save_to_disk": partial(save_with, "save_to_disk", "saved"),
+    "our parquet": partial(build_folder, "parquet"),
+    "our arrow": partial(build_folder, "arrow"),
     "dataset": lambda dataset, folder: dataset.with_format("numpy"),
     "splits": lambda dataset, folder: extremal.split_by_n(dataset, 99),
     "frame": lambda dataset, folder: dataset.to_pandas(),
@@ -142,15 +159,15 @@ FORMS = {
 
 
 @pytest.mark.filterwarnings("error:.*fewer than all")
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("source", SOURCES)
 @pytest.mark.parametrize(
     ("option", "config"), [("witnesses", WITNESSES), ("exclusions", EXCLUSIONS)]
 )
-def test_every_form_gives_the_rows_that_were_saved(form, option, config, tmp_path):
-    ours = load(config, max_n=14)
-    options = {option: FORMS[form](ours, tmp_path), "max_n": 14}
-    # Another seed would draw other exclusions, were the supplied ones not read.
-    assert rows_of(load(config, seed=1, **options)) == rows_of(ours)
+def test_every_kind_of_source_gives_the_rows_that_were_saved(source, option, config, tmp_path):
+    dataset = load(config, max_n=14)
+    options = {option: SOURCES[source](dataset, tmp_path), "max_n": 14}
+    # If the supplied exclusions were ignored, this seed would draw different ones.
+    assert rows_of(load(config, seed=1, **options)) == rows_of(dataset)
     view = pickle.loads(pickle.dumps(synthsets.view("extremal", REPAIRS, "train", **options)))
     assert view[-1]["initial"].tolist() == load(REPAIRS, max_n=14)[-1]["initial"]
 
@@ -169,19 +186,19 @@ def test_every_form_gives_the_rows_that_were_saved(form, option, config, tmp_pat
 def test_exclusions_need_only_n_and_state_however_they_are_typed(text, tmp_path):
     path = tmp_path / "typed.csv"
     path.write_bytes(text.encode())
-    sources = Extremal.recipe(REPAIRS, exclusions=path).sources.read()[1]
-    assert [(row["n"], row["state"]) for row in sources] == [(9, [1, 2, 6, 7]), (10, [2, 3, 5, 6])]
+    rows = load(EXCLUSIONS, exclusions=path, max_n=10)
+    assert [(row["n"], row["state"]) for row in rows] == [(9, [1, 2, 6, 7]), (10, [2, 3, 5, 6])]
 
 
-def test_bare_exclusions_keep_roots_out_and_are_given_an_index():
+def test_exclusions_with_only_n_and_state_keep_roots_out_and_are_given_an_index():
     repair = load(REPAIRS, max_n=40, exclusions=[])[-1]
     options = {"max_n": 40, "exclusions": [{"n": 40, "state": repair["initial"]}]}
-    assert repair["initial"] not in [
-        row["initial"] for row in load(REPAIRS, **options) if row["n"] == 40
-    ]
+    starts = [row["initial"] for row in load(REPAIRS, **options) if row["n"] == 40]
+    assert repair["initial"] not in starts
     (row,) = load(EXCLUSIONS, **options)
     roots = [root["state"] for root in rows_of(load(ROOTS, max_n=40)) if root["n"] == 40]
-    assert (row["root_index"], row["cohort"]) == (roots.index(repair["initial"]), "supplied")
+    assert row["root_index"] == roots.index(repair["initial"])
+    assert row["cohort"] == "supplied"
     with pytest.raises(ValueError, match=r"\[1\] is no root of n = 5"):
         load(EXCLUSIONS, max_n=9, exclusions=[{"n": 5, "state": [1]}])
 
@@ -218,32 +235,32 @@ def test_a_faulty_text_file_is_refused_with_the_cause(name, content, message, tm
 
 def test_a_header_alone_excludes_nothing(tmp_path):
     (tmp_path / "none.csv").write_text("n,state\n")
-    assert Extremal.recipe(REPAIRS, exclusions=tmp_path / "none.csv").sources.read()[1] == []
+    assert len(load(EXCLUSIONS, exclusions=tmp_path / "none.csv", max_n=9)) == 0
 
 
-def fill_the_disk(*_, **__):
+def write_to_a_full_disk(*_, **__):
     with Path("/dev/full").open("wb", buffering=0) as full:
         full.write(b"rows")
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 @pytest.mark.parametrize(
-    ("name", "stand_in"),
+    ("name", "fake"),
     [
         ("datasets.builder.has_sufficient_disk_space", lambda *_, **__: False),
-        ("datasets.arrow_writer.ArrowWriter.finalize", fill_the_disk),
+        ("datasets.arrow_writer.ArrowWriter.finalize", write_to_a_full_disk),
     ],
 )
-def test_a_full_disk_is_not_blamed_on_the_file(name, stand_in, tmp_path, monkeypatch):
+def test_a_full_disk_is_not_blamed_on_the_file(name, fake, tmp_path, monkeypatch):
     (tmp_path / "a.jsonl").write_text('{"n": 9, "state": [1]}')
-    monkeypatch.setattr(name, stand_in)
-    with pytest.raises(OSError, match=r"no room in .* set TMPDIR") as raised:
-        Extremal.recipe(REPAIRS, exclusions=tmp_path / "a.jsonl").sources.read()
+    monkeypatch.setattr(name, fake)
+    with pytest.raises(OSError, match=r"not enough space in .* set TMPDIR") as raised:
+        synthsets.view("extremal", REPAIRS, "train", exclusions=tmp_path / "a.jsonl", max_n=9)
     assert raised.value.errno == errno.ENOSPC
 
 
-def test_a_parquet_file_keeps_the_fingerprint_of_its_bytes(tmp_path):
-    path = saved(tmp_path, rows_of(load(WITNESSES, max_n=9)))
+def test_a_parquet_file_enters_the_fingerprint_by_the_digest_of_its_bytes(tmp_path):
+    path = write_parquet(tmp_path, rows_of(load(WITNESSES, max_n=9)))
     digest = hashlib.sha256(path.read_bytes()).hexdigest()
     options = {"exclusions": None, "max_n": 9, "rows": None, "seed": 20260915, "witnesses": digest}
     expected = f"{derive('extremal', 1, ROOTS, 'train', json.dumps(options)):032x}"
@@ -251,19 +268,21 @@ def test_a_parquet_file_keeps_the_fingerprint_of_its_bytes(tmp_path):
 
 
 def test_rows_validate_from_recorded_options_and_after_their_file_has_moved(tmp_path):
-    path = saved(tmp_path, rows_of(load(WITNESSES, max_n=9)))
+    path = write_parquet(tmp_path, rows_of(load(WITNESSES, max_n=9)))
     builder = Extremal.recipe(ROOTS, witnesses=path, exclusions=load(EXCLUSIONS, max_n=9), max_n=9)
-    rows, recorded = builder.table("train", range(9)), json.dumps(builder.recorded_options("train"))
-    assert "supplied" not in recorded
+    rows = builder.table("train", range(9))
+    recorded = json.dumps(builder.recorded_options("train"))
+    assert path.stem not in recorded
     path.unlink()
     from_record = Extremal.recipe(ROOTS, **json.loads(recorded))
     assert from_record.fingerprint("train") == builder.fingerprint("train")
-    for later, refusal in (
+    from_old_path = Extremal.recipe(ROOTS, witnesses=str(path), max_n=9)
+    for later_builder, message in (
         (from_record, "only a digest of the witnesses"),
-        (Extremal.recipe(ROOTS, witnesses=str(path), max_n=9), "is no file"),
+        (from_old_path, "is no file"),
     ):
-        later.validate(rows)
+        later_builder.validate(rows)
         with pytest.raises(synthsets.InvalidRow):
-            later.validate([rows.to_pylist()[0] | {"len": 9}])
-        with pytest.raises(ValueError, match=refusal):
-            later.table("train", [0])
+            later_builder.validate([rows.to_pylist()[0] | {"len": 9}])
+        with pytest.raises(ValueError, match=message):
+            later_builder.table("train", [0])

@@ -5,49 +5,73 @@ import pytest
 import synthsets
 from synthsets.extremal import Action
 from synthsets.extremal.config import EXCLUSIONS, REPAIRS, ROOTS, RULES, WITNESSES
-from synthsets.extremal.prompts import answered, prompt
+from synthsets.extremal.messages import turn_prompt, with_reply
 
 ADD = Action("ADD", 5)
 
 
+# Each of these returns a valid row, unless its arguments change it.
+
+
 def witness(**changes):
-    return {
-        "n": 4,
-        "optimal_size": 3,
-        "solution_count": 2,
-        "solutions": [[1, 2, 4], [1, 3, 4]],
-    } | changes
+    row = {"n": 4, "optimal_size": 3, "solution_count": 2, "solutions": [[1, 2, 4], [1, 3, 4]]}
+    return row | changes
 
 
 def root(**changes):
-    sizes = {"optimal_size": 4, "seed_size": 3, "len": 3, "remaining_gap": 1}
-    growth = {"cls": "open", "has_add": True, "required_removals": 0}
-    return {"n": 6, "state": [2, 3, 5], "shift": 1, "source_k": 4} | sizes | growth | changes
+    row = {
+        "n": 6,
+        "state": [2, 3, 5],
+        "optimal_size": 4,
+        "seed_size": 3,
+        "len": 3,
+        "cls": "open",
+        "required_removals": 0,
+        "remaining_gap": 1,
+        "shift": 1,
+        "source_k": 4,
+        "has_add": True,
+    }
+    return row | changes
 
 
 def jammed(**changes):
-    growth = {"cls": "jammed", "has_add": False, "required_removals": 1}
-    return root(n=5, state=[1, 3, 4], shift=0) | growth | changes
+    row = root(n=5, state=[1, 3, 4], shift=0, cls="jammed", has_add=False, required_removals=1)
+    return row | changes
 
 
 def exclusion(**changes):
     return {"n": 5, "state": [1, 2, 4], "root_index": 0, "cohort": "n_balanced"} | changes
 
 
-def rule(action=ADD, asked=None, text=None, **changes):
-    messages = answered(prompt(9, [1, 2, 4], 7, asked or action.kind), action)
-    messages[1]["content"] = text or messages[1]["content"]
-    row = {"n": 9, "state": [1, 2, 4], "turns_remaining": 7, "demonstrated_kind": action.kind}
-    return row | {"messages": messages} | changes
+def rule(action=ADD, requested=None, text=None, **changes):
+    messages = with_reply(turn_prompt(9, [1, 2, 4], 7, requested or action.kind), action)
+    if text is not None:
+        messages[1]["content"] = text
+    row = {
+        "n": 9,
+        "state": [1, 2, 4],
+        "turns_remaining": 7,
+        "demonstrated_kind": action.kind,
+        "messages": messages,
+    }
+    return row | changes
 
 
-def repair(actions=(ADD,), move=(), **changes):
-    state, moves = [1, 2, 4], []
+def repair(actions=(ADD,), move=None, **changes):
+    """Return a repair that plays `actions`, with the fields in `move` changed in every move."""
+    state = [1, 2, 4]
+    moves = []
     for turn, action in enumerate(actions):
-        messages = answered(prompt(5, state, 9 - turn), action)
-        facts = {"value": action.value, "state": state, "remaining": 9 - turn}
-        moves.append({"messages": messages, "action": action.to_json()} | facts | dict(move))
-        state = sorted({*state} ^ {action.value})
+        fields = {
+            "messages": with_reply(turn_prompt(5, state, 9 - turn), action),
+            "action": action.to_json(),
+            "value": action.value,
+            "state": state,
+            "remaining": 9 - turn,
+        }
+        moves.append(fields | (move or {}))
+        state = sorted(set(state) ^ {action.value})
     row = {"n": 5, "root_index": 0, "initial": [1, 2, 4], "target": state, "horizon": 9}
     return row | {"moves": moves} | changes
 
@@ -70,7 +94,7 @@ BROKEN = {
         (witness(solutions=[[1, 2, 4], [3, 1, 4]]), "rising order"),
         (witness(solutions=[], solution_count=0), "must not be empty"),
         (witness(solutions=[[1, 2, 4], [2, 3]]), "optimal_size elements"),
-        (witness(n=5), "room for more"),
+        (witness(n=5), "not be possible to add a number"),
         (witness(solution_count=3), "must count the sets"),
         (witness(solutions=[[1, 2, 4], [1, 2, 4]]), "listed twice"),
     ],
@@ -114,14 +138,17 @@ BROKEN = {
         (rule(Action("SWAP", 5)), "must be ADD, REMOVE or DONE"),
         (rule(Action("ADD", 3)), "illegal: adding 3"),
         (rule(demonstrated_kind="REMOVE"), "demonstrated_kind"),
-        (rule(asked="REMOVE"), "that the prompt asks for"),
+        (rule(requested="REMOVE"), "that the prompt asks for"),
     ],
     REPAIRS: [
         (repair(root_index=-1), "root_index must not be negative"),
         (repair(initial=[4, 2, 1]), "rising order"),
         (repair(move={"state": [1, 2]}), "move 0 must hold the state"),
         (repair(move={"remaining": 8}), "move 0 must hold the state and the turns"),
-        (repair(move={"messages": answered(prompt(5, [1, 2, 3, 4], 9), ADD)}), "give the state"),
+        (
+            repair(move={"messages": with_reply(turn_prompt(5, [1, 2, 3, 4], 9), ADD)}),
+            "give the state",
+        ),
         (repair([Action("ADD", 3)]), "illegal: adding 3"),
         (repair(move={"value": 4}), "must be its reply's"),
         (repair(move={"action": Action("REMOVE", 5).to_json()}), "must be its reply's"),
@@ -135,7 +162,7 @@ BROKEN = {
 @pytest.mark.parametrize(
     ("config", "row", "message"), [(name, *case) for name in BROKEN for case in BROKEN[name]]
 )
-def test_a_row_that_breaks_one_rule_is_named_with_it(config, row, message):
+def test_the_error_names_the_row_and_the_rule_that_it_breaks(config, row, message):
     with pytest.raises(synthsets.InvalidRow, match=f"^row 1: .*{message}"):
         synthsets.validate("extremal", config, [VALID[config], row, VALID[config]])
 
