@@ -1,4 +1,4 @@
-"""Multi-query associative recall: records of a key and a value, and then each key amid filler."""
+"""The builder of multi-query associative recall: key-value records, then each key amid filler."""
 
 import textwrap
 from collections import Counter
@@ -20,15 +20,28 @@ from synthsets.zoology_mqar import scores, validate
 from synthsets.zoology_mqar.config import LISTED_NAMES, ZoologyMqarConfig
 from synthsets.zoology_mqar.generate import generate_rows
 
-LISTS = ("input_ids", "query_positions", "targets", "distances")
-ITEMS_SHOWN = 16
-EXAMPLE_CONFIG = "L24-N4-V8192"
+LIST_COLUMNS = ("input_ids", "query_positions", "targets", "distances")
+MAX_ITEMS_SHOWN = 16
+LINE_WIDTH = 88
+SHOT_CONFIG = "L24-N4-V8192"
 INSTRUCTIONS = "Below are keys and their values. If a key is given several, the last one counts."
-SENTENCE = "The value of the key {} is"
+RECORD_PREFIX = "The value of the key {} is"
+
+
+def _key_text(key_tokens: Sequence[int]) -> str:
+    return "/".join(map(str, key_tokens))
+
+
+def _wrap_items(items: list[str]) -> str:
+    """Join the first few items into an indented paragraph."""
+    shown = items[:MAX_ITEMS_SHOWN]
+    if len(items) > MAX_ITEMS_SHOWN:
+        shown.append(f"… and {len(items) - MAX_ITEMS_SHOWN:,} more")
+    return textwrap.fill("  ".join(shown), LINE_WIDTH, initial_indent="  ", subsequent_indent="  ")
 
 
 class ZoologyMqar(CorpusBuilder, OffersPrompts, OffersSequences):
-    """The builder. A row has L ids, and N query positions, targets and distances."""
+    """The builder of MQAR. A row has L token ids, and N query positions, targets and distances."""
 
     NAME = "zoology_mqar"
     CARD_DATA = {
@@ -45,19 +58,21 @@ class ZoologyMqar(CorpusBuilder, OffersPrompts, OffersSequences):
     score = staticmethod(scores.score)
 
     def make_schema(self) -> pa.Schema:
-        return pa.schema({"sample_id": pa.int64(), **dict.fromkeys(LISTS, pa.list_(pa.int32()))})
+        lists = dict.fromkeys(LIST_COLUMNS, pa.list_(pa.int32()))
+        return pa.schema({"sample_id": pa.int64(), **lists})
 
     def row_bytes(self) -> int:
+        # An id takes 4 bytes and a query 12. `sample_id` and the lists' offsets take 24.
         return 4 * self.config.shape.length + 12 * self.config.shape.pairs + 24
 
     def make_selected(self, split: str, indices: Array, names: Sequence[str]) -> dict[str, Any]:
         columns = generate_rows(self.config, split, indices)
-        return {"sample_id": indices, **dict(zip(LISTS, columns, strict=True))}
+        return {"sample_id": indices, **dict(zip(LIST_COLUMNS, columns, strict=True))}
 
     make_columns = all_columns(make_selected)
 
     def check_rows(self, table: pa.Table) -> None:
-        validate.check_rows(table, self.config.shape, self.config.filler == "zero")
+        validate.check_rows(table, self.config.shape, zero_filler=self.config.filler == "zero")
 
     @property
     def vocab_size(self) -> int:
@@ -66,63 +81,68 @@ class ZoologyMqar(CorpusBuilder, OffersPrompts, OffersSequences):
     def make_sequences(self, split: str, indices: Array) -> Sequences:
         ids, positions, targets, _ = generate_rows(self.config, split, indices)
         labels = filled(IGNORED_LABEL, np.int32, *ids.shape)
-        labels.ravel()[positions + np.arange(1, ids.size, ids.shape[1])[:, None]] = targets
-        return Sequences("recall", ids, labels, 1 / targets.shape[1])
+        # Each label stands one place after its query, at these offsets in the flattened array.
+        label_offsets = np.arange(1, ids.size, ids.shape[1])[:, None]
+        labels.ravel()[positions + label_offsets] = targets
+        return Sequences(task="recall", input_ids=ids, labels=labels, floor=1 / targets.shape[1])
 
-    def _records(self, ids: Any, offset: int = 0) -> list[tuple[str, str]]:
+    def _read_records(self, ids: Any, offset: int = 0) -> list[tuple[str, str]]:
+        """Return the key and the value of each record as text, with `offset` added to each id."""
         shape = self.config.shape
-        tokens = as_integers("input_ids", ids)[: shape.first_slot - shape.delay] + offset
+        tokens = as_integers("input_ids", ids)[: shape.records_end] + offset
         records = tokens.reshape(-1, shape.width).tolist()
-        return [("/".join(map(str, key)), str(value)) for *key, value in records]
+        return [(_key_text(key_tokens), str(value)) for *key_tokens, value in records]
 
-    def make_items(self, split: str, indices: Array, offset: int = 0) -> list[Item]:
-        """An `offset` is added to every number, which keeps shots clear of any row."""
+    def _make_items(self, split: str, indices: Array, offset: int) -> list[Item]:
+        input_ids, *_ = generate_rows(self.config, split, indices)
         items = []
-        for index, ids in zip(indices, generate_rows(self.config, split, indices)[0], strict=True):
-            records = self._records(ids, offset)
-            latest = dict(records)
-            key = list(latest)[derive(str(records)) % len(latest)]  # the queries' order would leak
+        for index, ids in zip(indices, input_ids, strict=True):
+            records = self._read_records(ids, offset)
+            latest_values = dict(records)
+            # Pick the key by a hash, because the row's first query tends to be an early record.
+            key = list(latest_values)[derive(str(records)) % len(latest_values)]
+            commonest_count = max(Counter(latest_values.values()).values())
             item = Item(
                 id=f"{split}-{index}",
                 task="recall",
                 instructions=INSTRUCTIONS,
-                facts=[f"{SENTENCE.format(each)} {value}." for each, value in records],
+                facts=[f"{RECORD_PREFIX.format(name)} {value}." for name, value in records],
                 question=f"What is the value of the key {key}?",
-                answer=latest[key],
-                floor=max(Counter(latest.values()).values()) / len(latest),
-                meta={"value": latest[key]},
-                prefix=SENTENCE.format(key),
+                answer=latest_values[key],
+                floor=commonest_count / len(latest_values),
+                meta={"value": latest_values[key]},
+                prefix=RECORD_PREFIX.format(key),
                 choices=list({value for _, value in records}),
             )
             items.append(item)
         return items
 
+    def make_items(self, split: str, indices: Array) -> list[Item]:
+        return self._make_items(split, indices, offset=0)
+
     def make_shots(self, split: str, count: int) -> list[Item]:
-        small = self.recipe(EXAMPLE_CONFIG, key_tokens=self.config.key_tokens)
-        other = "validation" if split == "train" else "train"
-        return small.make_items(other, np.arange(count), self.vocab_size)
+        builder = self.recipe(SHOT_CONFIG, key_tokens=self.config.key_tokens)
+        other_split = "validation" if split == "train" else "train"
+        # The offset gives the shots numbers that no row holds.
+        return builder._make_items(other_split, np.arange(count), offset=self.vocab_size)
 
     @classmethod
     def grade(cls, reply: str, meta: Mapping[str, Any]) -> float:
         return float(reply == meta["value"])
 
     def describe(self, row: Row) -> str:
-        def listing(items: list[str]) -> str:
-            more = [f"… and {len(items) - ITEMS_SHOWN:,} more"] * (len(items) > ITEMS_SHOWN)
-            text = "  ".join(items[:ITEMS_SHOWN] + more)
-            return textwrap.fill(text, 88, initial_indent="  ", subsequent_indent="  ")
-
-        ids, positions, targets = (as_integers(name, row[name]).tolist() for name in LISTS[:3])
-        records, before = self._records(ids), self.config.key_tokens - 1
-        queries = [
-            f"{at}:{'/'.join(map(str, ids[at - before : at + 1]))}→{target}"
-            for at, target in zip(positions, targets, strict=True)
+        ids = as_integers("input_ids", row["input_ids"]).tolist()
+        positions = as_integers("query_positions", row["query_positions"]).tolist()
+        targets = as_integers("targets", row["targets"]).tolist()
+        records = [f"{key}→{value}" for key, value in self._read_records(ids)]
+        queries = []
+        for position, target in zip(positions, targets, strict=True):
+            key = _key_text(ids[position + 1 - self.config.key_tokens : position + 1])
+            queries.append(f"{position}:{key}→{target}")
+        lines = [
+            f"sample {int(row['sample_id'])}: {len(ids):,} tokens, which open with the records",
+            _wrap_items(records),
+            "and then hold these queries amid filler, as position:key→target",
+            _wrap_items(queries),
         ]
-        return "\n".join(
-            [
-                f"sample {int(row['sample_id'])}: {len(ids):,} tokens, which open with the records",
-                listing(["→".join(record) for record in records]),
-                "and then hold these queries amid filler, as position:key→target",
-                listing(queries),
-            ]
-        )
+        return "\n".join(lines)

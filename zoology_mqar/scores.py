@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from synthsets.arrays import Rows
+from synthsets.arrays import Array, Rows
 from synthsets.kit.answers import aligned
 from synthsets.kit.scores import Score
 from synthsets.zoology_mqar.collate import read_queries
@@ -15,12 +15,19 @@ from synthsets.zoology_mqar.collate import read_queries
 
 @dataclass(frozen=True)
 class Scores:
-    """What `score` gives. A floor is that of a guess among the row's values.
+    """The result of `score`. A floor is the score of guessing among the row's values.
 
-    `accuracy` is the mean of the rows' accuracies, and `query_accuracy` pools the queries.
-    `by_load` is keyed by N, and `by_distance` by the largest power of two not above the distance.
-    `in_order` is the `accuracy` of answering the j-th query with the j-th record in force. `table`
-    has a line for each N and distance, with queries, accuracy, floor, in_order and last_value.
+    Attributes:
+        accuracy: The mean of the rows' accuracies, which is what the papers report.
+        query_accuracy: The share of all queries that were answered correctly.
+        exact_match: The share of rows in which every answer is correct.
+        by_load: The accuracy for each N, the number of key-value pairs.
+        by_distance: The accuracy by the distance from a value to its query, rounded down to a power
+            of two.
+        in_order: The `accuracy` of a baseline that reads no key, and answers the j-th query with
+            the j-th value that has not been replaced by an update.
+        table: A row for each `N` and `distance`, with `queries`, `accuracy`, `floor`, `in_order`
+            and `last_value`, which is the accuracy of always giving the last record's value.
     """
 
     accuracy: Score
@@ -32,50 +39,81 @@ class Scores:
     table: pd.DataFrame = field(compare=False, repr=False)
 
     def __str__(self) -> str:
-        lines = {"accuracy": self.accuracy, "by query": self.query_accuracy}
-        lines |= {"exact match": self.exact_match}
-        lines |= {f"N{pairs}": value for pairs, value in self.by_load.items()}
-        text = [f"{name:<12} {value}" for name, value in lines.items()]
-        return "\n".join([*text, f"answering in the records' order would earn {self.in_order:.3f}"])
+        scores = {
+            "accuracy": self.accuracy,
+            "by query": self.query_accuracy,
+            "exact match": self.exact_match,
+        }
+        scores |= {f"N{pairs}": value for pairs, value in self.by_load.items()}
+        lines = [f"{name:<12} {value}" for name, value in scores.items()]
+        lines.append(f"answering in the records' order would earn {self.in_order:.3f}")
+        return "\n".join(lines)
 
 
-def _mean(lines: pd.DataFrame) -> Score:
-    return Score(float(lines["accuracy"].mean()), float(lines["floor"].mean()))
+def _mean_score(frame: pd.DataFrame) -> Score:
+    return Score(float(frame["accuracy"].mean()), float(frame["floor"].mean()))
 
 
-def _by(lines: pd.DataFrame, key: str) -> dict[int, Score]:
-    return {int(value): _mean(part) for value, part in lines.groupby(key)}
+def _scores_by(frame: pd.DataFrame, column: str) -> dict[int, Score]:
+    return {int(value): _mean_score(group) for value, group in frame.groupby(column)}
+
+
+def _round_down_to_power_of_two(numbers: Array) -> Array:
+    _, exponents = np.frexp(numbers)
+    return np.asarray(2 ** (exponents.astype(int) - 1))
 
 
 def score(rows: Rows, predictions: Any) -> Scores:
-    """Score predicted values, (rows, N), against rows of any mixture of configs.
+    """Score predicted values against rows of any mixture of configs.
 
-    Where N differs, `predictions` is a list of rows, or is padded with -100, as by `pick_answers`.
+    Args:
+        rows: Rows with the columns `query_positions`, `targets` and `distances`, in any container.
+        predictions: A token id for each query, of shape (rows, N). Where N differs, give a list of
+            rows, or pad with -100 as `pick_answers` does.
+
+    Returns:
+        The accuracy overall, by N and by distance, each with its floor.
+
+    Raises:
+        ValueError: If there are no rows, or the predictions do not line up with the queries.
+
+    Examples:
+        >>> from synthsets.zoology_mqar import score
+        >>> rows = synthsets.view("zoology_mqar", "L64-N4-V8192", "test")[:10]
+        >>> score(rows, rows["targets"]).accuracy
+        Score(value=1.0, floor=0.25)
     """
-    names = ("query_positions", "targets", "distances")
-    counts, (positions, targets, distances) = read_queries(rows, *names)
+    counts, columns = read_queries(rows, "query_positions", "targets", "distances")
+    positions, targets, distances = columns
     if distances.min() < 1:
         raise ValueError("each of distances must be 1 or more")
-    owners, given = np.repeat(np.arange(len(counts)), counts), aligned(predictions, counts)
-    in_force = targets[np.lexsort((positions - distances, owners))]  # in the records' order
+    row_of_query = np.repeat(np.arange(len(counts)), counts)
+    padded_predictions = aligned(predictions, counts)
+    is_query = np.arange(padded_predictions.shape[1]) < counts[:, None]
+    value_positions = positions - distances
+    values_in_record_order = targets[np.lexsort((value_positions, row_of_query))]
+    last_values = values_in_record_order[counts.cumsum() - 1]
     queries = pd.DataFrame(
         {
-            "N": counts[owners],
-            "distance": 2 ** (np.frexp(distances)[1].astype(int) - 1),
-            "accuracy": given[np.arange(given.shape[1]) < counts[:, None]] == targets,
-            "floor": 1 / counts[owners],
-            "in_order": in_force == targets,
-            "last_value": in_force[counts.cumsum() - 1][owners] == targets,
+            "N": counts[row_of_query],
+            "distance": _round_down_to_power_of_two(distances),
+            "accuracy": padded_predictions[is_query] == targets,
+            "floor": 1 / counts[row_of_query],
+            "in_order": values_in_record_order == targets,
+            "last_value": last_values[row_of_query] == targets,
         }
     )
-    by_row, cells = queries.groupby(owners).mean(), queries.groupby(["N", "distance"])
-    one_order = np.mean([math.exp(-math.lgamma(count + 1)) for count in counts.tolist()])
+
+    by_row = queries.groupby(row_of_query).mean()
+    # A guess of a whole row picks one of the N! orders of its values.
+    exact_floor = np.mean([math.exp(-math.lgamma(count + 1)) for count in counts.tolist()])
+    groups = queries.groupby(["N", "distance"])
     return Scores(
-        _mean(by_row),
-        _mean(queries),
-        Score(float((by_row["accuracy"] == 1).mean()), float(one_order)),
-        _by(by_row, "N"),
-        _by(queries, "distance"),
-        float(by_row["in_order"].mean()),
-        pd.concat([cells.size().rename("queries"), cells.mean()], axis=1).reset_index(),
+        accuracy=_mean_score(by_row),
+        query_accuracy=_mean_score(queries),
+        exact_match=Score(float((by_row["accuracy"] == 1).mean()), float(exact_floor)),
+        by_load=_scores_by(by_row, "N"),
+        by_distance=_scores_by(queries, "distance"),
+        in_order=float(by_row["in_order"].mean()),
+        table=pd.concat([groups.size().rename("queries"), groups.mean()], axis=1).reset_index(),
     )

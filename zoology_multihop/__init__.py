@@ -4,7 +4,7 @@ from synthsets.kit import Score, pick_answers
 from synthsets.zoology_multihop import tokens
 from synthsets.zoology_multihop.builder import ZoologyMultihop, ZoologyMultihopConfig
 from synthsets.zoology_multihop.collate import Collator, DecoderCollator, answer_positions
-from synthsets.zoology_multihop.pictures import plot_grid
+from synthsets.zoology_multihop.plots import plot_grid
 from synthsets.zoology_multihop.scores import Scores, score
 from synthsets.zoology_multihop.tokens import parse_query_keys, parse_records
 

@@ -1,4 +1,4 @@
-"""Multi-hop associative recall: follow a chain of key-value records to its end."""
+"""The builder of multi-hop associative recall: follow a chain of key-value records to its end."""
 
 import re
 import textwrap
@@ -33,18 +33,25 @@ N_VALUES = (8, 16, 32, 64, 128)
 H_VALUES = (1, 2, 4, 8)
 MAX_VOCABULARY = 2**20
 MAX_HOPS = 2**15 - 1  # hop_distances is int16
-EXAM_CONFIG, EXAMPLE_CONFIG = "N64-H4-V4096", "N6-H3-V4096"
-ITEMS_SHOWN, NODES_SHOWN = 32, 9
+EVAL_CONFIG = "N64-H4-V4096"
+SHOT_CONFIG = "N6-H3-V4096"
+
+MAX_ITEMS_SHOWN = 32
+MAX_NODES_SHOWN = 9
+NODES_SHOWN_AT_EACH_END = 3  # of a longer chain
+LINE_WIDTH = 88
 
 
 class Shape(NamedTuple):
+    """N, H and V: the number of records, the records in each chain, and the vocabulary size."""
+
     edges: int
     hops: int
     vocabulary: int
 
 
 @lru_cache(1024)
-def _parse(name: str) -> Shape:
+def _parse_name(name: str) -> Shape:
     match = re.fullmatch(r"N(0|[1-9]\d*)-H(0|[1-9]\d*)-V([1-9]\d*)", name, re.ASCII)
     if not match:
         raise ValueError(
@@ -55,34 +62,49 @@ def _parse(name: str) -> Shape:
     vocabulary = check_integer("V", int(match[3]), FIRST_ENTITY + 2, MAX_VOCABULARY)
     if edges % hops:
         raise ValueError(f"H must divide N, and {hops} does not divide {edges}")
-    nodes, entities = edges + edges // hops, vocabulary - FIRST_ENTITY
+    nodes = edges + edges // hops
+    entities = vocabulary - FIRST_ENTITY
     if nodes > entities:
         raise ValueError(f"{name} needs N + N/H = {nodes:,} nodes, but V has {entities:,} entities")
     return Shape(edges, hops, vocabulary)
 
 
+def _chain_text(key: int, successors: Mapping[int, int], max_hops: int) -> str:
+    """Write out the chain from a key. `max_hops` ends it if an invalid row has a cycle."""
+    path = [key]
+    while path[-1] in successors and len(path) <= max_hops:
+        path.append(successors[path[-1]])
+    nodes = list(map(str, path))
+    if len(nodes) > MAX_NODES_SHOWN:
+        nodes[NODES_SHOWN_AT_EACH_END:-NODES_SHOWN_AT_EACH_END] = ["…"]
+    return " → ".join(nodes)
+
+
 @dataclass
 class ZoologyMultihopConfig(CorpusConfig):
-    """Named `N<edges>-H<hops>-V<vocabulary>`, with the options `rows` and `seed`."""
+    """A config named `N<edges>-H<hops>-V<vocabulary>`, with the options `rows` and `seed`."""
 
     @property
     def shape(self) -> Shape:
-        return _parse(self.name)
+        return _parse_name(self.name)
 
     def split_defaults(self) -> dict[str, SplitDefaults]:
         return {
-            "train": SplitDefaults(1_000_000, 42),
-            "validation": SplitDefaults(5_000, 43),
-            "test": SplitDefaults(10_000, 44),
+            "train": SplitDefaults(rows=1_000_000, seed=42),
+            "validation": SplitDefaults(rows=5_000, seed=43),
+            "test": SplitDefaults(rows=10_000, seed=44),
         }
 
     def __post_init__(self) -> None:
-        _ = self.shape
+        _parse_name(self.name)  # refuses an invalid name
         super().__post_init__()
 
 
 class ZoologyMultihop(CorpusBuilder, OffersPrompts, OffersSequences):
-    """The builder. A row has a context (5N + 4), queries (3N + 2), targets and distances (N)."""
+    """The builder of multi-hop associative recall.
+
+    A row has a context of 5N + 4 tokens, queries of 3N + 2 tokens, N targets and N hop distances.
+    """
 
     NAME = "zoology_multihop"
     CARD_DATA = {
@@ -114,13 +136,15 @@ class ZoologyMultihop(CorpusBuilder, OffersPrompts, OffersSequences):
         )
 
     def row_bytes(self) -> int:
+        # An edge takes nine int32 and one int16. The margins, the id and the offsets take 48 bytes.
         return 38 * self.config.shape.edges + 48
 
     def _generate(self, split: str, indices: Array) -> tuple[Array, ...]:
         return generate_rows(*self.config.shape, split, self.config.seed_of(split), indices)
 
     def make_selected(self, split: str, indices: Array, names: Sequence[str]) -> dict[str, Any]:
-        return dict(zip(self.schema.names, (indices, *self._generate(split, indices)), strict=True))
+        columns = (indices, *self._generate(split, indices))
+        return dict(zip(self.schema.names, columns, strict=True))
 
     make_columns = all_columns(make_selected)
 
@@ -131,28 +155,38 @@ class ZoologyMultihop(CorpusBuilder, OffersPrompts, OffersSequences):
     def compile_kernels(cls) -> None:
         super().compile_kernels()
         table = cls.recipe().table("test", [0])
+        # The collator's kernel has two signatures: int32 for a table, and int64 for lists.
         DecoderCollator()(table)
-        DecoderCollator()(table.to_pylist())  # int64, where the table holds int32
+        DecoderCollator()(table.to_pylist())
 
     @property
     def vocab_size(self) -> int:
         return self.config.shape.vocabulary
 
     def make_sequences(self, split: str, indices: Array) -> Sequences:
-        (contexts, queries, targets, _), shape = self._generate(split, indices), self.config.shape
-        middle = contexts.shape[1]
-        ids, labels = allocate(np.int32, 2, len(indices), middle + queries.shape[1])
-        ids[:, :middle], ids[:, middle:], labels[:] = contexts, queries, IGNORED_LABEL
-        labels[:, middle + FIRST_LABEL :: QUERY_WIDTH] = targets
-        return Sequences("follow", ids, labels, shape.hops / shape.edges)
+        contexts, queries, targets, _ = self._generate(split, indices)
+        context_length = contexts.shape[1]
+        ids, labels = allocate(np.int32, 2, len(indices), context_length + queries.shape[1])
+        ids[:, :context_length] = contexts
+        ids[:, context_length:] = queries
+        labels[:] = IGNORED_LABEL
+        labels[:, context_length + FIRST_LABEL :: QUERY_WIDTH] = targets
+        shape = self.config.shape
+        floor = shape.hops / shape.edges
+        return Sequences(task="follow", input_ids=ids, labels=labels, floor=floor)
 
-    def make_items(self, split: str, indices: Array, offset: int = 0) -> list[Item]:
-        ids = [f"{split}-{index}" for index in indices.tolist()]
-        return prompts.make_items(ids, self._generate(split, indices), offset)
+    def _make_items(self, split: str, indices: Array, offset: int) -> list[Item]:
+        item_ids = [f"{split}-{index}" for index in indices.tolist()]
+        return prompts.make_items(item_ids, self._generate(split, indices), offset)
+
+    def make_items(self, split: str, indices: Array) -> list[Item]:
+        return self._make_items(split, indices, offset=0)
 
     def make_shots(self, split: str, count: int) -> list[Item]:
-        other, offset = "validation" if split == "train" else "train", self.config.shape.vocabulary
-        return self.recipe(EXAMPLE_CONFIG).make_items(other, np.arange(count), offset)
+        builder = self.recipe(SHOT_CONFIG)
+        other_split = "validation" if split == "train" else "train"
+        # The offset gives the shots numbers that no row holds.
+        return builder._make_items(other_split, np.arange(count), offset=self.vocab_size)
 
     @classmethod
     def grade(cls, reply: str, meta: Mapping[str, Any]) -> float:
@@ -160,33 +194,35 @@ class ZoologyMultihop(CorpusBuilder, OffersPrompts, OffersSequences):
 
     @classmethod
     def eval_configs(cls, lengths: Sequence[int]) -> list[EvalConfig]:
-        return [EvalConfig(EXAM_CONFIG, "test")]
+        return [EvalConfig(EVAL_CONFIG, "test")]
 
-    def describe(self, row: Row, max_items: int | None = ITEMS_SHOWN) -> str:
-        """One row, with up to `max_items` records and queries. A long chain loses its middle."""
+    def describe(self, row: Row, max_items: int | None = MAX_ITEMS_SHOWN) -> str:
+        """Decode a row for a person to read. The middle of a long chain is left out.
+
+        Args:
+            row: A row of this config.
+            max_items: The most records to show, and the most queries. None shows them all.
+
+        Returns:
+            The records, and then each query's chain with its target and distance.
+        """
         records = parse_records(row["context_input_ids"]).tolist()
-        successor = dict(records)
-        queries = []
-        for key in parse_query_keys(row["query_input_ids"]).tolist()[:max_items]:
-            path = [key]
-            while path[-1] in successor and len(path) <= len(records):  # a bad row may cycle
-                path.append(successor[path[-1]])
-            if len(path) > NODES_SHOWN:
-                path[3:-3] = ["…"]
-            queries.append(" → ".join(map(str, path)))
-        targets, distances = (as_integers(name, row[name]) for name in ("targets", "hop_distances"))
-        shown = "  ".join(f"{key}→{value}" for key, value in records[:max_items])
-        more = [f"  … and {len(records) - len(queries)} more"] * (len(queries) < len(records))
-        return "\n".join(
-            [
-                f"sample {int(row['sample_id'])}: {len(records)} records, in context order",
-                textwrap.fill(shown, 88, initial_indent="  ", subsequent_indent="  "),
-                *more,
-                "queries, each followed to its target",
-                *(
-                    f"  {path}   (target {target}, distance {distance})"
-                    for path, target, distance in zip(queries, targets, distances, strict=False)
-                ),
-                *more,
-            ]
-        )
+        successors = dict(records)
+        keys = parse_query_keys(row["query_input_ids"]).tolist()[:max_items]
+        targets = as_integers("targets", row["targets"])
+        distances = as_integers("hop_distances", row["hop_distances"])
+        omitted = []
+        if len(keys) < len(records):
+            omitted.append(f"  … and {len(records) - len(keys)} more")
+
+        records_text = "  ".join(f"{key}→{value}" for key, value in records[:max_items])
+        lines = [
+            f"sample {int(row['sample_id'])}: {len(records)} records, in context order",
+            textwrap.fill(records_text, LINE_WIDTH, initial_indent="  ", subsequent_indent="  "),
+            *omitted,
+            "queries, each followed to its target",
+        ]
+        for key, target, distance in zip(keys, targets, distances, strict=False):
+            chain = _chain_text(key, successors, max_hops=len(records))
+            lines.append(f"  {chain}   (target {target}, distance {distance})")
+        return "\n".join(lines + omitted)

@@ -1,4 +1,4 @@
-"""Batches for training, from a batch of columns or from rows in any container."""
+"""Collators, which turn rows in any container into batches for training."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,76 +13,124 @@ from synthsets.containers import as_columns
 from synthsets.jit import kernel
 from synthsets.kit.answers import label_mask
 from synthsets.kit.padding import IGNORED_LABEL, flat_rows, lengths_of, pad, to_tensors
-from synthsets.zoology_multihop.tokens import PAD, QUERY_WIDTH, RECORD_WIDTH
+from synthsets.zoology_multihop.tokens import (
+    CONTEXT_MARGIN,
+    PAD,
+    QUERY_MARGIN,
+    QUERY_WIDTH,
+    RECORD_WIDTH,
+)
 
-FIRST_LABEL = 4
-Column = Array | list[Array]  # stacked, unless the rows differ in N
+# Each label stands just after its query, so the first follows BOS and one query.
+FIRST_LABEL = QUERY_MARGIN + QUERY_WIDTH
+# The order of the columns that `_read_columns` returns.
+CONTEXTS, QUERIES, TARGETS = range(3)
+Column = Array | list[Array]  # one array, unless the rows differ in N
 
 
-def _read(rows: Rows, *extra: str) -> tuple[list[Column], Array]:
-    """The contexts, queries, targets and any further columns; and their lengths, by row."""
-    names = ["context_input_ids", "query_input_ids", "targets", *extra]
+def _read_columns(rows: Rows, *extra_names: str) -> tuple[list[Column], Array]:
+    """Return the contexts, queries, targets and extra columns, and the lengths (columns, rows)."""
+    names = ["context_input_ids", "query_input_ids", "targets", *extra_names]
     columns = [flat_rows(name, column) for name, column in as_columns(rows, names).items()]
     lengths = np.empty((len(columns), len(columns[0])), np.int64)
-    for at, column in enumerate(columns):
-        lengths[at] = lengths_of(column) if isinstance(column, list) else column.shape[1]
-    wrong = lengths[1] != QUERY_WIDTH * lengths[2] + 2
-    if wrong[row := wrong.argmax()]:
+    for index, column in enumerate(columns):
+        lengths[index] = lengths_of(column) if isinstance(column, list) else column.shape[1]
+    expected = QUERY_WIDTH * lengths[TARGETS] + 2 * QUERY_MARGIN
+    is_wrong = lengths[QUERIES] != expected
+    row = is_wrong.argmax()
+    if is_wrong[row]:
         raise ValueError(
-            f"row {row} has {lengths[2, row]} targets, so query_input_ids must hold "
-            f"{QUERY_WIDTH * lengths[2, row] + 2} tokens, not {lengths[1, row]}"
+            f"row {row} has {lengths[TARGETS, row]} targets, so query_input_ids must hold "
+            f"{expected[row]} tokens, not {lengths[QUERIES, row]}"
         )
     return columns, lengths
 
 
 @kernel
-def _join_rows(parts: tuple[Array, ...], lengths: Array, batch: tuple[Array, ...]) -> None:
-    """`parts` are all the contexts, queries and targets, flat, and `lengths` (3, rows) theirs."""
-    (contexts, queries, targets), (ids, mask, labels) = parts, batch
-    context_at = query_at = target_at = u64(0)
+def _join_rows(columns: tuple[Array, ...], lengths: Array, batch: tuple[Array, ...]) -> None:
+    """Fill a decoder's batch from the results of `_flatten_columns` and `_read_columns`."""
+    contexts, queries, targets = columns
+    ids, mask, labels = batch
+    context_start = u64(0)
+    query_start = u64(0)
+    target_start = u64(0)
     for row in range(ids.shape[0]):
-        middle, asked, count = u64(lengths[0, row]), u64(lengths[1, row]), u64(lengths[2, row])
-        for at in range(middle):
-            ids[row, at] = contexts[context_at + at]
-        for at in range(asked):
-            ids[row, middle + at] = queries[query_at + at]
-        for at in range(middle + asked, u64(ids.shape[1])):
-            ids[row, at] = PAD
-        for at in range(ids.shape[1]):
-            mask[row, at], labels[row, at] = ids[row, at] != PAD, IGNORED_LABEL
-        for at in range(count):
-            labels[row, middle + u64(FIRST_LABEL) + u64(QUERY_WIDTH) * at] = targets[target_at + at]
-        context_at, query_at, target_at = context_at + middle, query_at + asked, target_at + count
+        context_length = u64(lengths[CONTEXTS, row])
+        query_length = u64(lengths[QUERIES, row])
+        target_count = u64(lengths[TARGETS, row])
+        for position in range(context_length):
+            ids[row, position] = contexts[context_start + position]
+        for position in range(query_length):
+            ids[row, context_length + position] = queries[query_start + position]
+        for position in range(context_length + query_length, u64(ids.shape[1])):
+            ids[row, position] = PAD
+        for position in range(ids.shape[1]):
+            mask[row, position] = ids[row, position] != PAD
+            labels[row, position] = IGNORED_LABEL
+        for query in range(target_count):
+            label_position = context_length + u64(FIRST_LABEL) + u64(QUERY_WIDTH) * query
+            labels[row, label_position] = targets[target_start + query]
+        context_start += context_length
+        query_start += query_length
+        target_start += target_count
 
 
-def _flat(columns: list[Column]) -> tuple[Array, ...]:
-    """All int32, as they are generated, or else all int64: the kernel has those two forms."""
-    parts = [np.concatenate(each) if isinstance(each, list) else each.ravel() for each in columns]
-    dtype = np.int32 if all(part.dtype == np.int32 for part in parts) else np.int64
-    return tuple(part.astype(dtype, copy=not part.flags.writeable) for part in parts)
+def _flatten_columns(columns: list[Column]) -> tuple[Array, ...]:
+    """Join each column's rows end to end.
+
+    The arrays are writable, and all int32 or all int64, so the kernel needs only two signatures.
+    """
+    arrays = [
+        np.concatenate(column) if isinstance(column, list) else column.ravel() for column in columns
+    ]
+    dtype = np.int32 if all(array.dtype == np.int32 for array in arrays) else np.int64
+    return tuple(array.astype(dtype, copy=not array.flags.writeable) for array in arrays)
 
 
-def _segments(contexts: Column, records: int) -> list[Array]:
-    padded, lengths, step = pad(contexts, PAD), lengths_of(contexts), records * RECORD_WIDTH
-    segments, starts = [], np.zeros_like(lengths)
-    for cut in range(2 + step, max(padded.shape[1] - 2, 3) + step, step):
-        stops = np.where(cut < lengths - 2, cut, lengths)  # a last segment takes the closing tokens
+def _split_into_segments(contexts: Column, records_per_segment: int) -> list[Array]:
+    """Cut the contexts between records. The end segments also hold the opening and closing ids."""
+    padded = pad(contexts, PAD)
+    lengths = lengths_of(contexts)
+    step = records_per_segment * RECORD_WIDTH
+    # Even a context with no records gets one segment.
+    records_end = max(padded.shape[1] - CONTEXT_MARGIN, CONTEXT_MARGIN + 1)
+    segments = []
+    starts = np.zeros_like(lengths)
+    for cut in range(CONTEXT_MARGIN + step, records_end + step, step):
+        stops = np.where(cut < lengths - CONTEXT_MARGIN, cut, lengths)
         widths = stops - starts
-        first = starts[widths.argmax()]
-        within = np.arange(widths.max()) < widths[:, None]
-        segments.append(np.where(within, padded[:, first : first + within.shape[1]], PAD))
+        # Every row that has not ended starts at the same position.
+        start = starts[widths.argmax()]
+        width = widths.max()
+        is_token = np.arange(width) < widths[:, None]
+        segments.append(np.where(is_token, padded[:, start : start + width], PAD))
         starts = stops
     return segments
 
 
 @dataclass(frozen=True)
 class Collator:
-    """Gives `context_input_ids`, `query_input_ids`, `hop_distances` and `labels`, all int64.
+    """A collator for models that read the context and the queries separately.
 
-    Their shapes are (rows, 5N + 4), (rows, 3N + 2), (rows, N) and (rows, 3N + 2). `labels` holds
-    target j at index 3j + 4, so a causal model's usual shift predicts it from that query's
-    QUERY_END. With `records_per_segment`, the context is a list of segments. Rows of different N
-    are padded on the right.
+    Call it on rows. It returns these int64 arrays, with rows of different N padded on the right:
+
+    - `context_input_ids`: (rows, 5N + 4).
+    - `query_input_ids`: (rows, 3N + 2).
+    - `hop_distances`: (rows, N).
+    - `labels`: (rows, 3N + 2). Target j is at index 3j + 4, so a causal model's usual shift
+      predicts it from that query's QUERY_END. Every other label is -100.
+
+    Args:
+        return_tensors: "np" for NumPy arrays, or "pt" for PyTorch tensors.
+        records_per_segment: If given, `context_input_ids` is a list of segments that each hold
+            this many records at most.
+
+    Examples:
+        >>> from synthsets.zoology_multihop import Collator
+        >>> rows = synthsets.view("zoology_multihop", "N8-H2-V4096", "test")[:2]
+        >>> batch = Collator(records_per_segment=4)(rows)
+        >>> [segment.shape for segment in batch["context_input_ids"]]
+        [(2, 22), (2, 22)]
     """
 
     return_tensors: str = "np"
@@ -94,13 +142,18 @@ class Collator:
             check_integer("records_per_segment", self.records_per_segment, 1)
 
     def __call__(self, rows: Rows) -> dict[str, Any]:
-        (contexts, queries, targets, distances), _ = _read(rows, "hop_distances")
+        columns, _ = _read_columns(rows, "hop_distances")
+        contexts, queries, targets, distances = columns
         query_ids = pad(queries, PAD)
         labels = np.full_like(query_ids, IGNORED_LABEL)
         labels[:, FIRST_LABEL::QUERY_WIDTH] = pad(targets, IGNORED_LABEL)
-        size = self.records_per_segment
+        context_ids: Column
+        if self.records_per_segment is None:
+            context_ids = pad(contexts, PAD)
+        else:
+            context_ids = _split_into_segments(contexts, int(self.records_per_segment))
         batch = {
-            "context_input_ids": _segments(contexts, int(size)) if size else pad(contexts, PAD),
+            "context_input_ids": context_ids,
             "query_input_ids": query_ids,
             "hop_distances": pad(distances, 0),
             "labels": labels,
@@ -110,32 +163,52 @@ class Collator:
 
 @dataclass(frozen=True)
 class DecoderCollator:
-    """Gives `input_ids` (the context, then the queries), `attention_mask` and `labels`.
+    """A collator for any causal model in `transformers`.
 
-    These are the arguments of any causal model in `transformers`: int64, (rows, 8N + 6). Where N
-    differs, each row is joined and then padded on the right.
+    Call it on rows. It returns `input_ids` (the context, then the queries), `attention_mask` and
+    `labels`, each int64 of shape (rows, 8N + 6). Where N differs, each row is joined first and then
+    padded on the right.
+
+    Args:
+        return_tensors: "np" for NumPy arrays, or "pt" for PyTorch tensors.
+
+    Examples:
+        >>> from synthsets.zoology_multihop import DecoderCollator
+        >>> rows = synthsets.view("zoology_multihop", "N8-H2-V4096", "test")[:2]
+        >>> DecoderCollator()(rows)["input_ids"].shape
+        (2, 70)
     """
 
     return_tensors: str = "np"
 
     def __call__(self, rows: Rows) -> dict[str, Any]:
-        columns, lengths = _read(rows)
-        width = max((lengths[0] + lengths[1]).tolist())
-        ids, mask, labels = (allocate(np.int64, lengths.shape[1], width) for _ in range(3))
-        _join_rows(_flat(columns), lengths, (ids, mask, labels))
+        columns, lengths = _read_columns(rows)
+        row_count = lengths.shape[1]
+        width = max((lengths[CONTEXTS] + lengths[QUERIES]).tolist())
+        ids = allocate(np.int64, row_count, width)
+        mask = allocate(np.int64, row_count, width)
+        labels = allocate(np.int64, row_count, width)
+        _join_rows(_flatten_columns(columns), lengths, (ids, mask, labels))
         batch = {"input_ids": ids, "attention_mask": mask, "labels": labels}
         return to_tensors(batch, self.return_tensors)
 
 
 def answer_positions(labels: Any) -> list[int]:
-    """The N positions of a causal model's outputs that predict the targets, in a batch of one N.
+    """Find the positions of a causal model's outputs that predict the targets.
 
-    `labels` (rows, tokens) is either collator's. `pick_answers` also serves a batch of mixed N.
+    Args:
+        labels: Either collator's labels, of shape (rows, tokens), for rows of one N.
+
+    Returns:
+        The N positions, each of which holds a query's QUERY_END.
+
+    Raises:
+        ValueError: If the rows differ in N. Use `pick_answers` for such a batch.
     """
-    labelled = label_mask(labels)
-    if (labelled != labelled[0]).any():
+    is_labelled = label_mask(labels)
+    if (is_labelled != is_labelled[0]).any():
         raise ValueError(
             "the rows of this batch differ in N, so they share no answer positions; "
             "use pick_answers(outputs, labels)"
         )
-    return [position - 1 for position in np.flatnonzero(labelled[0]).tolist()]
+    return [position - 1 for position in np.flatnonzero(is_labelled[0]).tolist()]

@@ -1,4 +1,4 @@
-"""The original generator's rows, from its SHA-256 seeds and CPython `random` streams."""
+"""Makes the original generator's rows, from its SHA-256 seeds and CPython `random` streams."""
 
 from functools import lru_cache
 
@@ -12,106 +12,138 @@ from synthsets.jit import kernel
 from synthsets.rng import mt19937, sha256
 from synthsets.rng.lanes import LANES
 from synthsets.zoology_multihop import tokens
-from synthsets.zoology_multihop.tokens import FIRST_ENTITY
+from synthsets.zoology_multihop.tokens import FIRST_ENTITY, QUERY_WIDTH, RECORD_WIDTH
 
 NAMESPACE = b"zoology-multihop-v1\0"
 STREAM_LABELS = (b"\0nodes", b"\0context-order", b"\0query-order")
-NODES, CONTEXT_ORDER, QUERY_ORDER = range(3)
+# The stages of making a row. The first derives the row's seed, and each of the others seeds one
+# random stream from that.
+ROW_SEED, NODES, CONTEXT_ORDER, QUERY_ORDER = range(-1, 3)
+# Add these to a stage to find its prefix and its suffix among the `_message_parts`.
+PREFIX_OFFSET = 1
+SUFFIX_OFFSET = 3
+SEED_WORDS = 4  # a seed has 128 bits
+
+# The positions of the first record's key and value in a context, and of the first query's key.
+FIRST_KEY = 3
+FIRST_VALUE = 5
+FIRST_QUERY_KEY = 2
 
 
 @kernel
 def _fill_rows(
     indices: Array,
-    entities: int,
-    texts: tuple[Array, ...],
+    entity_count: int,
+    message_parts: tuple[Array, ...],
     layout: tuple[Array, ...],
-    hashing: tuple[Array, ...],
+    hash_workspace: tuple[Array, ...],
     scratch: tuple[Array, ...],
     columns: tuple[Array, ...],
 ) -> None:
-    blank_context, blank_query, key_of, terminal_of = layout
-    seeds, state, sampling, nodes, draws, order = scratch
+    """Fill the columns, with up to `LANES` rows hashed and seeded side by side."""
+    blank_context, blank_queries, key_of_edge, terminal_of_edge = layout
+    seeds, state, sample_workspace, nodes, draws, order = scratch
     contexts, queries, targets, distances = columns
     edges = order.size
     for start in range(0, indices.size, LANES):
         active = LANES if start + LANES < indices.size else indices.size - start
+        # Each lane starts with its row's index as a 128-bit number, high word first.
         for lane in range(active):
             index = indices[u64(start + lane)]
-            seeds[lane] = seeds[LANES + lane] = 0
-            seeds[2 * LANES + lane], seeds[3 * LANES + lane] = index >> 32, index
-        # The first turn derives each row's own seed, and the others seed its streams from that.
-        for stream in range(-1, 3):
-            if stream <= NODES:
-                sha256.spell(hashing, texts[stream + 1], seeds, active)
-            sha256.derive_seeds(hashing, texts[stream + 3], seeds, active)
-            if stream < NODES:
+            seeds[lane] = 0
+            seeds[LANES + lane] = 0
+            seeds[2 * LANES + lane] = index >> 32
+            seeds[3 * LANES + lane] = index
+        for stage in range(ROW_SEED, QUERY_ORDER + 1):
+            # The three streams' messages differ only in their suffix, so they are written once.
+            if stage <= NODES:
+                sha256.spell(hash_workspace, message_parts[stage + PREFIX_OFFSET], seeds, active)
+            sha256.derive_seeds(hash_workspace, message_parts[stage + SUFFIX_OFFSET], seeds, active)
+            if stage < NODES:
                 continue
             mt19937.seed_twisters(state, seeds, active)
-            if stream == NODES:
-                mt19937.sample(state, entities, nodes.shape[1] - 1, sampling, nodes, active)
+            if stage == NODES:
+                node_count = nodes.shape[1] - 1
+                mt19937.sample(state, entity_count, node_count, sample_workspace, nodes, active)
                 continue
             mt19937.draw_descending(state, edges, edges - 1, draws, active)
             for lane in range(active):
                 mt19937.shuffle(draws, lane, order)
                 row = u64(start + lane)
-                if stream == CONTEXT_ORDER:
-                    for at in range(blank_context.size):
-                        contexts[row, at] = blank_context[at]
-                    for at in range(edges):
-                        key = key_of[order[at]]
-                        contexts[row, u64(5 * at + 3)] = nodes[lane, key] + FIRST_ENTITY
-                        contexts[row, u64(5 * at + 5)] = nodes[lane, key + u32(1)] + FIRST_ENTITY
-                    continue
-                for at in range(blank_query.size):
-                    queries[row, at] = blank_query[at]
-                for at in range(edges):
-                    key, terminal = key_of[order[at]], terminal_of[order[at]]
-                    queries[row, u64(3 * at + 2)] = nodes[lane, key] + FIRST_ENTITY
-                    targets[row, at] = nodes[lane, terminal] + FIRST_ENTITY
-                    distances[row, at] = terminal - key
+                if stage == CONTEXT_ORDER:
+                    for position in range(blank_context.size):
+                        contexts[row, position] = blank_context[position]
+                    for record in range(edges):
+                        key = key_of_edge[order[record]]
+                        value = key + u32(1)
+                        offset = RECORD_WIDTH * record
+                        contexts[row, u64(offset + FIRST_KEY)] = nodes[lane, key] + FIRST_ENTITY
+                        contexts[row, u64(offset + FIRST_VALUE)] = nodes[lane, value] + FIRST_ENTITY
+                else:
+                    for position in range(blank_queries.size):
+                        queries[row, position] = blank_queries[position]
+                    for query in range(edges):
+                        key = key_of_edge[order[query]]
+                        terminal = terminal_of_edge[order[query]]
+                        key_position = u64(QUERY_WIDTH * query + FIRST_QUERY_KEY)
+                        queries[row, key_position] = nodes[lane, key] + FIRST_ENTITY
+                        targets[row, query] = nodes[lane, terminal] + FIRST_ENTITY
+                        distances[row, query] = terminal - key
 
 
 @lru_cache(256)
-def _texts(edges: int, hops: int, split: str, seed: int) -> tuple[Array, ...]:
-    """What comes before the number in a row's message and in a stream's; then what comes after."""
+def _message_parts(edges: int, hops: int, split: str, seed: int) -> tuple[Array, ...]:
+    """Return the text around the number in each hashed message: two prefixes, then the suffixes.
+
+    In a row's message that number is the row's index. In a stream's it is the row's seed.
+    """
     row_prefix = NAMESPACE + f"split\0{split}\0{seed}\0{edges}\0{hops}\0".encode()
-    texts = row_prefix, NAMESPACE, b"", *STREAM_LABELS
-    return tuple(np.frombuffer(text, np.uint8) for text in texts)
+    prefixes = (row_prefix, NAMESPACE)
+    suffixes = (b"", *STREAM_LABELS)
+    return tuple(np.frombuffer(text, np.uint8) for text in (*prefixes, *suffixes))
 
 
 @lru_cache(64)
 def _layout(edges: int, hops: int) -> tuple[Array, ...]:
-    """A context and queries with no entities; each edge's key and terminal among the nodes."""
+    """Return a context and queries with no entities, and each edge's key and terminal.
+
+    Keys and terminals are indices into a row's nodes, which lie one chain after another.
+    """
     record = [tokens.KV_START, 0, tokens.KV_SEPARATOR, 0, tokens.KV_END]
+    query = [tokens.QUERY_START, 0, tokens.QUERY_END]
     context = [tokens.BOS, tokens.CONTEXT_START, *record * edges, tokens.CONTEXT_END, tokens.EOS]
-    query = [tokens.BOS, *[tokens.QUERY_START, 0, tokens.QUERY_END] * edges, tokens.EOS]
-    chain = np.arange(edges) // hops
-    parts = context, query, np.arange(edges) + chain, chain * (hops + 1) + hops
-    return tuple(np.array(part, u32) for part in parts)
+    queries = [tokens.BOS, *query * edges, tokens.EOS]
+    chain_of_edge = np.arange(edges) // hops
+    key_of_edge = np.arange(edges) + chain_of_edge
+    terminal_of_edge = chain_of_edge * (hops + 1) + hops
+    return tuple(np.array(part, u32) for part in (context, queries, key_of_edge, terminal_of_edge))
 
 
 def generate_rows(
     edges: int, hops: int, vocabulary: int, split: str, seed: int, indices: Array
 ) -> tuple[Array, Array, Array, Array]:
-    """Contexts, queries, targets and hop distances, one row per index."""
+    """Return the contexts, queries, targets and hop distances, with one row for each index."""
     layout = _layout(edges, hops)
+    blank_context, blank_queries, _, _ = layout
     columns = (
-        allocate(np.int32, len(indices), len(layout[0])),
-        allocate(np.int32, len(indices), len(layout[1])),
+        allocate(np.int32, len(indices), len(blank_context)),
+        allocate(np.int32, len(indices), len(blank_queries)),
         allocate(np.int32, len(indices), edges),
         allocate(np.int16, len(indices), edges),
     )
-    entities, nodes = vocabulary - FIRST_ENTITY, edges + edges // hops
+    entity_count = vocabulary - FIRST_ENTITY
+    node_count = edges + edges // hops
     lanes = min(LANES, len(indices))
     scratch = (
-        np.empty(4 * LANES, u32),
+        np.empty(SEED_WORDS * LANES, u32),  # seeds
         mt19937.workspace(),
-        mt19937.sample_workspace(entities, nodes, lanes),
-        np.empty((lanes, nodes + 1), u32),
-        np.empty((lanes, edges), u32),
-        np.empty(edges, u32),
+        mt19937.sample_workspace(entity_count, node_count, lanes),
+        np.empty((lanes, node_count + 1), u32),  # nodes
+        np.empty((lanes, edges), u32),  # draws
+        np.empty(edges, u32),  # order
     )
-    texts = _texts(edges, hops, split, seed)
-    indices = np.array(indices, np.int64)  # a strided or read-only array would compile again
-    _fill_rows(indices, entities, texts, layout, sha256.workspace(), scratch, columns)
+    message_parts = _message_parts(edges, hops, split, seed)
+    # Copy the indices, because a strided or read-only array would compile the kernel again.
+    indices = np.array(indices, np.int64)
+    _fill_rows(indices, entity_count, message_parts, layout, sha256.workspace(), scratch, columns)
     return columns

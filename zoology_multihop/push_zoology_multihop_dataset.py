@@ -19,32 +19,43 @@ from synthsets.hub.sync import sync_card
 from synthsets.zoology_multihop.builder import H_VALUES, N_VALUES, ZoologyMultihop
 
 CORPUS = ZoologyMultihop.NAME
-SPLITS = ZoologyMultihop.recipe().config.split_defaults()
+SPLIT_DEFAULTS = ZoologyMultihop.recipe().config.split_defaults()
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
-    mode, add = parser.add_mutually_exclusive_group().add_argument, parser.add_argument
-    mode("--dry-run", action="store_true", help="stop after the preflight")
-    mode("--local-only", action="store_true", help="write OUTPUT_DIR/<config> (the default mode)")
-    mode("--push", action="store_true", help="upload to --repo-id, keeping no local copy")
-    add("--n-values", type=int, nargs="+", default=N_VALUES, help="edges per row")
-    add("--h-values", type=int, nargs="+", default=H_VALUES, help="edges per chain")
-    for split, defaults in SPLITS.items():
-        add(f"--{split}-size", type=int, default=defaults.rows, help="rows; 0 leaves the split out")
-        add(f"--{split}-seed", type=int, default=defaults.seed, help=f"seed of {split}")
-    add("--output-dir", type=Path, default="zoology_multihop_data", help="for --local-only")
-    add("--cache-dir", type=Path, help="where --push keeps files until they are uploaded")
-    add("--repo-id", help="required to push or sync")
-    add("--overwrite-local", action="store_true", help="replace splits made with other options")
-    add("--overwrite-hub", action="store_true", help="the same, for --push")
-    add("--max-shard-size", default="500MB", help="before compression")
-    add("--preflight-samples", type=int, default=32, help="rows of each split in the preflight")
-    add("--examples-per-config", type=int, default=1, help="rows to print decoded")
-    add("--max-decoded-items", type=int, default=8, help="records and queries to print per row")
-    add(
+    add_mode = parser.add_mutually_exclusive_group().add_argument
+    add_flag = parser.add_argument
+    add_mode("--dry-run", action="store_true", help="stop after the preflight")
+    add_mode(
+        "--local-only", action="store_true", help="write OUTPUT_DIR/<config> (the default mode)"
+    )
+    add_mode("--push", action="store_true", help="upload to --repo-id, keeping no local copy")
+    add_flag("--n-values", type=int, nargs="+", default=N_VALUES, help="edges per row")
+    add_flag("--h-values", type=int, nargs="+", default=H_VALUES, help="edges per chain")
+    for split, defaults in SPLIT_DEFAULTS.items():
+        add_flag(
+            f"--{split}-size", type=int, default=defaults.rows, help="rows; 0 leaves the split out"
+        )
+        add_flag(f"--{split}-seed", type=int, default=defaults.seed, help=f"seed of {split}")
+    add_flag("--output-dir", type=Path, default="zoology_multihop_data", help="for --local-only")
+    add_flag("--cache-dir", type=Path, help="where --push keeps files until they are uploaded")
+    add_flag("--repo-id", help="required to push or sync")
+    add_flag(
+        "--overwrite-local", action="store_true", help="replace splits made with other options"
+    )
+    add_flag("--overwrite-hub", action="store_true", help="the same, for --push")
+    add_flag("--max-shard-size", default="500MB", help="before compression")
+    add_flag(
+        "--preflight-samples", type=int, default=32, help="rows of each split in the preflight"
+    )
+    add_flag("--examples-per-config", type=int, default=1, help="rows to print decoded")
+    add_flag(
+        "--max-decoded-items", type=int, default=8, help="records and queries to print per row"
+    )
+    add_flag(
         "--sync-hub-metadata",
         action="store_true",
         help="rebuild the card's config list from the repo's files, alone or after --push",
@@ -59,39 +70,42 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def preflight(arguments: argparse.Namespace, configs: list[str], seed: dict[str, int]) -> None:
+def preflight(arguments: argparse.Namespace, configs: list[str], seeds: dict[str, int]) -> None:
+    """Build, validate and print a few rows of each config, in a temporary folder."""
     samples = check_integer("--preflight-samples", arguments.preflight_samples, 1)
     examples = check_integer("--examples-per-config", arguments.examples_per_config, 0)
-    items = check_integer("--max-decoded-items", arguments.max_decoded_items, 1)
+    max_items = check_integer("--max-decoded-items", arguments.max_decoded_items, 1)
     with TemporaryDirectory() as folder:
-        synthsets.build(CORPUS, configs, out=folder, format="arrow", rows=samples, seed=seed)
+        synthsets.build(CORPUS, configs, out=folder, format="arrow", rows=samples, seed=seeds)
         for config in configs:
-            builder, stored = ZoologyMultihop.recipe(config), load_from_disk(f"{folder}/{config}")
-            for dataset in stored.values():
+            builder = ZoologyMultihop.recipe(config)
+            splits = load_from_disk(f"{folder}/{config}")
+            for dataset in splits.values():
                 builder.validate(dataset)
             print(f"Preflight of {config}: {samples} valid rows in each split")
-            for row in stored["train"].take(min(examples, samples)):
-                print(builder.describe(row, max_items=items), end="\n\n")
+            for row in splits["train"].take(min(examples, samples)):
+                print(builder.describe(row, max_items=max_items), end="\n\n")
 
 
 def generate(arguments: argparse.Namespace) -> None:
+    """Run the preflight. Then push the rows or write them locally, unless this is a dry run."""
     configs = [f"N{n}-H{h}-V4096" for n, h in product(arguments.n_values, arguments.h_values)]
-    rows = {split: getattr(arguments, f"{split}_size") for split in SPLITS}
-    seed = {split: getattr(arguments, f"{split}_seed") for split in SPLITS}
-    ZoologyMultihop.recipe(rows=rows, seed=seed)  # refuses a bad size before the preflight
-    shared: dict[str, Any] = {
-        "splits": [split for split in SPLITS if rows[split]],
+    rows = {split: getattr(arguments, f"{split}_size") for split in SPLIT_DEFAULTS}
+    seeds = {split: getattr(arguments, f"{split}_seed") for split in SPLIT_DEFAULTS}
+    ZoologyMultihop.recipe(rows=rows, seed=seeds)  # refuses a bad size before the preflight
+    options: dict[str, Any] = {
+        "splits": [split for split in SPLIT_DEFAULTS if rows[split]],
         "max_shard_bytes": parse_size(arguments.max_shard_size),
         "rows": rows,
-        "seed": seed,
+        "seed": seeds,
     }
-    preflight(arguments, configs, seed)
+    preflight(arguments, configs, seeds)
     if arguments.push:
-        shared |= {"cache_dir": arguments.cache_dir, "overwrite": arguments.overwrite_hub}
-        print(synthsets.push(CORPUS, arguments.repo_id, configs, **shared))
+        options |= {"cache_dir": arguments.cache_dir, "overwrite": arguments.overwrite_hub}
+        print(synthsets.push(CORPUS, arguments.repo_id, configs, **options))
     elif not arguments.dry_run:
-        shared |= {"out": arguments.output_dir, "overwrite": arguments.overwrite_local}
-        for part in synthsets.build(CORPUS, configs, format="arrow", **shared):
+        options |= {"out": arguments.output_dir, "overwrite": arguments.overwrite_local}
+        for part in synthsets.build(CORPUS, configs, format="arrow", **options):
             print(f"{arguments.output_dir / part.location}: {part.rows:,} rows")
 
 
@@ -102,7 +116,8 @@ def main() -> None:
     if arguments.push or not arguments.sync_hub_metadata:
         generate(arguments)
     if arguments.sync_hub_metadata:
-        print("The card lists:", ", ".join(sync_card(CORPUS, arguments.repo_id)) or "no configs")
+        configs = sync_card(CORPUS, arguments.repo_id)
+        print("The card lists:", ", ".join(configs) or "no configs")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,13 @@ import pyarrow as pa
 from synthsets.arrays import Array, dense
 from synthsets.jit import kernel
 from synthsets.validation import require, require_clean, require_shape
-from synthsets.zoology_multihop import tokens as t
+from synthsets.zoology_multihop import tokens
+from synthsets.zoology_multihop.tokens import (
+    CONTEXT_MARGIN,
+    QUERY_MARGIN,
+    QUERY_WIDTH,
+    RECORD_WIDTH,
+)
 
 RULES = (
     "the context must be BOS, CONTEXT_START, the records, CONTEXT_END, EOS",
@@ -20,73 +26,96 @@ RULES = (
     "a target must be the last node of its key's chain",
     "a hop distance must count the edges from its key to its target",
 )
-FRAME, RECORD, QUERY, ENTITY, KEYS, VALUES, CHAINS, ASKED, TARGET, DISTANCE = range(len(RULES))
+(
+    BAD_CONTEXT,
+    BAD_RECORD,
+    BAD_QUERY,
+    BAD_ENTITY,
+    SHARED_KEY,
+    SHARED_VALUE,
+    BAD_CHAINS,
+    NOT_QUERIED_ONCE,
+    BAD_TARGET,
+    BAD_DISTANCE,
+) = range(len(RULES))
+NO_ROW = -1
 
 
 @kernel
 def _find_fault(
     contexts: Array, queries: Array, targets: Array, distances: Array, hops: int, vocabulary: int
 ) -> tuple[int, int]:
+    """Return the first invalid row and the index of the rule that it breaks, or `NO_ROW`."""
     edges = targets.shape[1]
-    # Marks hold the number of the row that set them, so they need no clearing.
-    is_key, is_value = np.full(vocabulary, -1, np.int32), np.full(vocabulary, -1, np.int32)
-    successor, terminal = np.empty(vocabulary, np.int32), np.empty(vocabulary, np.int32)
+    # These hold the last row that used each token in that role, so they never need clearing.
+    key_in_row = np.full(vocabulary, NO_ROW, np.int32)
+    value_in_row = np.full(vocabulary, NO_ROW, np.int32)
+    successor = np.empty(vocabulary, np.int32)
+    terminal = np.empty(vocabulary, np.int32)
     distance = np.empty(vocabulary, np.int32)
     chain = np.empty(hops, np.int32)
     for row in range(len(targets)):
-        context, query = contexts[row], queries[row]
+        context = contexts[row]
         frame = (context[0], context[1], context[-2], context[-1])
-        if frame != (t.BOS, t.CONTEXT_START, t.CONTEXT_END, t.EOS):
-            return row, FRAME
-        for at in range(2, 5 * edges, 5):
-            key, value = context[at + 1], context[at + 3]
-            marks = (context[at], context[at + 2], context[at + 4])
-            if marks != (t.KV_START, t.KV_SEPARATOR, t.KV_END):
-                return row, RECORD
-            if min(key, value) < t.FIRST_ENTITY or max(key, value) >= vocabulary:
-                return row, ENTITY
-            if is_key[key] == row:
-                return row, KEYS
-            if is_value[value] == row:
-                return row, VALUES
-            is_key[key], is_value[value], successor[key] = row, row, value
+        if frame != (tokens.BOS, tokens.CONTEXT_START, tokens.CONTEXT_END, tokens.EOS):
+            return row, BAD_CONTEXT
+        for start in range(CONTEXT_MARGIN, RECORD_WIDTH * edges, RECORD_WIDTH):
+            key = context[start + 1]
+            value = context[start + 3]
+            markers = (context[start], context[start + 2], context[start + 4])
+            if markers != (tokens.KV_START, tokens.KV_SEPARATOR, tokens.KV_END):
+                return row, BAD_RECORD
+            if min(key, value) < tokens.FIRST_ENTITY or max(key, value) >= vocabulary:
+                return row, BAD_ENTITY
+            if key_in_row[key] == row:
+                return row, SHARED_KEY
+            if value_in_row[value] == row:
+                return row, SHARED_VALUE
+            key_in_row[key] = row
+            value_in_row[value] = row
+            successor[key] = value
 
-        chained = 0
-        for at in range(3, 5 * edges, 5):
-            node = context[at]
-            if is_value[node] == row:
+        # Follow a chain from each key that is not also a value.
+        chained_edges = 0
+        for key_position in range(CONTEXT_MARGIN + 1, RECORD_WIDTH * edges, RECORD_WIDTH):
+            node = context[key_position]
+            if value_in_row[node] == row:
                 continue
             for hop in range(hops):
-                if is_key[node] != row:
-                    return row, CHAINS
-                chain[hop], node = node, successor[node]
+                if key_in_row[node] != row:
+                    return row, BAD_CHAINS
+                chain[hop] = node
+                node = successor[node]
             for hop in range(hops):
-                terminal[chain[hop]], distance[chain[hop]] = node, hops - hop
-            chained += hops
-        if chained != edges:  # the rest lie on cycles, or on chains that are too long
-            return row, CHAINS
+                terminal[chain[hop]] = node
+                distance[chain[hop]] = hops - hop
+            chained_edges += hops
+        if chained_edges != edges:  # the rest lie on cycles, or on chains that are too long
+            return row, BAD_CHAINS
 
-        if query[0] != t.BOS or query[-1] != t.EOS:
-            return row, QUERY
-        for at in range(edges):
-            key = query[3 * at + 2]
-            if query[3 * at + 1] != t.QUERY_START or query[3 * at + 3] != t.QUERY_END:
-                return row, QUERY
-            if not 0 <= key < vocabulary or is_key[key] != row:
-                return row, ASKED
-            is_key[key] = -1
-            if targets[row, at] != terminal[key]:
-                return row, TARGET
-            if distances[row, at] != distance[key]:
-                return row, DISTANCE
-    return -1, 0
+        query_ids = queries[row]
+        if query_ids[0] != tokens.BOS or query_ids[-1] != tokens.EOS:
+            return row, BAD_QUERY
+        for query in range(edges):
+            start = QUERY_MARGIN + QUERY_WIDTH * query
+            key = query_ids[start + 1]
+            if query_ids[start] != tokens.QUERY_START or query_ids[start + 2] != tokens.QUERY_END:
+                return row, BAD_QUERY
+            if not 0 <= key < vocabulary or key_in_row[key] != row:
+                return row, NOT_QUERIED_ONCE
+            key_in_row[key] = NO_ROW  # so that a second query of this key fails
+            if targets[row, query] != terminal[key]:
+                return row, BAD_TARGET
+            if distances[row, query] != distance[key]:
+                return row, BAD_DISTANCE
+    return NO_ROW, 0
 
 
 def check_rows(table: pa.Table, edges: int, hops: int, vocabulary: int) -> None:
     require(table["sample_id"].to_numpy() >= 0, "sample_id must not be negative")
     widths = {
-        "context_input_ids": 5 * edges + 4,
-        "query_input_ids": 3 * edges + 2,
+        "context_input_ids": RECORD_WIDTH * edges + 2 * CONTEXT_MARGIN,
+        "query_input_ids": QUERY_WIDTH * edges + 2 * QUERY_MARGIN,
         "targets": edges,
         "hop_distances": edges,
     }

@@ -1,88 +1,136 @@
-"""MQAR a draw at a time, on Python's integers."""
+"""A slow, plain reference implementation of MQAR, one draw at a time on Python's integers."""
 
 import math
 from itertools import accumulate
 
 from synthsets.seeds import derive
 
-MASK, GOLDEN = 2**64 - 1, 0x9E3779B97F4A7C15
+WORD_MASK = 2**64 - 1
+GOLDEN = 0x9E3779B97F4A7C15
+RECORDS_STREAM, SLOTS_STREAM, ORDER_STREAM, FILLER_STREAM = range(4)
 
 
 class Stream:
+    """A SplitMix64 random stream."""
+
     def __init__(self, state):
         self.state = state
 
     @classmethod
     def of(cls, parts, index, label):
+        """Return a row's stream with this label, under the key that `parts` derive."""
         high, low = divmod(derive(*parts), 2**64)
-        return cls(cls((cls(high + index * GOLDEN).word() ^ low) + label * GOLDEN).word())
+        row_state = cls(high + index * GOLDEN).word() ^ low
+        return cls(cls(row_state + label * GOLDEN).word())
 
     def word(self):
-        word = self.state = self.state + GOLDEN & MASK
-        word = (word ^ word >> 30) * 0xBF58476D1CE4E5B9 & MASK
-        word = (word ^ word >> 27) * 0x94D049BB133111EB & MASK
-        return word ^ word >> 31
+        self.state = (self.state + GOLDEN) & WORD_MASK
+        word = self.state
+        word = ((word ^ (word >> 30)) * 0xBF58476D1CE4E5B9) & WORD_MASK
+        word = ((word ^ (word >> 27)) * 0x94D049BB133111EB) & WORD_MASK
+        return word ^ (word >> 31)
 
     def below(self, count):
-        return (self.word() >> 24) * count >> 40
+        return ((self.word() >> 24) * count) >> 40
 
     def choice(self, items):
         return items[self.below(len(items))]
 
-    def different(self, pool, count):
-        found = {}
-        while len(found) < count:
-            found[self.choice(pool)] = None
-        return list(found)
+    def distinct(self, pool, count):
+        """Draw from the pool until there are `count` different items."""
+        items = {}  # an ordered set
+        while len(items) < count:
+            items[self.choice(pool)] = None
+        return list(items)
 
     def dealt(self, items, count=None):
+        """Sample `count` items without replacement, or shuffle them all."""
         items = list(items)
-        for at in range(len(items) if count is None else count):
-            other = at + self.below(len(items) - at)
-            items[at], items[other] = items[other], items[at]
+        for index in range(len(items) if count is None else count):
+            other = index + self.below(len(items) - index)
+            items[index], items[other] = items[other], items[index]
         return items[:count]
 
 
-def records_of(draw, pairs, size, updates, key_tokens):
+def draw_records(stream, pairs, vocabulary, updates, key_tokens):
+    """Return the records and then the updates, each as a tuple of key tokens and a value."""
     if key_tokens == 2:
-        third, side = size // 3, math.isqrt(pairs)
-        firsts = draw.different(range(1, third), side)
-        seconds = draw.different(range(third, 2 * third), side)
-        values = draw.different(range(2 * third, size), pairs)
-        return list(zip(draw.dealt((a, b) for a in firsts for b in seconds), values, strict=True))
-    keys = [(key,) for key in draw.different(range(1, size // 2), pairs)]
-    values = draw.different(range(size // 2, size), pairs)
-    rewritten = [
-        (key, draw.choice([value for value in range(size // 2, size) if value != values[at]]))
-        for at, key in enumerate(draw.dealt(keys, updates))
-    ]
-    return [*zip(keys, values, strict=True), *rewritten]
+        third = vocabulary // 3
+        side = math.isqrt(pairs)
+        first_tokens = stream.distinct(range(1, third), side)
+        second_tokens = stream.distinct(range(third, 2 * third), side)
+        values = stream.distinct(range(2 * third, vocabulary), pairs)
+        grid = [(first, second) for first in first_tokens for second in second_tokens]
+        return list(zip(stream.dealt(grid), values, strict=True))
+    value_pool = range(vocabulary // 2, vocabulary)
+    keys = [(key,) for key in stream.distinct(range(1, vocabulary // 2), pairs)]
+    values = stream.distinct(value_pool, pairs)
+    records = list(zip(keys, values, strict=True))
+    for update, key in enumerate(stream.dealt(keys, updates)):
+        other_values = [value for value in value_pool if value != values[update]]
+        records.append((key, stream.choice(other_values)))
+    return records
 
 
-def row(config, split, seed, index, **options):
-    length, pairs, size = (int(part[1:]) for part in config.split("-"))
-    parts, width = ("zoology-mqar-v1", config, split, seed), options.get("key_tokens", 1) + 1
-    draw, place, deal, noise = (Stream.of(parts, index, label) for label in range(4))
-    records = records_of(draw, pairs, size, options.get("updates", 0), width - 1)
-    halves = [half for _ in range(length // 2 + 1) for half in divmod(noise.word(), 2**32)]
-    ids = [0 if options.get("filler") == "zero" else half * size >> 32 for half in halves[:length]]
-    ids[: width * len(records)] = [token for key, value in records for token in (*key, value)]
-    stands = {key: width * at + width - 1 for at, (key, _) in enumerate(records)}
+def draw_filler(stream, length, vocabulary):
+    tokens = []
+    while len(tokens) < length:
+        for half_word in divmod(stream.word(), 2**32):
+            tokens.append((half_word * vocabulary) >> 32)
+    return tokens[:length]
 
-    starts = range(width * len(records) + options.get("delay", 0), length - width + 1, width)
-    power = options.get("power", 0.01)
-    weights = [round(2**32 * (slot + 1) ** (power - 1)) for slot in range(len(starts))]
+
+def draw_slot(stream, weights):
+    point = int((stream.word() >> 12) / 2**52 * sum(weights))
+    return next(slot for slot, total in enumerate(accumulate(weights)) if total > point)
+
+
+def make_row(
+    config,
+    split,
+    seed,
+    index,
+    power=0.01,
+    filler="random",
+    order="original",
+    delay=0,
+    updates=0,
+    key_tokens=1,
+):
+    def stream(label):
+        return Stream.of(("zoology-mqar-v1", config, split, seed), index, label)
+
+    length, pairs, vocabulary = (int(part[1:]) for part in config.split("-"))
+    width = key_tokens + 1
+    records = draw_records(stream(RECORDS_STREAM), pairs, vocabulary, updates, key_tokens)
+    if filler == "zero":
+        ids = [0] * length
+    else:
+        ids = draw_filler(stream(FILLER_STREAM), length, vocabulary)
+    value_positions = {}  # of each key's last value
+    for number, (key, value) in enumerate(records):
+        start = width * number
+        ids[start : start + width] = [*key, value]
+        value_positions[key] = start + key_tokens
+
+    slot_starts = range(width * len(records) + delay, length - width + 1, width)
+    weights = [round(2**32 * (slot + 1) ** (power - 1)) for slot in range(len(slot_starts))]
+    keys = list(value_positions)
+    if order == "shuffled":
+        keys = stream(ORDER_STREAM).dealt(keys)
+    slots_stream = stream(SLOTS_STREAM)
     queries = []
-    for key in deal.dealt(stands) if options.get("order") == "shuffled" else stands:
-        point = int((place.word() >> 12) / 2**52 * sum(weights))
-        slot = next(slot for slot, total in enumerate(accumulate(weights)) if total > point)
-        weights[slot], ids[starts[slot] : starts[slot] + width - 1] = 0, key
-        queries.append((starts[slot] + width - 2, stands[key]))
+    for key in keys:
+        slot = draw_slot(slots_stream, weights)
+        weights[slot] = 0
+        start = slot_starts[slot]
+        ids[start : start + key_tokens] = key
+        queries.append((start + key_tokens - 1, value_positions[key]))
     queries.sort()
     return {
         "sample_id": index,
         "input_ids": ids,
-        "query_positions": [at for at, _ in queries],
-        "targets": [ids[source] for _, source in queries],
-        "distances": [at - source for at, source in queries],
+        "query_positions": [position for position, _ in queries],
+        "targets": [ids[value_position] for _, value_position in queries],
+        "distances": [position - value_position for position, value_position in queries],
     }

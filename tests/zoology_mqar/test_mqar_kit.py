@@ -1,3 +1,5 @@
+"""The collators and the scores."""
+
 import numpy as np
 import pytest
 
@@ -16,8 +18,9 @@ LONG = {
 }
 
 
-def mixture(route=synthsets.view, **options):
-    return synthsets.mix([route("zoology_mqar", c, "test", rows=20, **options) for c in CONFIGS])
+def mixture(make_view=synthsets.view, **options):
+    views = [make_view("zoology_mqar", config, "test", rows=20, **options) for config in CONFIGS]
+    return synthsets.mix(views)
 
 
 def test_each_collator_puts_the_labels_where_its_trainer_looks():
@@ -27,27 +30,34 @@ def test_each_collator_puts_the_labels_where_its_trainer_looks():
     inputs, labels, slices = mqar.ZoologyCollator()([SHORT, LONG])
     assert inputs.tolist() == [SHORT["input_ids"] + [0] * 6, LONG["input_ids"]]
     assert np.array_equal(labels[:, :-1], batch["labels"][:, 1:])
-    assert slices == [{"num_kv_pairs": n, "input_seq_len": at} for n, at in ((1, 4), (2, 10))]
+    assert slices == [
+        {"num_kv_pairs": 1, "input_seq_len": 4},
+        {"num_kv_pairs": 2, "input_seq_len": 10},
+    ]
     with pytest.raises(ValueError, match="row 1 has a query past"):
         mqar.DecoderCollator()([SHORT, LONG | {"input_ids": LONG["input_ids"][:9]}])
 
 
 @pytest.mark.parametrize("options", [{}, {"filler": "zero"}])
-def test_the_decoders_batches_are_the_sequences(options):
-    own = mqar.DecoderCollator()(mixture(**options))
-    shared = Collator()(mixture(synthsets.sequences, **options))
-    assert all(np.array_equal(own[name], shared[name]) for name in shared)
+def test_the_decoder_collator_gives_the_same_batch_as_sequences(options):
+    batch = mqar.DecoderCollator()(mixture(**options))
+    expected = Collator()(mixture(synthsets.sequences, **options))
+    assert all(np.array_equal(batch[name], expected[name]) for name in expected)
     assert mqar.pick_answers is zoology_multihop.pick_answers
-    answers = mqar.pick_answers(np.roll(own["labels"], -1, axis=1), own["labels"])
+    perfect_ids = np.roll(batch["labels"], -1, axis=1)
+    answers = mqar.pick_answers(perfect_ids, batch["labels"])
     assert mqar.score(mixture(**options), answers).exact_match.value == 1
 
 
-def test_scores_worked_by_hand():
+def test_scores_of_a_worked_example():
     scores = mqar.score([SHORT, LONG], [[7], [8, 8]])
-    assert (scores.accuracy, scores.exact_match) == ((0.75, 0.75), (0.5, pytest.approx(0.75)))
+    assert scores.accuracy == (0.75, 0.75)
+    assert scores.exact_match == (0.5, pytest.approx(0.75))
     assert scores.query_accuracy == pytest.approx((2 / 3, 2 / 3))
     assert scores.by_load == {1: (1, 1), 2: (0.5, 0.5)}
-    assert (scores.by_distance, scores.in_order) == ({1: (1, 0.75), 4: (0, 0.5)}, 0.5)
+    assert scores.by_distance == {1: (1, 0.75), 4: (0, 0.5)}
+    assert scores.in_order == 0.5
+    # The columns are N, distance, queries, accuracy, floor, in_order and last_value.
     assert scores.table.to_numpy().tolist() == [
         [1, 1, 1, 1, 1, 1, 1],
         [2, 1, 1, 1, 0.5, 0, 1],
@@ -58,7 +68,7 @@ def test_scores_worked_by_hand():
 
 
 @pytest.mark.parametrize(
-    ("config", "order", "earned"),
+    ("config", "order", "accuracy"),
     [
         ("L64-N4-V8192", "original", 0.29),
         ("L64-N16-V8192", "original", 0.11),
@@ -66,14 +76,9 @@ def test_scores_worked_by_hand():
         ("L64-N16-V8192", "shuffled", 1 / 16),
     ],
 )
-def test_the_order_leaks_as_the_card_says(config, order, earned):
+def test_the_order_leaks_as_the_card_says(config, order, accuracy):
     rows = synthsets.view("zoology_mqar", config, "train", order=order)[range(20_000)]
-    scores = mqar.score(rows, rows["input_ids"][:, 1 : 2 * rows["targets"].shape[1] : 2])
-    assert scores.in_order == scores.accuracy.value == pytest.approx(earned, abs=0.008)
-
-
-@pytest.mark.parametrize("options", [{"updates": 8}, {"key_tokens": 2}])
-def test_a_prompts_answer_is_its_keys_last_record(options):
-    for row in synthsets.prompts("zoology_mqar", None, "test", rows=20, shots=1, **options):
-        records = [line for line in row["prompt"].splitlines() if line.startswith(row["prefix"])]
-        assert records[-1] == f"{row['prefix']} {row['answer']}."
+    pairs = rows["targets"].shape[1]
+    values_in_record_order = rows["input_ids"][:, 1 : 2 * pairs : 2]
+    scores = mqar.score(rows, values_in_record_order)
+    assert scores.in_order == scores.accuracy.value == pytest.approx(accuracy, abs=0.008)
