@@ -8,33 +8,42 @@ import numpy as np
 from benchmarks.measure import Line, generate_all, in_turn, seconds, speedup
 from synthsets import zoology_mqar
 
-SAMPLE, ROWS = 2000, 50_000
+OUR_ROWS = 50_000
+PEER_ROWS = 2000
+VOCABULARY = 8192
+POWER = 0.01
 
 
-def numpy_rows(length: int, pairs: int, size: int = 8192) -> None:
-    """With the original's draws: three calls of the legacy `choice` for each row."""
-    random, slots = np.random.RandomState(0), length // 2 - pairs
-    keys, values = np.arange(1, size // 2), np.arange(size // 2, size)
-    chances = np.arange(1, slots + 1) ** -0.99
-    chances /= chances.sum()
-    ids, labels = random.randint(size, size=(SAMPLE, length)), np.full((SAMPLE, length), -100)
-    for row, answers in zip(ids, labels, strict=True):
-        row[: 2 * pairs : 2] = asked = random.choice(keys, pairs, replace=False)
-        row[1 : 2 * pairs : 2] = given = random.choice(values, pairs, replace=False)
-        places = 2 * (pairs + random.choice(slots, pairs, replace=False, p=chances))
-        row[places], answers[places] = asked, given
+def make_rows_with_numpy(length: int, pairs: int) -> None:
+    """Make rows as the original does, with three calls of NumPy's legacy `choice` for each."""
+    rng = np.random.RandomState(0)
+    slots = length // 2 - pairs
+    key_pool = np.arange(1, VOCABULARY // 2)
+    value_pool = np.arange(VOCABULARY // 2, VOCABULARY)
+    slot_chances = np.arange(1, slots + 1) ** (POWER - 1)
+    slot_chances /= slot_chances.sum()
+    all_ids = rng.randint(VOCABULARY, size=(PEER_ROWS, length))
+    all_labels = np.full((PEER_ROWS, length), -100)
+    for ids, labels in zip(all_ids, all_labels, strict=True):
+        keys = rng.choice(key_pool, pairs, replace=False)
+        values = rng.choice(value_pool, pairs, replace=False)
+        positions = 2 * (pairs + rng.choice(slots, pairs, replace=False, p=slot_chances))
+        ids[: 2 * pairs : 2] = keys
+        ids[1 : 2 * pairs : 2] = values
+        ids[positions] = keys
+        labels[positions] = values
 
 
-def against_numpy(length: int, pairs: int) -> Line:
-    builder = zoology_mqar.ZoologyMqar.recipe(f"L{length}-N{pairs}-V8192")
+def compare_with_numpy(length: int, pairs: int) -> Line:
+    builder = zoology_mqar.ZoologyMqar.recipe(f"L{length}-N{pairs}-V{VOCABULARY}")
     ours, peer = in_turn(
-        lambda: seconds(partial(generate_all, builder, "train", range(ROWS)), 1) / ROWS,
-        lambda: seconds(partial(numpy_rows, length, pairs), 1) / SAMPLE,
+        lambda: seconds(partial(generate_all, builder, "train", range(OUR_ROWS)), 1) / OUR_ROWS,
+        lambda: seconds(partial(make_rows_with_numpy, length, pairs), 1) / PEER_ROWS,
         repeats=5,
     )
     return speedup(f"MQAR L{length}-N{pairs}, per row", ours, "a NumPy loop", peer)
 
 
 def run() -> Iterator[Line]:
-    yield against_numpy(256, 16)
-    yield against_numpy(1024, 256)
+    yield compare_with_numpy(256, 16)
+    yield compare_with_numpy(1024, 256)

@@ -1,3 +1,5 @@
+"""The Salem-Spencer solver against two simpler searches, and loading from an empty cache."""
+
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from tempfile import TemporaryDirectory
@@ -10,7 +12,8 @@ from synthsets.extremal.solver import solve_next
 LOAD_ALL = """
 from synthsets.extremal import Extremal
 start = time.perf_counter()
-for config in Extremal.BUILDER_CONFIGS: synthsets.load("extremal", config.name)
+for config in Extremal.BUILDER_CONFIGS:
+    synthsets.load("extremal", config.name)
 print(time.perf_counter() - start)
 """
 
@@ -24,18 +27,20 @@ def solve_uncached(max_n: int, threads: int) -> Array:
 
 
 def run() -> Iterator[Line]:
-    sets = solve_uncached(50, 1)
-    if sets.shape != (plain_searches.textbook(50), plain_searches.bit_masks(50)):
+    expected_shape = (plain_searches.textbook_set_count(50), plain_searches.bit_mask_r3(50))
+    if solve_uncached(50, threads=1).shape != expected_shape:
         raise RuntimeError("the searches disagree")
-    ours, peer = (
-        seconds(lambda: solve_uncached(70, 1)),
-        seconds(lambda: plain_searches.textbook(70), 1),
-    )
+
+    ours = seconds(lambda: solve_uncached(70, threads=1))
+    peer = seconds(lambda: plain_searches.textbook_set_count(70), repeats=1)
     yield speedup("every n up to 70, one thread", ours, "compiled textbook search", peer)
-    one, two = (seconds(lambda t=threads: solve_uncached(120, t), 2) for threads in (1, 2))
-    peer = seconds(lambda: plain_searches.bit_masks(120), 1)
-    yield speedup("every n up to 120, one thread", one, "its method, node by node", peer)
-    yield speedup("every n up to 120, two threads", two, "one thread", one)
+
+    one_thread = seconds(lambda: solve_uncached(120, threads=1), repeats=2)
+    two_threads = seconds(lambda: solve_uncached(120, threads=2), repeats=2)
+    peer = seconds(lambda: plain_searches.bit_mask_r3(120), repeats=1)
+    yield speedup("every n up to 120, one thread", one_thread, "its method, node by node", peer)
+    yield speedup("every n up to 120, two threads", two_threads, "one thread", one_thread)
+
     with TemporaryDirectory() as cache:
         peak = peak_megabytes(LOAD_ALL, HF_DATASETS_CACHE=cache)
     with TemporaryDirectory() as cache:
