@@ -82,7 +82,7 @@ def sample_roots(rows: Rows, count: int, seed: int = 0) -> list[dict[str, Any]]:
         >>> from synthsets.extremal import sample_roots
         >>> roots = synthsets.view("extremal", "gemma4_ssset_roots", "train", max_n=9)
         >>> sample_roots(roots, 1)
-        [{'n': 8, 'state': [3, 5, 6], 'optimal_size': 4}]
+        [{'n': 8, 'state': [2, 4, 5], 'optimal_size': 4}]
     """
     rows = rereadable(rows)
     columns = ["state", "optimal_size"]
