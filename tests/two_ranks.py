@@ -1,4 +1,7 @@
-"""Run by torchrun. Each rank writes down what it saw of the manual's ways to train and evaluate."""
+"""Trains and evaluates on two ranks in each way that the manual shows. A test runs it by torchrun.
+
+Each rank writes what it saw to `<rank>.json`, for that test to check.
+"""
 
 import json
 from importlib import import_module
@@ -12,64 +15,90 @@ from transformers import GPT2Config, GPT2LMHeadModel, Trainer, TrainingArguments
 import synthsets
 from synthsets.kit import Collator, pick_answers
 
-SIZE, LOADS = 2, (4, 8, 16)
+BATCH_SIZE = 2
+PAIR_COUNTS = (4, 8, 16)
+CONFIG_TEMPLATES = {"zoology_multihop": "N{}-H2-V64", "zoology_mqar": "L64-N{}-V64"}
+
+
+def train_and_record_lengths(trainer):
+    """Return the distinct lengths of the rows in each training step."""
+    lengths = []
+
+    def record(module, args, kwargs):
+        lengths.append(kwargs["attention_mask"].sum(dim=1).unique().tolist())
+
+    with trainer.model.register_forward_pre_hook(record, with_kwargs=True):
+        trainer.train()
+    return lengths
+
+
+def predict_on_a_mixture(model, arguments, corpus):
+    """Return the predictions that `Trainer` gathers from all ranks, and those of this one alone."""
+    configs = [CONFIG_TEMPLATES[corpus].format(pairs) for pairs in PAIR_COUNTS]
+    test = synthsets.mix([synthsets.view(corpus, config, "test") for config in configs], rows=13)
+    collate = import_module(f"synthsets.{corpus}").DecoderCollator("pt")
+    predictions = {}
+
+    def record(output):
+        predictions["gathered"] = output.predictions.tolist()
+        return {}
+
+    trainer = Trainer(
+        model,
+        arguments,
+        collate,
+        preprocess_logits_for_metrics=pick_answers,
+        compute_metrics=record,
+    )
+    trainer.evaluate(test)
+    batch = collate(test)
+    predictions["alone"] = pick_answers(model(batch["input_ids"]), batch["labels"]).tolist()
+    return predictions
+
+
 torch.manual_seed(0)
 model = GPT2LMHeadModel(GPT2Config(vocab_size=64, n_positions=140, n_embd=8, n_layer=1, n_head=1))
 arguments = TrainingArguments(
     "run",
     num_train_epochs=1,
-    per_device_train_batch_size=SIZE,
-    per_device_eval_batch_size=SIZE,
+    per_device_train_batch_size=BATCH_SIZE,
+    per_device_eval_batch_size=BATCH_SIZE,
     train_sampling_strategy="sequential",
     remove_unused_columns=False,
     save_strategy="no",
     report_to="none",
     use_cpu=True,
 )
-rank, ranks, seen = arguments.process_index, arguments.world_size, {"steps": []}
+rank = arguments.process_index
+world_size = arguments.world_size
+results = {}
 
-
-def note_lengths(module, given, named):
-    seen["steps"].append(named["attention_mask"].sum(dim=1).unique().tolist())
-
-
-views = [synthsets.sequences("zoology_mqar", f"L{4 * n}-N{n}-V64", "train") for n in LOADS]
-train = synthsets.curriculum(views, [(16, [1, 0, 0]), (16, [0, 1, 1])], block=SIZE * ranks)
+views = [synthsets.sequences("zoology_mqar", f"L{4 * n}-N{n}-V64", "train") for n in PAIR_COUNTS]
+stages = [(16, [1, 0, 0]), (16, [0, 1, 1])]
+train = synthsets.curriculum(views, stages, block=BATCH_SIZE * world_size)
 trainer = Trainer(model, arguments, Collator("pt"), train)
-with model.register_forward_pre_hook(note_lengths, with_kwargs=True):
-    trainer.train()
+results["lengths by step"] = train_and_record_lengths(trainer)
 model.eval()
 
-for corpus, config in {"zoology_multihop": "N{}-H2-V64", "zoology_mqar": "L64-N{}-V64"}.items():
-    kit, found = import_module(f"synthsets.{corpus}"), seen.setdefault(corpus, {})
-    test = synthsets.mix([synthsets.view(corpus, config.format(n), "test") for n in LOADS], rows=13)
-    collate = kit.DecoderCollator("pt")
-    Trainer(
-        model,
-        arguments,
-        collate,
-        preprocess_logits_for_metrics=pick_answers,
-        compute_metrics=lambda made, found=found: (
-            found.update(gathered=made.predictions.tolist()) or {}
-        ),
-    ).evaluate(test)
-    batch = collate(test)
-    found["alone"] = pick_answers(model(batch["input_ids"]), batch["labels"]).tolist()
+for corpus in CONFIG_TEMPLATES:
+    results[corpus] = predict_on_a_mixture(model, arguments, corpus)
 if rank == 0:
+    # This would hang if `pick_answers` waited for the other rank.
     batch = Collator("pt")(views[0][:2])
-    seen["picked by one rank"] = pick_answers(batch["input_ids"], batch["labels"]).shape
+    results["shape picked by one rank"] = pick_answers(batch["input_ids"], batch["labels"]).shape
 
-mine = synthsets.evaluate(model, train.shard(ranks, rank), return_tensors="pt")
-seen["report"] = str(synthsets.report(gather_object([mine])))
-seen["whole report"] = str(synthsets.evaluate(model, train, return_tensors="pt"))
+shard_report = synthsets.evaluate(model, train.shard(world_size, rank), return_tensors="pt")
+results["joined report"] = str(synthsets.report(gather_object([shard_report])))
+results["whole report"] = str(synthsets.evaluate(model, train, return_tensors="pt"))
 
-batches = train.batch(SIZE, Collator("pt"))
+batches = train.batch(BATCH_SIZE, Collator("pt"))
 loaders = {
     "prepared": trainer.accelerator.prepare(DataLoader(batches, collate_fn=lambda one: one[0])),
-    "sharded": DataLoader(batches.shard(ranks, rank), batch_size=None),
+    "sharded": DataLoader(batches.shard(world_size, rank), batch_size=None),
     "every batch": batches,
 }
 for name, loader in loaders.items():
-    seen[name] = sorted(batch["input_ids"].tolist() for batch in loader)
-Path(f"{rank}.json").write_text(json.dumps(seen))
+    results[name] = sorted(batch["input_ids"].tolist() for batch in loader)
+
+Path(f"{rank}.json").write_text(json.dumps(results))
 torch.distributed.destroy_process_group()

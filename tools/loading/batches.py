@@ -1,4 +1,4 @@
-"""A view's rows as ready batches."""
+"""`Batches`: a view's rows in batches, ready for a training loop."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -14,29 +14,40 @@ from synthsets.checks import check_integer
 from synthsets.loading.order import Ordered
 
 Columns = dict[str, Any]
-ROWS_AHEAD = 1024
+MAX_PREFETCHED_ROWS = 1024
 
 
-def _cuts_cleanly(columns: Columns) -> bool:
-    """Rows of several shapes make a list, of which one batch's share might have been stacked."""
-    return all(type(each) is np.ndarray or type(each[0]) is str for each in columns.values())
+def _can_slice_into_batches(columns: Columns) -> bool:
+    """Return whether a slice of these columns equals the same rows made on their own.
+
+    Rows of several shapes come as a list. A slice of that list is a list too, but if its rows share
+    a shape, they would have been stacked into an array on their own.
+    """
+    return all(type(column) is np.ndarray or type(column[0]) is str for column in columns.values())
 
 
 @dataclass
-class _Reading:
-    last: int = 0
-    step: int = 0
-    cuts_cleanly: bool = True
-    # Each is handed out once, so its reader may write to it.
-    ready: dict[int, Columns] = field(default_factory=dict)
+class _PrefetchState:
+    last_position: int = 0
+    last_stride: int = 0
+    enabled: bool = True
+    # By position. A batch is removed when it is read, so the caller may write to it.
+    batches: dict[int, Columns] = field(default_factory=dict)
 
 
 class Batches(Ordered):
-    """What `View.batch` gives. Item i is a dict of columns, or what `collate` makes of that dict.
+    """A sequence of batches, made when they are read. Get one from `View.batch`.
 
-    It pickles, slices, shuffles and shards like a view, by whole batches. Much of a small batch's
-    cost is fixed, so once requests come evenly spaced, as a loop's and a DataLoader worker's do,
-    it makes up to 1,024 rows or 32 MB at a time.
+    It pickles, slices, shuffles and shards like a view, by whole batches.
+
+    Much of the cost of a small batch is fixed. So once the requests are evenly spaced, as they are
+    in a loop or a `DataLoader` worker, it makes up to 1,024 rows or 32 MB at a time.
+
+    Args:
+        view: The rows to put in batches.
+        batch_size: The number of rows in a batch.
+        collate: A function to apply to each batch's dict of columns, or None to get that dict.
+        drop_last_batch: Whether to leave out a last batch that is not full.
     """
 
     def __init__(
@@ -48,15 +59,18 @@ class Batches(Ordered):
     ) -> None:
         if collate is not None and not callable(collate):
             raise ValueError(f"collate must be a function of a dict of columns, not {collate!r}")
-        self.view, self.collate = view, collate
+        self.view = view
+        self.collate = collate
         self.batch_size = check_integer("batch_size", batch_size, 1)
-        whole, spare = divmod(len(view), self.batch_size)
-        self.order = (range(whole + bool(spare and not drop_last_batch)),)
-        self._reading = _Reading()
+        num_batches, leftover_rows = divmod(len(view), self.batch_size)
+        if leftover_rows and not drop_last_batch:
+            num_batches += 1
+        self.order = (range(num_batches),)
+        self._prefetch = _PrefetchState()
 
     def __getstate__(self) -> dict[str, Any]:
-        # Slices and shuffles are copies, so they start afresh too.
-        return vars(self) | {"_reading": _Reading()}
+        # `copy.copy` calls this too, so a slice or a shuffle also starts with nothing prefetched.
+        return vars(self) | {"_prefetch": _PrefetchState()}
 
     def __repr__(self) -> str:
         return f"Batches({self.view.name}, {len(self):,} of {self.batch_size:,} rows)"
@@ -64,36 +78,53 @@ class Batches(Ordered):
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
             return self._sliced(index)
-        at, reading = self._position(index, "the batches"), self._reading
-        step = at - reading.last
-        is_steady, reading.last, reading.step = step == reading.step > 0, at, step
-        if is_steady and reading.cuts_cleanly and at not in reading.ready:
-            reading.ready = self._made_together(range(at, len(self), step))
-        if (columns := reading.ready.pop(at, None)) is None:
-            start = self.batch_size * int(self._origins(np.array([at]))[0])
-            columns = self._columns(np.arange(start, min(start + self.batch_size, len(self.view))))
-            reading.cuts_cleanly &= _cuts_cleanly(columns)
+        position = self._check_index(index, "the batches")
+
+        prefetch = self._prefetch
+        stride = position - prefetch.last_position
+        is_evenly_spaced = stride > 0 and stride == prefetch.last_stride
+        prefetch.last_position = position
+        prefetch.last_stride = stride
+        if is_evenly_spaced and prefetch.enabled and position not in prefetch.batches:
+            prefetch.batches = self._make_ahead(range(position, len(self), stride))
+
+        columns = prefetch.batches.pop(position, None)
+        if columns is None:
+            columns = self._make_one(position)
         return columns if self.collate is None else self.collate(columns)
-
-    def _columns(self, rows: Array) -> Columns:
-        return self.view.arrays(rows, self.view.schema, numpy_column)
-
-    def _made_together(self, coming: range) -> dict[int, Columns]:
-        """The first few of these batches; or none, where that would gain nothing."""
-        size, total = self.batch_size, len(self.view)
-        coming = coming[: min(ROWS_AHEAD, sizes.LARGEST_BATCH_BYTES // self.view.row_bytes) // size]
-        if len(coming) < 2:
-            return {}
-        starts = size * self._origins(np.array(coming))
-        rows = (starts[:, None] + np.arange(size)).ravel()
-        if not _cuts_cleanly(columns := self._columns(rows[rows < total])):
-            self._reading.cuts_cleanly = False
-            return {}
-        cuts = pairwise(accumulate(np.minimum(total - starts, size).tolist(), initial=0))
-        return {
-            at: {name: each[start:stop] for name, each in columns.items()}
-            for at, (start, stop) in zip(coming, cuts, strict=True)
-        }
 
     def __iter__(self) -> Iterator[Any]:
         return map(self.__getitem__, range(len(self)))
+
+    def _make_rows(self, indices: Array) -> Columns:
+        columns = self.view.arrays(indices, self.view.schema, numpy_column)
+        if not _can_slice_into_batches(columns):
+            self._prefetch.enabled = False
+        return columns
+
+    def _make_one(self, position: int) -> Columns:
+        start = self.batch_size * int(self._original_indices(np.array([position]))[0])
+        stop = min(start + self.batch_size, len(self.view))
+        return self._make_rows(np.arange(start, stop))
+
+    def _make_ahead(self, upcoming: range) -> dict[int, Columns]:
+        """Make the first few upcoming batches in one call, or none if that would gain nothing."""
+        max_rows = min(MAX_PREFETCHED_ROWS, sizes.LARGEST_BATCH_BYTES // self.view.row_bytes)
+        positions = upcoming[: max_rows // self.batch_size]
+        if len(positions) < 2:
+            return {}
+
+        num_rows = len(self.view)
+        starts = self.batch_size * self._original_indices(np.array(positions))
+        indices = (starts[:, None] + np.arange(self.batch_size)).ravel()
+        columns = self._make_rows(indices[indices < num_rows])
+        if not self._prefetch.enabled:
+            return {}
+
+        # The view's last batch may be short, and a shuffle can put it anywhere.
+        lengths = np.minimum(num_rows - starts, self.batch_size).tolist()
+        bounds = pairwise(accumulate(lengths, initial=0))
+        return {
+            position: {name: column[start:stop] for name, column in columns.items()}
+            for position, (start, stop) in zip(positions, bounds, strict=True)
+        }

@@ -11,21 +11,29 @@ from fsspec import AbstractFileSystem
 
 from synthsets._core import sizes
 from synthsets._core.registry import builder_class, corpora
-from synthsets.loading.virtual import Chunks, File, Shards
+from synthsets.loading.virtual import (
+    ArrowFolder,
+    ParentFolder,
+    VirtualFile,
+    VirtualFolder,
+    ZarrFolder,
+)
 
 __all__ = ["SynthsetsFileSystem"]
 
 
-def _generated(path: str, file: File) -> Iterator[bytes]:
+def _generate_content(path: str, file: VirtualFile) -> Iterator[bytes]:
     try:
         yield from file.content()
     except Exception as error:
-        # Zarr reads a chunk that raises KeyError or some OSErrors as zeros, and `datasets`
-        # answers an OSError by seeking.
+        # The error must change its type. If a chunk raises KeyError or some OSErrors, Zarr reads
+        # it as zeros, and after an OSError `datasets` tries to seek.
         raise RuntimeError(f"generating synthsets://{path} failed: {error}") from error
 
 
-class _Stream(io.RawIOBase):
+class _IteratorStream(io.RawIOBase):
+    """A stream over an iterator of bytes. It cannot seek."""
+
     def __init__(self, parts: Iterator[bytes]) -> None:
         self._parts = parts
         self._pending = memoryview(b"")
@@ -42,80 +50,98 @@ class _Stream(io.RawIOBase):
         return count
 
 
-class SynthsetsFileSystem(AbstractFileSystem):  # type: ignore[misc]
-    """Serves `CORPUS/CONFIG/vN/SPLIT-I-of-N.arrow` and `CORPUS/STORE.zarr`.
+def _require_file(path: str, folder: VirtualFolder, name: str) -> VirtualFile:
+    if folder.is_folder(name):
+        raise IsADirectoryError(errno.EISDIR, "is a folder", path)
+    file = folder.file(name)
+    if file is None:
+        raise FileNotFoundError(errno.ENOENT, "no such virtual file", path)
+    return file
 
-    The storage option `options` holds corpus options for the Zarr stores.
+
+def _describe(path: str, folder: VirtualFolder, name: str) -> dict[str, Any]:
+    """Return fsspec's entry for `path`, which is `name` within the folder."""
+    if folder.is_folder(name):
+        return {"name": path, "type": "directory", "size": 0}
+    return {"name": path, "type": "file", "size": _require_file(path, folder, name).size}
+
+
+class SynthsetsFileSystem(AbstractFileSystem):  # type: ignore[misc]
+    """The read-only fsspec file system behind `synthsets://` URLs.
+
+    It serves Arrow streams at `CORPUS/CONFIG/vN/SPLIT-I-of-N.arrow`, and Zarr stores at
+    `CORPUS/STORE.zarr`. Their content is generated as it is read.
+
+    Args:
+        options: The corpus's options, for a Zarr store. The Arrow streams take none.
+        *args: The positional arguments of `fsspec.AbstractFileSystem`.
+        **kwargs: The keyword arguments of `fsspec.AbstractFileSystem`.
+
+    Examples:
+        >>> import fsspec
+        >>> fsspec.filesystem("synthsets").glob("zoology_multihop/N8-H2-V4096/v1/test-*")
+        ['zoology_multihop/N8-H2-V4096/v1/test-00000-of-00001.arrow']
     """
 
     protocol = "synthsets"
 
-    def __init__(self, options: dict[str, Any] | None = None, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+    def __init__(self, options: dict[str, Any] | None = None, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
         self.options = options or {}
 
-    def _mount(self, path: str) -> tuple[Shards | Chunks | list[str], str]:
-        """The virtual folder that holds `path`, or a plain folder's entries; and the rest of it."""
+    def _resolve(self, path: str) -> tuple[VirtualFolder, str]:
+        """Return the virtual folder that is or holds `path`, and the path within that folder."""
         if not path:
-            return corpora(), ""
-        name, *rest = path.split("/")
-        corpus = builder_class(name)
-        if not rest:
-            return list(corpus.builder_configs), ""
-        if rest[0].endswith(".zarr"):
-            return Chunks(corpus.zarr_store_named(rest[0], **self.options)), "/".join(rest[1:])
+            return ParentFolder(corpora()), ""
+        corpus_name, *parts = path.split("/")
+        corpus = builder_class(corpus_name)
+        if not parts:
+            return ParentFolder(list(corpus.builder_configs)), ""
+        if parts[0].endswith(".zarr"):
+            store = corpus.zarr_store_named(parts[0], **self.options)
+            return ZarrFolder(store), "/".join(parts[1:])
         if self.options:
             raise ValueError("Arrow URLs serve the defaults; pass options to synthsets.load")
-        builder = corpus.recipe(rest[0])
-        if len(rest) == 1:
-            return [f"v{builder.data_version}"], ""
-        return Shards(builder, rest[1]), "/".join(rest[2:])
+        builder = corpus.recipe(parts[0])
+        if len(parts) == 1:
+            return ParentFolder([f"v{builder.data_version}"]), ""
+        return ArrowFolder(builder, version=parts[1]), "/".join(parts[2:])
 
-    def _find_file(self, path: str, mount: Shards | Chunks | list[str], name: str) -> File:
-        if isinstance(mount, list) or mount.is_folder(name):
-            raise IsADirectoryError(errno.EISDIR, "is a folder", path)
-        file = mount.file(name)
-        if file is None:
-            raise FileNotFoundError(errno.ENOENT, "no such virtual file", path)
-        return file
-
-    def _file(self, path: str) -> File:
+    def _file(self, path: str) -> VirtualFile:
         path = self._strip_protocol(path)
-        return self._find_file(path, *self._mount(path))
-
-    def _entry(self, path: str, mount: Shards | Chunks | list[str], name: str) -> dict[str, Any]:
-        if isinstance(mount, list) or mount.is_folder(name):
-            return {"name": path, "type": "directory", "size": 0}
-        return {"name": path, "type": "file", "size": self._find_file(path, mount, name).size}
+        return _require_file(path, *self._resolve(path))
 
     def info(self, path: str, **kwargs: Any) -> dict[str, Any]:
         path = self._strip_protocol(path)
-        return self._entry(path, *self._mount(path))
+        return _describe(path, *self._resolve(path))
 
     def ls(self, path: str, detail: bool = True, **kwargs: Any) -> list[Any]:
         path = self._strip_protocol(path)
-        mount, folder = self._mount(path)
-        entries = [self._entry(path, mount, folder)]
-        if entries[0]["type"] == "directory":
+        folder, name = self._resolve(path)
+        if folder.is_folder(name):
             entries = [
-                self._entry(posixpath.join(path, name), mount, posixpath.join(folder, name))
-                for name in (mount if isinstance(mount, list) else mount.names(folder))
+                _describe(posixpath.join(path, child), folder, posixpath.join(name, child))
+                for child in folder.names(name)
             ]
+        else:
+            entries = [_describe(path, folder, name)]
         return entries if detail else [entry["name"] for entry in entries]
 
     def _open(self, path: str, mode: str = "rb", **kwargs: Any) -> io.BufferedReader:
         if mode != "rb":
             self._refuse_write(path)
-        return io.BufferedReader(_Stream(_generated(path, self._file(path))))
+        return io.BufferedReader(_IteratorStream(_generate_content(path, self._file(path))))
 
     def cat_file(
         self, path: str, start: int | None = None, end: int | None = None, **kwargs: Any
     ) -> bytes:
-        return b"".join(_generated(path, self._file(path)))[start:end]
+        return b"".join(_generate_content(path, self._file(path)))[start:end]
 
     def get_file(self, rpath: str, lpath: Any = None, **kwargs: Any) -> None:
+        # A cached `datasets.load_dataset` copies each file with this, so fail before it fills the
+        # disk.
         if isinstance(lpath, str) and self.isfile(rpath):
-            sizes.require_space(Path(lpath).parent, self._file(rpath).room_to_load)
+            sizes.require_space(Path(lpath).parent, self._file(rpath).disk_needed)
         super().get_file(rpath, lpath, **kwargs)
 
     def _refuse_write(self, path: str, *args: Any, **kwargs: Any) -> None:

@@ -1,4 +1,4 @@
-"""`synthsets.load`: like `load_dataset`, but it makes only the rows asked for."""
+"""`synthsets.load`: like `datasets.load_dataset`, but it makes only the rows that are asked for."""
 
 import os
 from collections.abc import Mapping
@@ -9,11 +9,12 @@ import datasets
 
 from synthsets._core.datasets_internals import absolute_ranges
 from synthsets.checks import check_integer
-from synthsets.loading.slices import Slice, store
+from synthsets.loading.slices import Slice, load_or_make
 from synthsets.loading.splits import Splits, splits_of
 
 
-def _slices(splits: Splits, request: Any) -> list[Slice]:
+def _parse_request(splits: Splits, request: Any) -> list[Slice]:
+    """Return a slice for each part of a request such as "train[:100]+test"."""
     spec = "+".join(splits.listed) if str(request) == "all" else str(request)
     try:
         instruction = datasets.ReadInstruction.from_spec(spec)
@@ -26,8 +27,9 @@ def _slices(splits: Splits, request: Any) -> list[Slice]:
     for split, rows in absolute_ranges(instruction, lambda split: len(splits.source(split))):
         source = splits.source(split)
         config = source.builder.config
-        named = splits.corpus.NAME, config.name, config.version
-        slices.append(Slice(source, source.split, rows, *named))
+        slices.append(
+            Slice(source, source.split, rows, splits.corpus.NAME, config.name, config.version)
+        )
     return slices
 
 
@@ -41,10 +43,33 @@ def load(
     num_proc: int | None = None,
     **options: Any,
 ) -> Any:
-    """What `datasets.load_dataset` would return: a `Dataset`, a stream, or a dict or list of them.
+    """Load a corpus as `datasets.load_dataset` would, but make only the rows that you ask for.
 
-    Each split or slice is made and stored once. `options` are the corpus's, such as `rows`.
-    A name with a `/` is a recipe repo on the Hub, whose only option is `revision`.
+    Each split or slice is made once, and stored once in the cache.
+
+    Args:
+        corpus: The name of a corpus. A name with a `/` is a recipe repo on the Hub.
+        config: The name of a config, or None for the default one.
+        split: A split or a slice of one, such as "test", "train[:1000]" or "train+test". It may
+            also be a list or a dict of those. None loads every split that the card lists.
+        streaming: Whether to make the rows as they are read, and store nothing.
+        cache_dir: The folder for the stored rows. The default is the cache of `datasets`.
+        num_proc: The number of processes that make the stored rows. The default is one.
+        **options: The corpus's options, such as `rows` and `seed`. A recipe repo takes only
+            `revision`.
+
+    Returns:
+        A `Dataset` for one split, a list of them for a list, and otherwise a `DatasetDict`. With
+            `streaming`, these are `IterableDataset` and `IterableDatasetDict`.
+
+    Raises:
+        ValueError: If a name, a slice or an option is not valid.
+        OSError: If the rows would not fit on the disk. This is checked before any are made.
+
+    Examples:
+        >>> dataset = synthsets.load("zoology_multihop", "N8-H2-V4096", split="train[:100]")
+        >>> len(dataset)
+        100
     """
     splits = splits_of(corpus, config, options)
     if num_proc is not None:
@@ -53,17 +78,24 @@ def load(
         split = {name: name for name in splits.listed}
     if isinstance(split, Mapping):
         requests = list(split.values())
+    elif isinstance(split, list | tuple):
+        requests = list(split)
     else:
-        requests = list(split) if isinstance(split, list | tuple) else [split]
+        requests = [split]
 
-    groups = [_slices(splits, request) for request in requests]
-    slices = [part for group in groups for part in group]
-    made = iter(map(Slice.stream, slices) if streaming else store(slices, cache_dir, num_proc))
-    loaded = []
-    for group in groups:
-        parts = list(islice(made, len(group)))
-        loaded.append(parts[0] if len(parts) == 1 else datasets.concatenate_datasets(parts))
+    slices_by_request = [_parse_request(splits, request) for request in requests]
+    # The slices are stored together, so that the disk is checked once for all of them.
+    all_slices = [part for slices in slices_by_request for part in slices]
+    if streaming:
+        slice_datasets = iter([part.stream() for part in all_slices])
+    else:
+        slice_datasets = iter(load_or_make(all_slices, cache_dir, num_proc))
+
+    results = []
+    for slices in slices_by_request:
+        parts = list(islice(slice_datasets, len(slices)))
+        results.append(parts[0] if len(parts) == 1 else datasets.concatenate_datasets(parts))
     if isinstance(split, Mapping):
         container = datasets.IterableDatasetDict if streaming else datasets.DatasetDict
-        return container(dict(zip(split, loaded, strict=True)))
-    return loaded if isinstance(split, list | tuple) else loaded[0]
+        return container(dict(zip(split, results, strict=True)))
+    return results if isinstance(split, list | tuple) else results[0]

@@ -1,4 +1,4 @@
-"""Making and checking rows in memory."""
+"""`synthsets.generate` and `synthsets.validate`: making and checking rows in memory."""
 
 from typing import Any
 
@@ -9,10 +9,45 @@ from synthsets.arrays import Rows
 
 
 def generate(corpus: str, config: str | None, split: str, indices: Any, **options: Any) -> pa.Table:
-    """An Arrow table with a row for each of `indices`, in their order, made on this thread."""
+    """Make the rows at any indices, on the calling thread. Nothing is stored.
+
+    Args:
+        corpus: The name of a corpus.
+        config: The name of a config, or None for the default one.
+        split: The name of a split.
+        indices: The indices of the rows, as a list, a range or an array. They may repeat.
+        **options: The corpus's options, such as `rows` and `seed`.
+
+    Returns:
+        An Arrow table with one row for each index, in the order given.
+
+    Raises:
+        IndexError: If an index is negative, or past the end of the split.
+        ValueError: If a name or an option is not valid.
+
+    Examples:
+        >>> table = synthsets.generate("zoology_multihop", "N8-H2-V4096", "train", [999_999, 0])
+        >>> table["sample_id"].to_pylist()
+        [999999, 0]
+    """
     return builder_class(corpus).recipe(config, **options).table(split, indices)
 
 
 def validate(corpus: str, config: str | None, rows: Rows, **options: Any) -> None:
-    """Raise `InvalidRow`, naming a row and the rule it breaks, unless every row is valid."""
+    """Check that rows follow a corpus's rules. The check shares no logic with the generator.
+
+    Args:
+        corpus: The name of a corpus.
+        config: The name of a config, or None for the default one.
+        rows: The rows, as a view, a `Dataset`, an Arrow table, a data frame or a list of dicts.
+        **options: The corpus's options that the rows were made with.
+
+    Raises:
+        InvalidRow: If a row is wrong. The error names the row and the rule that it breaks.
+        ValueError: If a column is missing, or a name or an option is not valid.
+
+    Examples:
+        >>> table = synthsets.generate("zoology_multihop", "N8-H2-V4096", "test", range(10))
+        >>> synthsets.validate("zoology_multihop", "N8-H2-V4096", table)
+    """
     builder_class(corpus).recipe(config, **options).validate(rows)

@@ -1,4 +1,4 @@
-"""A range of any source as a `datasets` object: streamed, or written once to the cache."""
+"""Turns a range of rows into a `datasets` object: a stream, or a `Dataset` in the cache."""
 
 import copy
 import os
@@ -21,11 +21,13 @@ from synthsets._core.datasets_internals import (
 from synthsets._core.source import Source
 from synthsets.checks import check_integer
 
-# What `datasets` raises on a cached file that is missing or cut short.
-DAMAGE = (OSError, ValueError, TypeError, KeyError, pa.ArrowException)
+# What `datasets` raises when a cached file is missing or truncated.
+DAMAGED_CACHE_ERRORS = (OSError, ValueError, TypeError, KeyError, pa.ArrowException)
 
 
 class Slice(NamedTuple):
+    """A range of a source's rows, with the names that it is cached under."""
+
     source: Source
     split: str
     rows: range
@@ -39,23 +41,26 @@ class Slice(NamedTuple):
 
 
 class _SliceBuilder(NamesItsFailure, OpensNoFiles, datasets.ArrowBasedBuilder):  # type: ignore[misc]
+    """A `datasets` builder whose only split is one slice."""
+
     def __init__(self, part: Slice, shards: list[range], cache_dir: str | None) -> None:
-        self.part, self.shards = part, shards
-        smallest = min(run.row_bytes for run in part.source.size_runs)
+        self.part = part
+        self.shards = shards
+        min_row_bytes = min(run.row_bytes for run in part.source.size_runs)
         settings = {
             "cache_dir": cache_dir,
             "dataset_name": part.corpus,
             "config_name": part.config,
             "version": part.version,
             "hash": f"{part.split}-{part.rows.start}-{part.rows.stop}-{part.source.fingerprint}",
-            "writer_batch_size": sizes.rows_within(sizes.BATCH_BYTES, smallest),
+            "writer_batch_size": sizes.rows_within(sizes.BATCH_BYTES, min_row_bytes),
         }
         try:
             super().__init__(**settings)
-        except ValueError:  # the cache's `dataset_info.json` is cut short
+        except ValueError:  # the cache's `dataset_info.json` is truncated
             shutil.rmtree(self.cache_dir)
             super().__init__(**settings)
-        self.was_stored = Path(self.cache_dir).is_dir()
+        self.cache_existed = Path(self.cache_dir).is_dir()
 
     def _info(self) -> datasets.DatasetInfo:
         features = datasets.Features.from_arrow_schema(self.part.source.schema)
@@ -71,44 +76,58 @@ class _SliceBuilder(NamesItsFailure, OpensNoFiles, datasets.ArrowBasedBuilder): 
             for number, table in enumerate(self.part.source.batches(shard)):
                 yield f"{shard.start}_{number}", table
 
-    def cached(self) -> datasets.Dataset | None:
-        """The stored rows, if all of them are there."""
-        source, split, rows = self.part[:3]
-        if not rows:  # `datasets` cannot read a split of no rows from its cache
-            return datasets.Dataset(pa.Table.from_batches([], source.schema), split=split)
-        with suppress(*DAMAGE):
-            if self.info.splits and len(dataset := self.as_dataset(split)) == len(rows):
-                return dataset
+    def load_cached(self) -> datasets.Dataset | None:
+        """Return the rows from the cache, or None if any of them is missing or damaged."""
+        part = self.part
+        if not part.rows:  # `datasets` cannot read a split with no rows from its cache
+            empty = pa.Table.from_batches([], part.source.schema)
+            return datasets.Dataset(empty, split=part.split)
+        with suppress(*DAMAGED_CACHE_ERRORS):
+            if self.info.splits:
+                dataset = self.as_dataset(part.split)
+                if len(dataset) == len(part.rows):
+                    return dataset
         return None
 
     def make(self, num_proc: int) -> datasets.Dataset:
+        """Write the rows to the cache, and return them."""
         workers = min(num_proc, len(self.shards))
         if workers > 1:
-            next(self.part.source.batches(self.part.rows[:1]))  # compile once, not in each process
+            # Make one row first, so that the kernels compile once and not in each process.
+            next(self.part.source.batches(self.part.rows[:1]))
         with interruptible():
             self.download_and_prepare(
                 num_proc=workers if workers > 1 else None,
-                # Otherwise what another process stores meanwhile is taken as it is.
-                download_mode="force_redownload" if self.was_stored else None,
+                # Overwrite only a damaged cache. If there was none, and another process has stored
+                # the rows since, those are reused.
+                download_mode="force_redownload" if self.cache_existed else None,
             )
         return self.as_dataset(self.part.split)
 
 
-def store(
+def load_or_make(
     parts: Sequence[Slice], cache_dir: str | os.PathLike[str] | None, num_proc: int | None
 ) -> list[datasets.Dataset]:
-    """Each part from the cache, made first where it is missing or damaged, if all of them fit."""
+    """Return each slice from the cache, after making those that are missing or damaged.
+
+    Nothing is made unless the disk has space for all of those.
+    """
     workers = 1 if num_proc is None else check_integer("num_proc", num_proc, 1)
     folder = None if cache_dir is None else os.fspath(cache_dir)
     builders = []
     for part in parts:
-        count = sizes.stream_shard_count(len(part.rows), part.source.row_bytes)
-        builders.append(_SliceBuilder(part, sizes.shares(part.rows, count), folder))
-    found = {builder.cache_dir: builder.cached() for builder in builders}
-    missing = {each.cache_dir: each for each in builders if found[each.cache_dir] is None}
+        num_shards = sizes.stream_shard_count(len(part.rows), part.source.row_bytes)
+        builders.append(_SliceBuilder(part, sizes.shares(part.rows, num_shards), folder))
+
+    # Both are keyed by folder, so a slice that is asked for twice is made once.
+    loaded = {builder.cache_dir: builder.load_cached() for builder in builders}
+    missing = {
+        builder.cache_dir: builder for builder in builders if loaded[builder.cache_dir] is None
+    }
     sizes.require_space(
         Path(folder or datasets.config.HF_DATASETS_CACHE).expanduser(),
-        sum(each.part.source.bytes_of(each.part.rows) for each in missing.values()),
+        sum(builder.part.source.bytes_of(builder.part.rows) for builder in missing.values()),
     )
-    found |= {key: builder.make(workers) for key, builder in missing.items()}
-    return [copy.copy(found[builder.cache_dir]) for builder in builders]
+    for builder in missing.values():
+        loaded[builder.cache_dir] = builder.make(workers)
+    return [copy.copy(loaded[builder.cache_dir]) for builder in builders]

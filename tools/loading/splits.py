@@ -1,4 +1,4 @@
-"""The splits that a call names: an installed corpus's, or those of a recipe repo."""
+"""Finds the splits of an installed corpus, or of a recipe repo on the Hub, from its name."""
 
 from collections.abc import Callable
 from functools import cache, partial
@@ -10,26 +10,39 @@ from synthsets.loading.recipes import Recipe
 
 
 class Splits(NamedTuple):
+    """The splits of one config."""
+
     corpus: type[CorpusBuilder]
-    listed: list[str]
-    source: Callable[[str], Split]
+    listed: list[str]  # the splits that a load gives when it names none
+    source: Callable[[str], Split]  # from the name of a split to its rows
 
 
-def _ready(builder: CorpusBuilder, split: str) -> Split:
-    # This reads any tokenizer or file now, and not in each of a DataLoader's workers.
+def _open_split(builder: CorpusBuilder, split: str) -> Split:
+    # The fingerprint reads any tokenizer or file. That is best done once, here, and not in each of
+    # a DataLoader's workers.
     builder.fingerprint(builder.config.split_named(split))
     return Split(builder, split)
 
 
-def splits_of(name: str, config: str | None, options: dict[str, Any]) -> Splits:
-    if not (isinstance(name, str) and "/" in name):
-        builder = builder_class(name).recipe(config, **options)
-        return Splits(type(builder), builder.config.listed_splits, cache(partial(_ready, builder)))
-    recipe = Recipe.fetch(name, options.get("revision"))
-    if given := [option for option in options if option != "revision"]:
-        raise ValueError(
-            f"{name} fixes its own options, so it takes no {given[0]}; for other rows, load the "
-            f"corpus {recipe.corpus.NAME!r}"
-        )
+def _splits_of_corpus(corpus: str, config: str | None, options: dict[str, Any]) -> Splits:
+    builder = builder_class(corpus).recipe(config, **options)
+    return Splits(type(builder), builder.config.listed_splits, cache(partial(_open_split, builder)))
+
+
+def _splits_of_recipe_repo(repo_id: str, config: str | None, options: dict[str, Any]) -> Splits:
+    recipe = Recipe.fetch(repo_id, options.get("revision"))
+    for option in options:
+        if option != "revision":
+            raise ValueError(
+                f"{repo_id} fixes its own options, so it takes no {option}; for other rows, load "
+                f"the corpus {recipe.corpus.NAME!r}"
+            )
     parts = recipe.parts_of(config)
     return Splits(recipe.corpus, list(parts), cache(partial(recipe.source, parts)))
+
+
+def splits_of(name: str, config: str | None, options: dict[str, Any]) -> Splits:
+    """Return a config's splits. A `name` with a `/` is a recipe repo, and any other a corpus."""
+    if isinstance(name, str) and "/" in name:
+        return _splits_of_recipe_repo(name, config, options)
+    return _splits_of_corpus(name, config, options)

@@ -1,4 +1,4 @@
-"""A map-style dataset with no storage."""
+"""`synthsets.view` and `View`: a map-style dataset that makes its rows when they are read."""
 
 import copy
 import math
@@ -6,7 +6,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from numbers import Integral
-from typing import Any, Self, cast, overload
+from typing import Any, Self, overload
 
 import datasets
 import numpy as np
@@ -16,67 +16,83 @@ from rich.filesize import decimal
 from synthsets._core import sizes
 from synthsets._core.source import Reader, Source, fields_named
 from synthsets.arrays import Array, numpy_cells, numpy_column, rows_from
-from synthsets.builder import CorpusBuilder, Split
 from synthsets.checks import at_most, check_choice
 from synthsets.loading.batches import Batches
 from synthsets.loading.order import Ordered
-from synthsets.loading.slices import Slice, store
+from synthsets.loading.slices import Slice, load_or_make
 from synthsets.loading.splits import splits_of
 from synthsets.seeds import derive
 
-SIZE_SAMPLE = 32
-MEMORY_LIMIT = 16 * 10**9
+ROWS_TO_MEASURE = 32
+MAX_TABLE_BYTES = 16 * 10**9
+MAX_ITERATION_BATCH = 1024
+MAX_COLUMN_NAMES = 10_000
 
 
 class View(Ordered, Source):
-    """Rows made when they are read, from `view`, `sequences`, `prompts` or a mixture.
+    """A map-style dataset that makes its rows when they are read, and stores nothing.
 
-    `view[3]` is a row, as a dict of NumPy values. `view[[1, 5, 7]]` is a dict of columns, and
-    `view["name"]` one whole column: an array (rows, ...) where the rows are numbers of one shape,
-    and otherwise a list. `view[10:20]` is a further view.
+    Get one from `view`, `sequences`, `prompts`, `mix`, `concatenate` or `curriculum`. It pickles,
+    so it works in a `DataLoader`'s workers.
+
+    - `view[3]` is a row, as a dict of NumPy values.
+    - `view[[1, 5, 7]]` is a dict of columns, and `view["name"]` is one whole column. A column is an
+      array if its rows are numbers of one shape, and otherwise a list.
+    - `view[10:20]` is another view.
+
+    Args:
+        source: The internal object that makes the rows.
+        split: The name of the split that `to_dataset` and `to_iterable_dataset` report.
+
+    Examples:
+        >>> rows = synthsets.view("zoology_multihop", "N8-H2-V4096", "test")
+        >>> int(rows[3]["sample_id"])
+        3
+        >>> rows[[1, 5, 7]]["targets"].shape
+        (3, 8)
+        >>> rows[10:20]
+        View(zoology_multihop, N8-H2-V4096, test, 10 rows)
     """
 
-    def __init__(
-        self,
-        source: Source,
-        split: str = "train",
-    ) -> None:
+    def __init__(self, source: Source, split: str = "train") -> None:
         self.source = source
-        self.split, self.name, self.schema = split, self.source.name, self.source.schema
-        self.order = (range(len(self.source)),)
-
-    @property
-    def builder(self) -> CorpusBuilder:
-        """The builder behind a view of one split."""
-        return cast(Split, self.source).builder
+        self.split = split
+        self.name = source.name
+        self.schema = source.schema
+        self.order = (range(len(source)),)
 
     @property
     def column_names(self) -> list[str]:
-        """The columns, in order."""
+        """The names of the columns, in order."""
         return list(self.schema.names)
 
     @property
     def features(self) -> datasets.Features:
-        """The columns' types, as `datasets` names them."""
+        """The types of the columns, as `datasets` describes them."""
         return datasets.Features.from_arrow_schema(self.schema)
 
     @property
     def fingerprint(self) -> str:
-        """Changes whenever the rows, their order or the columns could."""
+        """A hash that changes whenever the rows, their order or the columns could."""
         return f"{derive(self.source.fingerprint, repr(self.order), *self.schema.names):032x}"
 
     @property
     def vocab_size(self) -> int | None:  # type: ignore[override]
-        """Of `sequences`, a number above every id; of a mixture of them, the largest; else None."""
+        """A number above every token id, for `sequences` and mixtures of them. Otherwise None."""
         return self.source.vocab_size
 
     @property
     def block_size(self) -> int:  # type: ignore[override]
         block_size = self.source.block_size
-        for step in self.order if block_size else ():
-            block_size = math.gcd(
-                block_size, step.start if isinstance(step, range) and step.step == 1 else 1
-            )
+        if not block_size:
+            return 0
+        for step in self.order:
+            if isinstance(step, range) and step.step == 1:
+                # A contiguous slice shifts the boundaries of the blocks by its start.
+                block_size = math.gcd(block_size, step.start)
+            else:
+                # A shuffle or a stride breaks every block up.
+                return 1
         return block_size
 
     @property
@@ -84,18 +100,18 @@ class View(Ordered, Source):
         return [sizes.Run(len(self), self.source.row_bytes)]
 
     def bytes_of(self, rows: range) -> int:
-        # Measured, since the view may hold few of the columns, or only the short rows.
-        sample = rows[:: max(1, len(rows) // SIZE_SAMPLE)]
+        # Measure a sample, because the view may hold few of the columns, or only the short rows.
+        sample = rows[:: max(1, len(rows) // ROWS_TO_MEASURE)]
         table = self.table(np.array(sample, np.int64), self.schema)
         return int(table.nbytes * len(rows) // max(1, len(sample)))
 
     def table(self, indices: Array, schema: pa.Schema) -> pa.Table:
-        return self.source.table(self._origins(indices), schema)
+        return self.source.table(self._original_indices(indices), schema)
 
     make_batch = table
 
     def arrays(self, indices: Array, schema: pa.Schema, read: Reader) -> dict[str, Any]:
-        return self.source.arrays(self._origins(indices), schema, read)
+        return self.source.arrays(self._original_indices(indices), schema, read)
 
     def __repr__(self) -> str:
         return f"View({self.name}, {len(self):,} rows)"
@@ -112,27 +128,39 @@ class View(Ordered, Source):
         if isinstance(index, str):
             return numpy_column(self.select_columns(index).to_table()[index])
         if isinstance(index, Integral) or getattr(index, "ndim", None) == 0:
-            origin = self._origins(np.array([self._position(index, "the view")]))
-            return rows_from(self.source.arrays(origin, self.schema, numpy_cells))[0]
-        return self.arrays(self._checked(index, "the view"), self.schema, numpy_column)
+            positions = np.array([self._check_index(index, "the view")])
+            return rows_from(self.arrays(positions, self.schema, numpy_cells))[0]
+        return self.arrays(self._check_indices(index, "the view"), self.schema, numpy_column)
 
+    # PyTorch's DataLoader calls this to fetch a whole batch of rows at once.
     def __getitems__(self, indices: Sequence[int]) -> list[dict[str, Any]]:
-        return rows_from(self.arrays(self._checked(indices, "the view"), self.schema, numpy_cells))
+        positions = self._check_indices(indices, "the view")
+        return rows_from(self.arrays(positions, self.schema, numpy_cells))
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        batch_rows = sizes.rows_within(sizes.BATCH_BYTES, self.row_bytes)
-        for batch in sizes.pieces(range(len(self)), min(batch_rows, 1024)):
-            yield from self.__getitems__(batch)
+        batch_size = min(sizes.rows_within(sizes.BATCH_BYTES, self.row_bytes), MAX_ITERATION_BATCH)
+        for indices in sizes.pieces(range(len(self)), batch_size):
+            yield from self.__getitems__(indices)
 
     def select_columns(self, names: str | Sequence[str]) -> Self:
-        """A view of these columns alone. Costly ones that are left out are never made."""
-        listed = [names] if isinstance(names, str) else at_most("names", names, 10_000)
-        if not listed or len(set(listed)) < len(listed):
+        """Keep only some of the columns. A costly column that is left out is never made.
+
+        Args:
+            names: The name of one column, or a list of different names.
+
+        Returns:
+            A view of those columns, in the order given.
+
+        Raises:
+            ValueError: If there is no name, or one is unknown or repeated.
+        """
+        requested = [names] if isinstance(names, str) else at_most("names", names, MAX_COLUMN_NAMES)
+        if not requested or len(set(requested)) < len(requested):
             raise ValueError(f"name one or more different columns, not {names!r}")
-        chosen = [check_choice("column", name, self.schema.names) for name in listed]
-        other = copy.copy(self)
-        other.schema = fields_named(self.schema, chosen)
-        return other
+        checked = [check_choice("column", name, self.schema.names) for name in requested]
+        selection = copy.copy(self)
+        selection.schema = fields_named(self.schema, checked)
+        return selection
 
     def batch(
         self,
@@ -140,7 +168,23 @@ class View(Ordered, Source):
         collate: Callable[[dict[str, Any]], Any] | None = None,
         drop_last_batch: bool = False,
     ) -> Batches:
-        """Consecutive rows as ready batches, for `DataLoader(batches, batch_size=None)`."""
+        """Group consecutive rows into batches.
+
+        This warns if the batches would cut across the blocks of a mixture.
+
+        Args:
+            batch_size: The number of rows in a batch.
+            collate: A function to apply to each batch's dict of columns, such as a `Collator`.
+            drop_last_batch: Whether to leave out a last batch that is not full.
+
+        Returns:
+            A sequence of batches. Loop over it, or pass it to `DataLoader` with `batch_size=None`.
+
+        Examples:
+            >>> rows = synthsets.view("zoology_multihop", "N8-H2-V4096", "test")[:5]
+            >>> [batch["sample_id"].tolist() for batch in rows.batch(2)]
+            [[0, 1], [2, 3], [4]]
+        """
         batches = Batches(self, batch_size, collate, drop_last_batch)
         if self.block_size % batches.batch_size and len(batches) > 1:
             warnings.warn(
@@ -152,29 +196,70 @@ class View(Ordered, Source):
         return batches
 
     def to_table(self) -> pa.Table:
-        """All the rows, as an Arrow table in memory, of 16 GB at most."""
-        if len(self) * self.row_bytes > MEMORY_LIMIT < (size := self.bytes_of(range(len(self)))):
-            raise ValueError(
-                f"{self!r} would take {decimal(size)} in memory, past the limit of "
-                f"{decimal(MEMORY_LIMIT)}; slice it, or use batch or to_dataset"
-            )
+        """Make all the rows in memory.
+
+        Returns:
+            An Arrow table.
+
+        Raises:
+            ValueError: If the table would take more than 16 GB.
+        """
+        # Measuring makes rows, so do it only if the quick upper bound is over the limit.
+        if len(self) * self.row_bytes > MAX_TABLE_BYTES:
+            size = self.bytes_of(range(len(self)))
+            if size > MAX_TABLE_BYTES:
+                raise ValueError(
+                    f"{self!r} would take {decimal(size)} in memory, past the limit of "
+                    f"{decimal(MAX_TABLE_BYTES)}; slice it, or use batch or to_dataset"
+                )
         return self.table(np.arange(len(self)), self.schema)
 
     def to_dataset(
         self, cache_dir: str | os.PathLike[str] | None = None, num_proc: int | None = None
     ) -> datasets.Dataset:
-        """All the rows as a `Dataset`, cached under the view's fingerprint."""
-        return store([Slice(self, self.split, range(len(self)))], cache_dir, num_proc)[0]
+        """Make all the rows, and cache them on disk under the view's fingerprint.
+
+        Args:
+            cache_dir: The folder for the stored rows. The default is the cache of `datasets`.
+            num_proc: The number of processes that make the rows. The default is one.
+
+        Returns:
+            A `Dataset`.
+
+        Raises:
+            OSError: If the rows would not fit on the disk.
+        """
+        return load_or_make([Slice(self, self.split, range(len(self)))], cache_dir, num_proc)[0]
 
     def to_iterable_dataset(self) -> datasets.IterableDataset:
-        """All the rows as an `IterableDataset`, with features and shards. Nothing is stored."""
+        """Stream the rows. Nothing is stored.
+
+        Returns:
+            An `IterableDataset`, with features and shards.
+        """
         return Slice(self, self.split, range(len(self))).stream()
 
 
 def view(corpus: str, config: str | None = None, split: str = "train", **options: Any) -> View:
-    """One split as a picklable map-style dataset that stores nothing: see `View`.
+    """Get one split as a map-style dataset that makes its rows when they are read.
 
-    As in `load`, a name with a `/` is a recipe repo on the Hub.
+    Args:
+        corpus: The name of a corpus. A name with a `/` is a recipe repo on the Hub.
+        config: The name of a config, or None for the default one.
+        split: The name of a split.
+        **options: The corpus's options, such as `rows` and `seed`. A recipe repo takes only
+            `revision`.
+
+    Returns:
+        A `View` with the corpus's own columns.
+
+    Raises:
+        ValueError: If a name or an option is not valid.
+
+    Examples:
+        >>> rows = synthsets.view("zoology_multihop", "N8-H2-V4096", "train", rows=10**12)
+        >>> int(rows[-1]["sample_id"])
+        999999999999
     """
     source = splits_of(corpus, config, options).source(split)
     return View(source, source.split)

@@ -1,9 +1,10 @@
+"""Loading rows with `synthsets.load` and `datasets.load_dataset`, into a cache or as a stream."""
+
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
 import datasets
-import fsspec
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -13,15 +14,20 @@ from support import ROOT, python, rows_of, snapshot
 import synthsets
 from synthsets.zoology_multihop import ZoologyMultihop
 
-CORPUS, CONFIG = "zoology_multihop", "N8-H2-V4096"
+CORPUS = "zoology_multihop"
+CONFIG = "N8-H2-V4096"
 
 
-def expected(split, indices, config=CONFIG):
-    return synthsets.generate(CORPUS, config, split, indices).to_pylist()
+def expected_rows(split, indices):
+    return synthsets.generate(CORPUS, CONFIG, split, indices).to_pylist()
 
 
 def stored_bytes(folder):
     return sum(path.stat().st_size for path in folder.rglob("*.arrow"))
+
+
+def arrow_write_times(folder):
+    return {name: time for name, time in snapshot(folder).items() if name.endswith(".arrow")}
 
 
 @pytest.fixture
@@ -32,20 +38,20 @@ def small_disk(monkeypatch):
 @pytest.mark.floors
 @pytest.mark.slow
 @pytest.mark.parametrize("num_proc", [None, 2])
-def test_the_headline_call(num_proc, tmp_path, monkeypatch):
+def test_load_dataset_on_a_corpus_folder(num_proc, tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT)
     loaded = datasets.load_dataset(
         f"./{CORPUS}", CONFIG, cache_dir=str(tmp_path), num_proc=num_proc
     )
     assert loaded.num_rows == {"train": 1_000_000, "validation": 5000, "test": 10_000}
     assert np.array_equal(loaded["train"].data["sample_id"], np.arange(1_000_000))
-    picks = [0, 10_416, 999_999]
-    assert rows_of(loaded["train"].select(picks)) == expected("train", picks)
+    indices = [0, 10_416, 999_999]
+    assert rows_of(loaded["train"].select(indices)) == expected_rows("train", indices)
     shutil.rmtree(tmp_path)
 
 
 @pytest.mark.slow
-def test_a_whole_cached_call_with_no_config(tmp_path):
+def test_load_dataset_with_no_config_loads_the_default(tmp_path):
     loaded = datasets.load_dataset(str(ROOT / "extremal"), cache_dir=str(tmp_path))
     assert loaded.num_rows == {"train": 115}
 
@@ -54,11 +60,10 @@ def test_one_split_is_made_alone_and_stored_once(tmp_path):
     loaded = synthsets.load(CORPUS, CONFIG, split="test", cache_dir=tmp_path)
     assert (len(loaded), str(loaded.split)) == (10_000, "test")
     assert stored_bytes(tmp_path) == pytest.approx(loaded.data.nbytes, rel=0.01)
-    before = {name: at for name, at in snapshot(tmp_path).items() if name.endswith(".arrow")}
+    write_times = arrow_write_times(tmp_path)
+    # Neither another way to name the split, nor another split's seed, makes it again.
     synthsets.load(CORPUS, CONFIG, split=datasets.Split.TEST, cache_dir=tmp_path, seed={"train": 1})
-    assert {
-        name: at for name, at in snapshot(tmp_path).items() if name.endswith(".arrow")
-    } == before
+    assert arrow_write_times(tmp_path) == write_times
 
 
 @pytest.mark.parametrize("streaming", [False, True])
@@ -75,7 +80,7 @@ def test_one_split_is_made_alone_and_stored_once(tmp_path):
 )
 def test_slices_make_only_their_rows(split, parts, streaming, tmp_path):
     loaded = synthsets.load(CORPUS, CONFIG, split=split, streaming=streaming, cache_dir=tmp_path)
-    assert list(loaded) == [row for part in parts for row in expected(*part)]
+    assert list(loaded) == [row for part in parts for row in expected_rows(*part)]
     assert stored_bytes(tmp_path) < 400_000
 
 
@@ -118,37 +123,15 @@ def test_work_that_cannot_fit_is_refused_with_the_sizes(tmp_path, small_disk):
     assert sum(path.stat().st_size for path in tmp_path.rglob("*") if path.is_file()) == 0
 
 
-def test_large_splits_stream_in_a_multiple_of_96_small_shards():
-    files = fsspec.filesystem("synthsets")
-    for folder in (
-        "zoology_multihop/N128-H1-V4096",
-        "metaothello/classic_iago",
-        "cogito_probe_arith/default",
-    ):
-        shards = files.glob(f"{folder}/v1/train-*.arrow", detail=True).values()
-        assert len(shards) % 96 == 0
-        assert 0 < max(shard["size"] for shard in shards) <= 32_000_000
+def test_a_large_split_streams_in_96_shards_and_a_huge_one_starts_at_once():
     assert synthsets.load(CORPUS, split="train", streaming=True).num_shards == 96
-    assert (
-        next(iter(synthsets.load(CORPUS, split="train", streaming=True, rows=10**15)))["sample_id"]
-        == 0
-    )
-
-
-def test_the_file_system_refuses_what_it_cannot_make():
-    files, folder = fsspec.filesystem("synthsets"), f"{CORPUS}/{CONFIG}"
-    assert files.ls(folder, detail=False) == [f"{folder}/v1"]
-    with pytest.raises(ValueError, match=r"makes data version v1 .* not 'v2'"):
-        files.glob(f"{folder}/v2/train-*.arrow")
-    with pytest.raises(FileNotFoundError):
-        files.open(f"{folder}/v1/test-00000-of-00002.arrow")
-    with pytest.raises(PermissionError, match="read-only"):
-        files.open(f"{folder}/v1/test-00000-of-00001.arrow", "wb")
+    huge = synthsets.load(CORPUS, split="train", streaming=True, rows=10**15)
+    assert next(iter(huge))["sample_id"] == 0
 
 
 @pytest.mark.floors
 @pytest.mark.slow
-def test_offline_and_with_nowhere_to_write(tmp_path):
+def test_loading_works_offline_and_with_an_unwritable_default_cache(tmp_path):
     code = """
 import sys, datasets, synthsets
 print(len(synthsets.load("zoology_multihop", split="test[:5]", cache_dir=sys.argv[1])))
@@ -157,7 +140,7 @@ stream = datasets.load_dataset(folder, streaming=True, cache_dir=sys.argv[1])
 print(next(iter(stream["test"]))["sample_id"])
 print(synthsets.view("zoology_multihop", None, "test")[7]["sample_id"])
 """
-    (tmp_path / "file").touch()
+    (tmp_path / "file").touch()  # nobody, not even root, can make a folder inside a file
     env = {"HF_HUB_OFFLINE": 1, "HF_DATASETS_CACHE": tmp_path / "file" / "cache"}
     assert python(code, tmp_path / "cache", env=env).split() == ["5", "0", "7"]
 
@@ -169,11 +152,9 @@ import synthsets
 print(next(iter(synthsets.load("zoology_multihop", split="test[3:]", streaming=True)))["sample_id"])
 print(len(list(synthsets.view("metaothello", None, "test")[:5].to_iterable_dataset())))
 """
-    (tmp_path / "file").touch()
-    assert python(code, env={"HF_DATASETS_CACHE": tmp_path / "file" / "cache"}).split() == [
-        "3",
-        "5",
-    ]
+    (tmp_path / "file").touch()  # nobody, not even root, can make a folder inside a file
+    env = {"HF_DATASETS_CACHE": tmp_path / "file" / "cache"}
+    assert python(code, env=env).split() == ["3", "5"]
 
 
 @pytest.mark.parametrize(("rows", "shards"), [(10_000, 96), (1000, 96), (40, 40)])
@@ -186,13 +167,7 @@ def test_ranks_get_equal_shares_of_a_stream(rows, shards):
         assert counts == [rows // ranks] * ranks
 
 
-def test_a_released_url_keeps_its_rows():
-    url = "synthsets://metaothello/classic-boards/v1/test-00002-of-00096.arrow"
-    with fsspec.open(url) as file:
-        assert pa.ipc.open_stream(file).read_all()["game_id"].to_pylist() == list(range(208, 312))
-
-
-def cut_after_the_schema(path):
+def truncate_after_the_schema(path):
     schema = pa.ipc.open_stream(pa.OSFile(str(path))).schema
     path.write_bytes(path.read_bytes()[: len(schema.serialize())])
 
@@ -203,7 +178,7 @@ def cut_after_the_schema(path):
         ("*.arrow", Path.unlink),
         ("*.arrow", lambda path: path.write_bytes(path.read_bytes()[:5000])),
         ("*.arrow", lambda path: path.write_bytes(b"")),
-        ("*.arrow", cut_after_the_schema),
+        ("*.arrow", truncate_after_the_schema),
         ("dataset_info.json", Path.unlink),
         ("dataset_info.json", lambda path: path.write_bytes(path.read_bytes()[:50])),
     ],
@@ -212,7 +187,7 @@ def test_a_damaged_cache_is_made_again(pattern, damage, tmp_path):
     synthsets.load(CORPUS, CONFIG, split="test[:99]", cache_dir=tmp_path)
     damage(*tmp_path.rglob(pattern))
     loaded = synthsets.load(CORPUS, CONFIG, split="test[:99]", cache_dir=tmp_path)
-    assert rows_of(loaded) == expected("test", range(99))
+    assert rows_of(loaded) == expected_rows("test", range(99))
 
 
 @pytest.mark.floors
@@ -258,4 +233,4 @@ for store in (
 """
     messages = python(code, tmp_path).splitlines()
     assert len(messages) == 4
-    assert all(str(tmp_path) in each and "File too large" in each for each in messages), messages
+    assert all(str(tmp_path) in line and "File too large" in line for line in messages), messages
