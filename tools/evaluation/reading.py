@@ -1,168 +1,272 @@
-"""Where a reply states its answer. The reader does not guess, and takes time linear in the text."""
+"""Finds the part of a reply that states its answer.
+
+It looks for answer tags, then for a box or "the answer is", and then for last lines that hold
+nothing but an answer. It never guesses from prose, and takes time linear in the reply's length.
+"""
 
 import re
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-DASHES = "\u2010\u2011\u2012\u2013\u2014\u2015\u2212\ufe63\uff0d"
-WRAPPING = " \t\r\n*_`$\"'"
-MOST_PIECES = 1000  # boxes side by side, or lines of one list
-ECHO_CHARACTERS = 24  # more than the answer's own sentence, and so not that sentence
+UNICODE_DASHES = "\u2010\u2011\u2012\u2013\u2014\u2015\u2212\ufe63\uff0d"
+# The space, Markdown, LaTeX and quotation marks that may surround an answer.
+WRAPPING_CHARACTERS = " \t\r\n*_`$\"'"
+# The marks that a line may hold, beside those of the answer, and still be only an answer.
+ANSWER_PUNCTUATION = WRAPPING_CHARACTERS + UNICODE_DASHES + "-+.!,;/()[]{}\\"
+BOX_OPENING = "\\boxed{"
+MAX_BOXES = 1000  # that stand side by side
+MAX_LIST_LINES = 1000
+# A reply that repeats the prompt is an echo only if it is this much longer than the answer's own
+# sentence, which may be in the prompt too.
+ECHO_MARGIN = 24
+# The end of the prompt's last line marks the end of an echo. A line with fewer words, such as
+# "Answer:", does not, because an honest reply may say that too.
+MIN_CLOSING_WORDS = 4
+MAX_CLOSING_WORDS = 24
+# The number of characters before an answer that are searched for an "or".
+OR_LOOKBEHIND = 80
 
-_TAG = re.compile(r"<(/?)answer>", re.IGNORECASE)
-_MARKER = re.compile(r"\banswers?\b[*_ ]{0,4}(?::|(?:is|are)\b:?)[\s*_]*+", re.IGNORECASE)
-_BOX = "\\boxed{"
-_BESIDE = re.compile(r"(?:[\s,;/$\\()\[\]*]|\band\b|\bor\b){0,20}", re.IGNORECASE)
-_OR_BEFORE = re.compile(
+# "<answer>" or "</answer>".
+_ANSWER_TAG = re.compile(r"<(?P<closing>/?)answer>", re.IGNORECASE)
+# The words that introduce an answer: "Answer: ", "**Answer**: ", "answer is " or "answers are: ".
+_ANSWER_LEAD_IN = re.compile(r"\banswers?\b[*_ ]{0,4}(?::|(?:is|are)\b:?)[\s*_]*+", re.IGNORECASE)
+# "{" or "}".
+_BRACE = re.compile("[{}]")
+# What may separate two boxes of one answer: the "$ and $" in "$\boxed{3}$ and $\boxed{5}$".
+_BETWEEN_BOXES = re.compile(r"(?:[\s,;/$\\()\[\]*]|\band\b|\bor\b){0,20}", re.IGNORECASE)
+# A line that ends by offering an alternative: "It is 3, or perhaps " before "<answer>5</answer>".
+_ALTERNATIVE_BEFORE = re.compile(
     r"[^\n]*\bor\b(?:[^\w\n]|the\b|perhaps\b|maybe\b|possibly\b)*+\Z", re.IGNORECASE
 )
-_OR_AFTER = re.compile(r"(?:[^\w\n]{0,8}\n?or|[^\w\n]{0,8}Or)\b.*")
-# A stated answer ends with its sentence or paragraph, or where its reason starts.
-_END = re.compile(
-    r"(?<!\n\d)[.!?](?=[\s*_]|\Z)|\n[ \t\r]*+\n| \((?=[A-Za-z])|\b(?:because|since|which|where)\b"
+# An alternative that follows the answer, to the end of its line: ", or 5" or ". Or maybe 5".
+_ALTERNATIVE_AFTER = re.compile(r"(?:[^\w\n]{0,8}\n?or|[^\w\n]{0,8}Or)\b.*")
+# Where the answer after "Answer:" stops.
+_END_OF_ANSWER = re.compile(
+    r"(?<!\n\d)[.!?](?=[\s*_]|\Z)"  # the stop in "5. Done", but not in "5.5" or a list's "2. "
+    r"|\n[ \t\r]*+\n"  # a blank line
+    r"| \((?=[A-Za-z])"  # the " (" in "5 (see above)"
+    r"|\b(?:because|since|which|where)\b"  # the "because" in "5 because it is last"
 )
-_FENCE = re.compile(r"^[ \t]*+```\w*+[ \t\r]*+$", re.MULTILINE)
+# A line that opens or closes a code block: "```" or "```text".
+_CODE_FENCE = re.compile(r"^[ \t]*+```\w*+[ \t\r]*+$", re.MULTILINE)
+# Two or more blank lines: "\n\n\n".
+_BLANK_LINES = re.compile(r"\n\n\n+")
+# The start of a list item: "1. ", "2) ", "- ", "* " or "• ".
 _BULLET = re.compile(r"\A(?:\d{1,3}[.)]|[-*•])\s+(?=\S)")
+# A Markdown mark of emphasis or code: each "*" in "**red**".
+_EMPHASIS = re.compile("[*_`]")
+# A run of letters and digits: "red", "42" or "c4".
 _TOKEN = re.compile(r"[^\W_]+")
 
 
 class Expected(NamedTuple):
-    """What the row tells of an answer's form."""
+    """What a row says about the form of its answer."""
 
     answer: str
     prefix: str = ""
     choices: Collection[str] = ()
 
 
-def plain(text: str) -> str:
+def normalize(text: str) -> str:
+    """Return the text in lower case, with straight apostrophes and single spaces."""
     return " ".join(text.lower().replace("\u2019", "'").split())
 
 
-def kind_of(token: str) -> str:
-    return "number" if token.isdecimal() else "word" if token.isalpha() else "label"
-
-
 def tokens_of(text: str) -> list[str]:
+    """Return the runs of letters and digits, in lower case."""
     return _TOKEN.findall(text.lower())
 
 
-def after_echo(reply: str, prompt: str, expected: Expected) -> str:
-    """Nothing of a reply that is a long piece of the prompt; else what follows its last line."""
-    own = len(expected.prefix) + len(expected.answer) + ECHO_CHARACTERS
-    if own < len(reply) <= 2 * len(prompt) and own < len(text := plain(reply)):
-        reply = "" if text in plain(prompt) else reply
-    if len(expected.answer) + ECHO_CHARACTERS < len(reply) and prompt.startswith(reply):
+def token_kind(token: str) -> str:
+    """Return "number" for a token like "42", "word" for "red", and "label" for "c4"."""
+    if token.isdecimal():
+        return "number"
+    if token.isalpha():
+        return "word"
+    return "label"
+
+
+def _last_match(matches: Iterable[re.Match[str]]) -> re.Match[str] | None:
+    last = deque(matches, maxlen=1)
+    return last[0] if last else None
+
+
+def _is_excerpt_of_prompt(reply: str, prompt: str, expected: Expected) -> bool:
+    """Return whether the whole reply is copied from the prompt, and is more than an answer."""
+    if len(reply) > len(expected.answer) + ECHO_MARGIN and prompt.startswith(reply):
+        return True
+    sentence_length = len(expected.prefix) + len(expected.answer) + ECHO_MARGIN
+    if not sentence_length < len(reply) <= 2 * len(prompt):
+        return False
+    normalized = normalize(reply)
+    return len(normalized) > sentence_length and normalized in normalize(prompt)
+
+
+def remove_echo(reply: str, prompt: str, expected: Expected) -> str:
+    """Return what is left of the reply without its copy of the prompt.
+
+    Nothing is left of a long excerpt. If the reply repeats the prompt's last line, the text after
+    that is left.
+    """
+    if _is_excerpt_of_prompt(reply, prompt, expected):
         return ""
-    closing = prompt.rstrip().rpartition("\n")[2].split()[-24:]
-    if len(closing) < 4:  # such as "Answer:", which an honest reply may say too
+    last_line = prompt.rstrip().rpartition("\n")[2]
+    closing_words = last_line.split()[-MAX_CLOSING_WORDS:]
+    if len(closing_words) < MIN_CLOSING_WORDS:
         return reply
-    return re.split(r"\s+".join(map(re.escape, closing)), reply, flags=re.IGNORECASE)[-1]
+    closing_pattern = r"\s+".join(map(re.escape, closing_words))
+    return re.split(closing_pattern, reply, flags=re.IGNORECASE)[-1]
 
 
-def _with_alternatives(text: str, start: int, stop: int, read: str) -> str:
-    """The answer, with any other that "or" joins to its tag, box or sentence."""
-    before = _OR_BEFORE.search(text[max(0, start - 80) : start])
-    after = _OR_AFTER.match(text, stop)
-    return "".join((before[0] if before else "", read, after[0] if after else ""))
+def _with_alternatives(text: str, start: int, stop: int, answer: str) -> str:
+    """Return the answer, with any other that "or" joins to it, so that the hedge is seen.
+
+    `text[start:stop]` is the answer with its tags, its box or its lead-in.
+    """
+    before = _ALTERNATIVE_BEFORE.search(text[max(0, start - OR_LOOKBEHIND) : start])
+    if before:
+        answer = before[0] + answer
+    after = _ALTERNATIVE_AFTER.match(text, stop)
+    if after:
+        answer += after[0]
+    return answer
 
 
-def _tagged(text: str) -> str | None:
-    opening = deque((tag for tag in _TAG.finditer(text) if not tag[1]), 1)
+def _read_tags(text: str) -> str | None:
+    """Return the text after the last `<answer>`, up to the next tag or the end."""
+    opening = _last_match(tag for tag in _ANSWER_TAG.finditer(text) if not tag["closing"])
     if not opening:
         return None
-    closing = _TAG.search(text, opening[0].end())
-    stop, end = closing.span() if closing else (len(text), len(text))
-    return _with_alternatives(text, opening[0].start(), end, text[opening[0].end() : stop])
+    closing = _ANSWER_TAG.search(text, opening.end())
+    closing_start, closing_end = closing.span() if closing else (len(text), len(text))
+    answer = text[opening.end() : closing_start]
+    return _with_alternatives(text, opening.start(), closing_end, answer)
 
 
-def _boxes(text: str) -> Iterator[tuple[int, int]]:
-    """The spans of closed boxes, from the last."""
+def _box_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Yield the start and the end of each box whose braces close, from the last to the first."""
     limit = len(text)
-    while (start := text.rfind(_BOX, 0, limit)) >= 0:
+    while (start := text.rfind(BOX_OPENING, 0, limit)) >= 0:
         depth = 0
-        for brace in re.finditer("[{}]", text[start:limit]):
+        for brace in _BRACE.finditer(text, start, limit):
             depth += 1 if brace[0] == "{" else -1
-            if not depth:
-                yield start, start + brace.end()
+            if depth == 0:
+                yield start, brace.end()
                 break
         limit = start
 
 
-def _boxed(text: str, after: int) -> str | None:
-    """The last box, with those that stand beside it, if it ends later than `after`."""
+def _read_boxes(text: str, after: int) -> str | None:
+    """Return the content of the last box and those beside it, if it ends later than `after`."""
     spans: list[tuple[int, int]] = []
-    for span in _boxes(text):
-        if len(spans) == MOST_PIECES or (
-            spans and not _BESIDE.fullmatch(text, span[1], spans[0][0])
-        ):
+    for start, stop in _box_spans(text):
+        if len(spans) == MAX_BOXES:
             break
-        spans.insert(0, span)
-    if not spans or spans[-1][1] <= after:
+        if spans and not _BETWEEN_BOXES.fullmatch(text, stop, spans[0][0]):
+            break
+        spans.insert(0, (start, stop))
+    if not spans:
         return None
-    inside = dict.fromkeys(text[start + len(_BOX) : stop - 1].strip() for start, stop in spans)
-    joint = " or " if "or" in tokens_of(text[spans[0][1] : spans[-1][0]]) else ", "
-    return _with_alternatives(text, spans[0][0], spans[-1][1], joint.join(inside))
+    first_start, first_stop = spans[0]
+    last_start, last_stop = spans[-1]
+    if last_stop <= after:
+        return None
+    contents = [text[start + len(BOX_OPENING) : stop - 1].strip() for start, stop in spans]
+    separator = " or " if "or" in tokens_of(text[first_stop:last_start]) else ", "
+    answer = separator.join(dict.fromkeys(contents))
+    return _with_alternatives(text, first_start, last_stop, answer)
 
 
-def _stated(text: str, expected: Expected) -> str | None:
-    """In the last box, or after the last "answer is" or "Answer:", whichever is later."""
-    markers = deque(_MARKER.finditer(text), 1)
-    boxed = _boxed(text, markers[0].end() if markers else 0)
-    if boxed is not None or not markers:
-        return boxed
-    start, answer = markers[0].end(), expected.answer.lower()
-    # The right answer itself may hold what would end another.
-    whole = len(answer) * (text[start : start + len(answer)].lower() == answer)
-    end = _END.search(text, start + whole)
-    stop = end.start() if end else len(text)
-    first, *others = text[start:stop].split("\n", MOST_PIECES)
-    for line in others:  # a list may run on
-        if not _is_bare(line, expected):
-            stop = start + len(first)
-            break
-        first += f"\n{line}"
-    return _with_alternatives(text, markers[0].start(), stop, first)
-
-
-def _is_bare(line: str, expected: Expected) -> bool:
-    """Whether a line holds only things of the answer's kind, and the marks that go with them."""
-    line, wanted = _BULLET.sub("", line.strip()), tokens_of(expected.answer)
-    marks = set(_TOKEN.sub("", line)) - set(f"{WRAPPING}{DASHES}-+.!,;/()[]{{}}\\{expected.answer}")
-    tokens = [token for token in tokens_of(line) if token not in {"and", "or"}.difference(wanted)]
-    if any(not mark.isspace() for mark in marks) or not tokens:
+def _is_only_an_answer(line: str, expected: Expected) -> bool:
+    """Return whether a line holds only tokens of the answer's kinds, and their punctuation."""
+    line = _BULLET.sub("", line.strip())
+    other_marks = set(_TOKEN.sub("", line)) - set(ANSWER_PUNCTUATION + expected.answer)
+    if any(not mark.isspace() for mark in other_marks):
         return False
-    if not set(map(kind_of, tokens)) <= set(map(kind_of, wanted)):
+
+    answer_tokens = tokens_of(expected.answer)
+    conjunctions = {"and", "or"}.difference(answer_tokens)
+    tokens = [token for token in tokens_of(line) if token not in conjunctions]
+    if not tokens or not set(map(token_kind, tokens)) <= set(map(token_kind, answer_tokens)):
         return False
+
     words = {token for token in tokens if token.isalpha()}
     if expected.choices:
         return words <= set(tokens_of(" ".join(expected.choices)))
-    # Words that are neither a list nor as many as the answer's are prose.
-    return not words or len(tokens) == len(wanted) or len(tokens) <= line.count(",") + 1
+    # Words are prose, unless there are as many as in the answer, or commas make them a list.
+    is_list = len(tokens) <= line.count(",") + 1
+    return not words or len(tokens) == len(answer_tokens) or is_list
 
 
-def _last_lines(text: str, expected: Expected, longest: int) -> str | None:
-    lines = text.strip().rsplit("\n", MOST_PIECES)
-    last, prefix = plain(re.sub("[*_`]", "", lines[-1][-longest:])), plain(expected.prefix)
-    if prefix and last.startswith(f"{prefix} "):
-        rest = " ".join(re.sub("[*_`]", "", lines[-1]).split()[len(prefix.split()) :])
-        return rest if _is_bare(rest, expected) or len(tokens_of(rest)) == 1 else None
-    if plain(text[-longest:]) == plain(expected.answer):
-        return text
-    count = 0
-    while count < len(lines) and len(line := lines[-1 - count]) <= longest:
-        if not (_is_bare(line, expected) or (count and line.strip() in ("[", "{"))):
+def _read_after_lead_in(text: str, lead_in: re.Match[str], expected: Expected) -> str:
+    """Return the answer that follows "Answer:" or "the answer is"."""
+    start = lead_in.end()
+    search_from = start
+    right_answer = expected.answer.lower()
+    if text[start : start + len(right_answer)].lower() == right_answer:
+        # Skip over the right answer, which may itself hold a full stop or "because".
+        search_from += len(right_answer)
+    end = _END_OF_ANSWER.search(text, search_from)
+    stop = end.start() if end else len(text)
+
+    answer, *later_lines = text[start:stop].split("\n", MAX_LIST_LINES)
+    for line in later_lines:  # a list may continue on them
+        if not _is_only_an_answer(line, expected):
+            stop = start + len(answer)
             break
-        count += 1
-    return "\n".join(lines[-count:]) if count else None
+        answer += f"\n{line}"
+    return _with_alternatives(text, lead_in.start(), stop, answer)
 
 
-def read_answer(text: str, expected: Expected, longest: int) -> str | None:
-    """The text that a reply gives as its answer, if it is at most `longest` characters."""
-    read = _tagged(text)
-    if read is None:
-        text = re.sub(r"\n\n\n+", "\n\n", _FENCE.sub("", text))
-        read = _stated(text, expected) or _last_lines(text, expected, longest)
-    read = (read or "").strip(WRAPPING).rstrip(f"{WRAPPING}.!")
-    is_text = _TOKEN.search(read) or plain(read) == plain(expected.answer.strip(WRAPPING))
-    return read if read and is_text and len(read) <= longest else None
+def _read_box_or_lead_in(text: str, expected: Expected) -> str | None:
+    """Return the answer in the last box or after the last "Answer:", whichever is later."""
+    lead_in = _last_match(_ANSWER_LEAD_IN.finditer(text))
+    boxed = _read_boxes(text, after=lead_in.end() if lead_in else 0)
+    if boxed is not None or lead_in is None:
+        return boxed
+    return _read_after_lead_in(text, lead_in, expected)
+
+
+def _read_last_lines(text: str, expected: Expected, max_length: int) -> str | None:
+    """Return the reply's last lines if they are only an answer, or the prefix and an answer."""
+    lines = text.strip().rsplit("\n", MAX_LIST_LINES)
+    prefix = normalize(expected.prefix)
+    last_line = normalize(_EMPHASIS.sub("", lines[-1][-max_length:]))
+    if prefix and last_line.startswith(f"{prefix} "):
+        words = _EMPHASIS.sub("", lines[-1]).split()
+        rest = " ".join(words[len(prefix.split()) :])
+        return rest if _is_only_an_answer(rest, expected) or len(tokens_of(rest)) == 1 else None
+    if normalize(text[-max_length:]) == normalize(expected.answer):
+        return text
+
+    answer_lines: list[str] = []
+    for line in reversed(lines):
+        if len(line) > max_length:
+            break
+        opens_the_list = bool(answer_lines) and line.strip() in ("[", "{")
+        if not (opens_the_list or _is_only_an_answer(line, expected)):
+            break
+        answer_lines.append(line)
+    return "\n".join(reversed(answer_lines)) if answer_lines else None
+
+
+def read_answer(text: str, expected: Expected, max_length: int) -> str | None:
+    """Return the answer that a reply states, or None if it has none within `max_length`."""
+    answer = _read_tags(text)
+    if answer is None:
+        text = _BLANK_LINES.sub("\n\n", _CODE_FENCE.sub("", text))
+        answer = _read_box_or_lead_in(text, expected)
+        if not answer:
+            answer = _read_last_lines(text, expected, max_length)
+    if answer is None:
+        return None
+
+    answer = answer.strip(WRAPPING_CHARACTERS).rstrip(f"{WRAPPING_CHARACTERS}.!")
+    if not answer or len(answer) > max_length:
+        return None
+    # Punctuation alone is no answer, unless it is the right one, such as "[]".
+    right_answer = expected.answer.strip(WRAPPING_CHARACTERS)
+    if _TOKEN.search(answer) or normalize(answer) == normalize(right_answer):
+        return answer
+    return None

@@ -1,3 +1,5 @@
+"""How `synthsets.grade` reads the answer from a reply."""
+
 import json
 
 import pytest
@@ -5,27 +7,47 @@ import pytest
 import synthsets
 
 pytestmark = pytest.mark.filterwarnings("ignore:no tokenizer was given")
+# The marks with which gpt-oss starts its thinking, and its answer.
 ANALYSIS = "<|channel|>analysis<|message|>"
 FINAL = "<|end|><|start|>assistant<|channel|>final<|message|>"
+# Made by synthsets 0.3.0, in which the reply "15" earns 1.
+VERSION_1_ROW = {
+    "corpus": "zoology_multihop",
+    "config": "N2-H1-V16",
+    "id": "test-0",
+    "task": "hop1",
+    "prompt": (
+        'You are given a list of links between numbers, in no particular order. The link "A -> B" '
+        "leads from A to B, and never back. To follow a chain, take the link that leads from the "
+        "starting number, then the link that leads from the number you reached, and so on. The "
+        "chain ends at the first number from which no link leads.\n\nLinks:\n10 -> 12\n13 -> 15\n\n"
+        "Follow the chain that starts at 13. At which number does it end? Reply with that number "
+        "alone."
+    ),
+    "answer": "15",
+    "floor": 0.5,
+    "meta": (
+        '{"version": "1.1", "window": null, "reply_tokens": 96, "grading": {"key": 13, "end": 15}}'
+    ),
+}
 
 
 @pytest.fixture(scope="module")
-def chain():
+def chain_row():
     row = synthsets.prompts("zoology_multihop", "N8-H2-V4096", "test")[0]
     assert row["answer"] == "2653"
     return row
 
 
 @pytest.fixture(scope="module")
-def arithmetic():
-    config = "strict-seq1024-fixed"
-    row = synthsets.prompts("cogito_probe_arith", config, "test")[2]
+def arithmetic_row():
+    row = synthsets.prompts("cogito_probe_arith", "strict-seq1024-fixed", "test")[2]
     assert row["answer"] == "40"
     return row
 
 
 @pytest.fixture(scope="module")
-def colour():
+def colour_row():
     view = synthsets.prompts("cogito_probe_bind", "strict-seq1024-fixed", "test")
     return next(row for row in view if row["task"] == "attr_color")
 
@@ -51,9 +73,9 @@ def colour():
         "<|channel>thought\nAnswer: 900<channel|>2653<turn|>",
     ],
 )
-def test_right_replies(reply, chain):
-    assert synthsets.grade(reply, chain)[:2] == (1, "answered")
-    assert synthsets.grade(reply.replace("653", "654"), chain)[:2] == (0, "answered")
+def test_the_answer_is_found_in_each_form_of_reply(reply, chain_row):
+    assert synthsets.grade(reply, chain_row)[:2] == (1, "answered")
+    assert synthsets.grade(reply.replace("653", "654"), chain_row)[:2] == (0, "answered")
 
 
 @pytest.mark.parametrize(
@@ -81,13 +103,13 @@ def test_right_replies(reply, chain):
         ("<|channel>thought\nAnswer: 2653", "cut_off"),
     ],
 )
-def test_replies_that_earn_nothing(reply, status, chain):
-    assert synthsets.grade(reply, chain)[:2] == (0, status)
+def test_replies_that_earn_nothing(reply, status, chain_row):
+    assert synthsets.grade(reply, chain_row)[:2] == (0, status)
 
 
-def test_what_only_an_adapter_knows(chain):
-    def graded(reply, **known):
-        return synthsets.grade(reply, chain, **known)
+def test_the_caller_can_say_that_thinking_was_opened_or_the_limit_reached(chain_row):
+    def graded(reply, **hints):
+        return synthsets.grade(reply, chain_row, **hints)
 
     assert graded("Hmm, it may end at 2653, but", opened_thinking=True) == (0, "cut_off", None)
     assert graded("Answer: 2653", opened_thinking=True) == (0, "cut_off", None)
@@ -98,37 +120,53 @@ def test_what_only_an_adapter_knows(chain):
 
 
 @pytest.mark.parametrize(
-    ("reply", "earned"),
+    ("reply", "reward"),
     [("Answer: 40", 1), ("Answer: +40.", 1), ("40, so \\boxed{3.5}", 0), ("Answer: 0.40", 0)]
     + [(f"Answer: {dash}40", 0) for dash in "-\u2010\u2013\u2014\u2212"],
 )
-def test_a_number_is_read_whole(reply, earned, arithmetic):
-    assert synthsets.reward(reply, arithmetic) == earned
+def test_a_number_is_read_whole(reply, reward, arithmetic_row):
+    assert synthsets.reward(reply, arithmetic_row) == reward
 
 
-def test_a_reply_may_quote_the_evidence_but_not_hedge_or_echo(colour):
-    right, prefix = colour["answer"], colour["prefix"]
-    wrong = next(each for each in colour["choices"] if each != right)
-    for reply, earned in (
-        (f"{prefix} {right}.", 1),
-        (f"The text says: {prefix} {right}.\n<answer>{right.title()}</answer>", 1),
-        (f"<answer>{prefix} {right}.</answer>", 1),
+def test_a_reply_may_quote_the_evidence_but_not_hedge_or_echo(colour_row):
+    prompt = colour_row["prompt"]
+    prefix = colour_row["prefix"]
+    right = colour_row["answer"]
+    wrong = next(choice for choice in colour_row["choices"] if choice != right)
+    evidence = f"{prefix} {right}."
+    for reply, reward in (
+        (evidence, 1),
+        (f"The text says: {evidence}\n<answer>{right.title()}</answer>", 1),
+        (f"<answer>{evidence}</answer>", 1),
         (f"{prefix} {wrong}.", 0),
         (f"{prefix} {right} or {wrong}.", 0),
         (f"<answer>{wrong}/{right}</answer>", 0),
-        (colour["prompt"], 0),
-        (colour["prompt"].partition(f"{prefix} {right}.")[0] + f"{prefix} {right}.", 0),
+        (prompt, 0),
+        (prompt.partition(evidence)[0] + evidence, 0),
     ):
-        assert synthsets.reward(reply, colour) == earned, reply
+        assert synthsets.reward(reply, colour_row) == reward, reply
 
 
-def test_a_row_as_one_string(chain):
-    assert synthsets.grade("2653", json.dumps(chain)) == (1, "answered", "2653")
-    for text in ("2653", "{", "[]"):
-        with pytest.raises(ValueError, match="must be one JSON object"):
-            synthsets.reward("2653", text)
-    if "choices" in chain:
-        assert [synthsets.reward(reply, chain["meta"]) for reply in ("2653", "900")] == [1, 0]
-    else:
-        with pytest.raises(ValueError, match="give the whole row"):
-            synthsets.reward("2653", chain["meta"])
+def test_a_row_may_be_json_text_or_its_meta_alone(chain_row):
+    assert synthsets.grade("2653", json.dumps(chain_row)) == (1, "answered", "2653")
+    assert synthsets.reward("2653", chain_row["meta"]) == 1
+    assert synthsets.reward("900", chain_row["meta"]) == 0
+
+
+@pytest.mark.parametrize("text", ["2653", "{", "[]"])
+def test_text_that_is_not_a_json_object_is_refused_as_a_row(text):
+    with pytest.raises(ValueError, match="must be one JSON object"):
+        synthsets.reward("2653", text)
+
+
+@pytest.mark.parametrize(
+    "row",
+    [VERSION_1_ROW, json.dumps(VERSION_1_ROW), VERSION_1_ROW["meta"]],
+    ids=["dict", "json", "meta"],
+)
+def test_a_row_of_version_1_is_refused_with_the_upgrade_step(row):
+    message = (
+        r"version 1\.1 of the prompts was removed.*use version 2, or install synthsets 0\.3\.0"
+    )
+    with pytest.raises(ValueError, match=message):
+        synthsets.grade("15", row)
