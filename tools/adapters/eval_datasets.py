@@ -1,4 +1,4 @@
-"""The prompts that a harness runs for one corpus, each with the name that it is reported under."""
+"""Chooses the prompts that a harness runs for one corpus, and the names that they report under."""
 
 import json
 import logging
@@ -12,30 +12,70 @@ import pyarrow as pa
 from synthsets._core.registry import builder_class
 from synthsets.checks import check_integer, listed
 from synthsets.loading.prompts import prompts
+from synthsets.loading.view import View
 from synthsets.prompting.protocol import EvalConfig, prompting_class
 from synthsets.prompting.window import EvidenceTooLong
 
 DEFAULT_ROWS = 64
+ROWS_TO_CHECK_FOR_WINDOW = 8
 logger = logging.getLogger("synthsets")
 
 
-def _first_rows(corpus: str, exam: EvalConfig, rows: int, settings: dict[str, Any]) -> pa.Table:
-    options, rows = {**exam.options, **settings}, rows * exam.tasks
-    view = prompts(corpus, exam.config, exam.split, **options)
-    windows = {json.loads(meta)["window"] for meta in view[:: len(view) // 8 or 1]["meta"]}
-    # The first rows of one length pose the same problems at every length.
-    ladder = len(windows) == 1 and None not in windows
-    if len(view) < rows and ladder:
-        options["rows"] = rows // exam.tasks
-        view = prompts(corpus, exam.config, exam.split, **options)
-    elif len(view) < rows:
-        logger.warning("%s has only %d rows of %s, not %d", corpus, len(view), exam.config, rows)
-    return (view if ladder else view.shuffle(0))[:rows].to_table()
+def _eval_configs(
+    corpus: str, lengths: int | Sequence[int], configs: str | Sequence[str] | None
+) -> list[EvalConfig]:
+    """Return the named configs, each with its last split, or else the corpus's defaults."""
+    if configs is None:
+        windows = [check_integer("a length", length, 1) for length in listed(lengths)]
+        return prompting_class(corpus).eval_configs(list(dict.fromkeys(windows)))
+    builder_configs = [builder_class(corpus).recipe(name).config for name in listed(configs)]
+    return [EvalConfig(config.name, config.listed_splits[-1]) for config in builder_configs]
 
 
-def _group(row: dict[str, Any], exam: EvalConfig) -> str:
+def _has_one_window(view: View) -> bool:
+    sample = view[:: max(1, len(view) // ROWS_TO_CHECK_FOR_WINDOW)]
+    windows = {json.loads(meta)["window"] for meta in sample["meta"]}
+    return len(windows) == 1 and None not in windows
+
+
+def _choose_rows(
+    corpus: str, eval_config: EvalConfig, rows_per_task: int, settings: dict[str, Any]
+) -> pa.Table:
+    config = eval_config.config
+    options = {**eval_config.options, **settings}
+    num_rows = rows_per_task * eval_config.tasks
+    view = prompts(corpus, config, eval_config.split, **options)
+    if _has_one_window(view):
+        # This is one length of a sweep. Its first rows pose the same problems at every length, so
+        # they are not shuffled, and a split that is too short is made longer.
+        if len(view) < num_rows:
+            options["rows"] = rows_per_task
+            view = prompts(corpus, config, eval_config.split, **options)
+    else:
+        if len(view) < num_rows:
+            logger.warning("%s has only %d rows of %s, not %d", corpus, len(view), config, num_rows)
+        view = view.shuffle(0)
+    return view[:num_rows].to_table()
+
+
+def _group_name(row: dict[str, Any], eval_config: EvalConfig) -> str:
+    """Return the name of the row's metric, such as "hop2", "4096" or "lookup_4096"."""
     window = json.loads(row["meta"])["window"]
-    return f"{row['task']}_{window}" if window and exam.tasks > 1 else str(window or row["task"])
+    if not window:
+        return str(row["task"])
+    if eval_config.tasks > 1:
+        return f"{row['task']}_{window}"
+    return str(window)
+
+
+def _keep_configs_apart(groups: list[list[str]], tables: list[pa.Table]) -> list[list[str]]:
+    """Put its config before every group's name, if two configs would otherwise share a name."""
+    if len(set().union(*groups)) == sum(len(set(names)) for names in groups):
+        return groups
+    return [
+        [f"{table['config'][0].as_py()}_{name}" for name in names]
+        for table, names in zip(tables, groups, strict=True)
+    ]
 
 
 def eval_dataset(
@@ -46,41 +86,48 @@ def eval_dataset(
     lenient: bool = False,
     **settings: Any,
 ) -> datasets.Dataset:
-    """Up to `rows` prompts of each config, taken in turn so that a harness's limit meets them all.
+    """Return the prompts on which a harness evaluates one corpus.
 
-    The further column `group` holds the row's length, task, or both. `settings` go to `prompts`.
-    If `lenient`, a config whose evidence cannot fit is left out, unless none would be left.
+    Args:
+        corpus: The name of a corpus.
+        lengths: The windows, in tokens, from which the corpus chooses its default configs.
+        configs: Configs to use instead of the defaults.
+        rows: The greatest number of prompts from each config, or from each of its tasks if those
+            are scored separately.
+        lenient: Whether to leave out a config whose evidence cannot fit, unless none would be left.
+        **settings: The keywords for `prompts`.
+
+    Returns:
+        The columns of `prompts`, and `group`, which holds each row's length, task, or both. The
+            configs alternate, so that a harness that takes only the first rows sees them all.
     """
     rows = check_integer("rows", rows, 1)
-    if configs is None:
-        windows = dict.fromkeys(check_integer("a length", each, 1) for each in listed(lengths))
-        exams = prompting_class(corpus).eval_configs(list(windows))
-    else:
-        builders = map(builder_class(corpus).recipe, listed(configs))
-        exams = [EvalConfig(each.config.name, each.config.listed_splits[-1]) for each in builders]
-    if not exams:
+    eval_configs = _eval_configs(corpus, lengths, configs)
+    if not eval_configs:
         raise ValueError("name at least one length or config")
-    parts, groups, refusals = [], [], []
-    for exam in exams:
+
+    tables = []
+    groups = []
+    left_out = []
+    for eval_config in eval_configs:
         try:
-            parts.append(part := _first_rows(corpus, exam, rows, settings))
-            groups.append([_group(row, exam) for row in part.to_pylist()])
-        except EvidenceTooLong as refusal:
-            refusals.append((exam.config, refusal))
-            if not lenient or len(refusals) == len(exams):
+            table = _choose_rows(corpus, eval_config, rows, settings)
+        except EvidenceTooLong as error:
+            left_out.append((eval_config.config, error))
+            if not lenient or len(left_out) == len(eval_configs):
                 raise
-    for config, reason in refusals:
+        else:
+            tables.append(table)
+            groups.append([_group_name(row, eval_config) for row in table.to_pylist()])
+    for config, reason in left_out:
         logger.warning("%s leaves out %s: %s", corpus, config, reason)
-    if len(set().union(*groups)) < sum(len(set(names)) for names in groups):  # never pool configs
-        groups = [
-            [f"{part['config'][0].as_py()}_{name}" for name in names]
-            for part, names in zip(parts, groups, strict=True)
-        ]
-    turns = np.concatenate([np.arange(len(part)) for part in parts])
-    whole = pa.concat_tables(parts).append_column("group", pa.chunked_array(groups, pa.string()))
-    return datasets.Dataset(whole.take(np.argsort(turns, kind="stable")))
+
+    group_column = pa.chunked_array(_keep_configs_apart(groups, tables), pa.string())
+    joined = pa.concat_tables(tables).append_column("group", group_column)
+    index_in_config = np.concatenate([np.arange(len(table)) for table in tables])
+    return datasets.Dataset(joined.take(np.argsort(index_in_config, kind="stable")))
 
 
-def stops_of(style: str) -> list[str]:
-    """A base model runs on after its answer, to invent further questions."""
+def stop_sequences(style: str) -> list[str]:
+    """Return where to stop generating. A base model would go on to invent further questions."""
     return ["\n", ". "] if style == "completion" else []

@@ -1,6 +1,7 @@
-"""Inspect: `inspect eval synthsets/<corpus>`. It finds this module by its entry point.
+"""The adapter for Inspect, which adds a task `synthsets/<corpus>` for each corpus.
 
-Inspect imports it whatever it runs, so the slow imports wait inside the functions.
+Inspect imports this module through its entry point on every run, even of other packages' tasks. So
+the slow imports are inside the functions.
 """
 
 import json
@@ -19,12 +20,17 @@ with requires_extra("inspect"):
     from inspect_ai.scorer import Score, metric, scorer, stderr
     from inspect_ai.solver import solver
 
-KNOWN = "synthsets:known"  # in a sample's store: what the solver can tell `grade`
+# Inspect's logs hold this key, and the names and parameters of the decorated functions below, so
+# none of them may be renamed.
+# In a sample's store, this holds the keywords for `grade` that only the solver can know.
+GRADING_HINTS_KEY = "synthsets:known"
 
 
 @metric  # type: ignore[untyped-decorator]
 def beside_floors() -> Any:
-    def means(scores: list[Any]) -> dict[str, float]:
+    """Report the mean score and the mean floor, overall and for each group of rows."""
+
+    def compute(scores: list[Any]) -> dict[str, float]:
         values = defaultdict(list)
         for sample in scores:
             row = sample.sample_metadata
@@ -33,77 +39,108 @@ def beside_floors() -> Any:
                 values[f"{name}_floor"].append(row["floor"])
         return {name: fmean(values[name]) for name in natsorted(values)}
 
-    return means
+    return compute
 
 
-# A reducer of epochs keeps the status of the first alone.
+# The scores are unreduced because reducing a sample's epochs keeps only the first one's status.
 @metric(scores="unreduced")  # type: ignore[untyped-decorator]
 def unanswered() -> Any:
-    def shares(scores: list[Any]) -> dict[str, float]:
+    """Report the shares of replies that were unreadable, and that were cut off."""
+
+    def compute(scores: list[Any]) -> dict[str, float]:
+        if not scores:
+            return {}
         statuses = [(sample.score.metadata or {}).get("status") for sample in scores]
-        names = ("unreadable", "cut_off") if statuses else ()
-        return {name: statuses.count(name) / len(statuses) for name in names}
+        return {name: statuses.count(name) / len(statuses) for name in ("unreadable", "cut_off")}
 
-    return shares
-
-
-@scorer(metrics=[beside_floors(), stderr(), unanswered()])  # type: ignore[untyped-decorator]
-def reward() -> Any:
-    from synthsets.evaluation.grading import grade
-
-    async def score(state: Any, target: Any) -> Any:
-        reply, row = state.output.completion, {"prompt": state.user_prompt.text}
-        known = state.store.get(KNOWN, {"at_limit": _stopped_at_limit(state.output)})
-        earned, status, read = grade(reply, state.metadata | row | {"answer": target.text}, **known)
-        return Score(value=earned, answer=read, explanation=reply, metadata={"status": status})
-
-    return score
+    return compute
 
 
 def _stopped_at_limit(output: Any) -> bool:
     return any(choice.stop_reason in ("max_tokens", "model_length") for choice in output.choices)
 
 
+@scorer(metrics=[beside_floors(), stderr(), unanswered()])  # type: ignore[untyped-decorator]
+def reward() -> Any:
+    """Score each reply with `synthsets.grade`."""
+    from synthsets.evaluation.grading import grade
+
+    async def score(state: Any, target: Any) -> Any:
+        reply = state.output.completion
+        row = state.metadata | {"prompt": state.user_prompt.text, "answer": target.text}
+        # If the user chose another solver, it has left no hints.
+        hints = state.store.get(GRADING_HINTS_KEY, {"at_limit": _stopped_at_limit(state.output)})
+        result = grade(reply, row, **hints)
+        return Score(
+            value=result.reward,
+            answer=result.read,
+            explanation=reply,
+            metadata={"status": result.status},
+        )
+
+    return score
+
+
 @solver  # type: ignore[untyped-decorator]
 def reply_within_window(exam: Any = None) -> Any:
-    """`exam` makes the rows again, for a model or room that was unknown when the task was made."""
+    """Generate a reply that fits, with its prompt, in the row's window.
+
+    Args:
+        exam: The task's `TaskPrompts`. It pads each prompt again if the model's tokenizer or
+            `max_tokens` was not known when the task was made.
+    """
     from synthsets.adapters import inspect_model
 
+    task_prompts = exam
+
     async def solve(state: Any, generate: Any) -> Any:
-        model = inspect_model.under_test()
-        if exam and (row := exam.row(state.metadata, model)):
-            state.user_prompt.text, state.metadata["meta"] = row["prompt"], row["meta"]
+        model = inspect_model.current_model()
         meta = json.loads(state.metadata["meta"])
-        # With no window, nothing is gained by holding a reply to less than the provider allows.
-        stated = meta["window"] or (exam and exam.settings.get("reply_tokens"))
-        room = model.config.max_tokens or (meta["reply_tokens"] if stated else None)
-        style, asked = meta.get("style", "chat"), list(state.messages)
-        state = await generate(state, **model.settings(room, style))
-        used, most = state.output.usage, room or model.default_room
-        at_limit = _stopped_at_limit(state.output) or bool(
-            model.is_local and used and most and used.output_tokens >= most
-        )
-        opened = model.is_thinking(asked, state.output, at_limit)
-        state.store.set(KNOWN, {"at_limit": at_limit, "opened_thinking": opened})
+        if task_prompts and meta["window"]:
+            row = task_prompts.row_for(model, state.metadata["config"], state.metadata["id"])
+            state.user_prompt.text = row["prompt"]
+            state.metadata["meta"] = row["meta"]
+            meta = json.loads(row["meta"])
+
+        # Without a window to fit, or a budget from the user, the provider's own limit will do.
+        has_budget = meta["window"] or (task_prompts and task_prompts.settings.get("reply_tokens"))
+        max_tokens = model.config.max_tokens
+        if not max_tokens and has_budget:
+            max_tokens = meta["reply_tokens"]
+
+        prompt_messages = list(state.messages)
+        settings = model.generation_settings(max_tokens, meta.get("style", "chat"))
+        state = await generate(state, **settings)
+
+        output = state.output
+        at_limit = _stopped_at_limit(output) or model.used_all_tokens(output, max_tokens)
+        opened_thinking = model.starts_in_thinking(prompt_messages, output, at_limit)
+        hints = {"at_limit": at_limit, "opened_thinking": opened_thinking}
+        state.store.set(GRADING_HINTS_KEY, hints)
         return state
 
     return solve
 
 
-def _register(corpus: str) -> Any:
-    def make(length: Any = None, config: Any = None, tokenizer: Any = None, **settings: Any) -> Any:
-        from synthsets.adapters.inspect_model import InspectExam
+def _register_task(corpus: str) -> Any:
+    def make_task(
+        length: Any = None, config: Any = None, tokenizer: Any = None, **settings: Any
+    ) -> Any:
+        from synthsets.adapters.inspect_model import TaskPrompts
 
-        exam = InspectExam(corpus, length, config, tokenizer, settings)
-        rows = [dict(row) for row in exam.first_rows.values()]
-        samples = [
-            Sample(row.pop("prompt"), target=row.pop("answer"), id=number, metadata=row)
-            for number, row in enumerate(rows, start=1)
-        ]
-        version = json.loads(rows[0]["meta"])["version"]
-        return Task(samples, solver=reply_within_window(exam), scorer=reward(), version=version)
+        task_prompts = TaskPrompts(corpus, length, config, tokenizer, settings)
+        samples = []
+        for number, row in enumerate(task_prompts.initial_rows, start=1):
+            metadata = {name: row[name] for name in row if name not in ("prompt", "answer")}
+            samples.append(
+                Sample(row["prompt"], target=row["answer"], id=number, metadata=metadata)
+            )
+        version = json.loads(task_prompts.initial_rows[0]["meta"])["version"]
+        return Task(
+            samples, solver=reply_within_window(task_prompts), scorer=reward(), version=version
+        )
 
-    return task(name=corpus)(make)
+    return task(name=corpus)(make_task)
 
 
-TASKS = {corpus: _register(corpus) for corpus in corpora()}
+TASKS = {corpus: _register_task(corpus) for corpus in corpora()}

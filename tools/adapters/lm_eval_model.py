@@ -1,6 +1,9 @@
-"""What a task can learn of the model under test: its tokenizer, and where it cuts a prompt."""
+"""What a task can learn about the model under test: its tokenizer, and where prompts are cut.
 
-import inspect
+Throughout, `metadata` holds the user's `--metadata`, and the model's arguments if the harness made
+the model. `lm` is the harness's model, or None if no evaluation is running yet.
+"""
+
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -9,110 +12,122 @@ from lm_eval.api.model import CachingLM, TemplateLM
 from lm_eval.models.utils import resolve_max_length
 from transformers import AutoConfig, PreTrainedTokenizerBase
 
+from synthsets.adapters.lm_eval_internals import running_model
 from synthsets.checks import check_integer
 from synthsets.tokenizers.counting import DefaultCounter
 from synthsets.tokenizers.loading import load_tokenizer
 
+# The back ends spell these two settings in different ways.
 WINDOW_KEYS = ("max_length", "max_model_len", "context_length")
-ROOM_KEYS = ("max_gen_toks", "max_new_tokens", "max_tokens", "max_completion_tokens")
-API_WINDOW = 2048  # whatever the served model's is; one less is used
+REPLY_BUDGET_KEYS = ("max_gen_toks", "max_new_tokens", "max_tokens", "max_completion_tokens")
+# The harness assumes a `max_length` of 2,048 for any model behind an API, and uses one less.
+DEFAULT_API_WINDOW = 2047
 
 
-def running(name: str) -> Any:
-    """A variable of the evaluation that is calling us, or None.
-
-    The harness hands a task neither its model nor, until it is made, `gen_kwargs`. Of a model
-    that was made in Python this is the only way to learn anything.
-    """
-    frame = inspect.currentframe()
-    while frame := frame and frame.f_back:
-        if frame.f_globals.get("__name__") == "lm_eval.evaluator" and name in frame.f_locals:
-            return frame.f_locals[name]
+def reply_budget_in(settings: Mapping[str, Any]) -> int | None:
+    """Return the number of tokens for a reply, from the first of its spellings that is set."""
+    for key in REPLY_BUDGET_KEYS:
+        if settings.get(key) is not None:
+            return check_integer(key, settings[key], 1)
     return None
 
 
-def room_in(settings: Mapping[str, Any]) -> int | None:
-    """The tokens for a reply, under the first of their spellings that is set."""
-    key = next((key for key in ROOM_KEYS if settings.get(key) is not None), None)
-    return None if key is None else check_integer(key, settings[key], 1)
-
-
-def _loading(given: Mapping[str, Any]) -> dict[str, Any]:
+def _from_pretrained_keywords(metadata: Mapping[str, Any]) -> dict[str, Any]:
     keys = ("revision", "trust_remote_code", "subfolder")
-    return {key: given[key] for key in keys if given.get(key)}
+    return {key: metadata[key] for key in keys if metadata.get(key)}
 
 
-def _tokenizer(given: Mapping[str, Any], lm: Any) -> Any:
-    """The model's own, or else from the keys that RULER reads. An API's need not be on the Hub."""
-    if isinstance(own := getattr(lm, "tokenizer", None), PreTrainedTokenizerBase):
-        return own
+def _find_tokenizer(metadata: Mapping[str, Any], lm: Any) -> Any:
+    """Return the model's own tokenizer, or else one from the keys that RULER reads, or None."""
+    tokenizer = getattr(lm, "tokenizer", None)
+    if isinstance(tokenizer, PreTrainedTokenizerBase):
+        return tokenizer
     for key in ("tokenizer", "tokenizer_path", "pretrained"):
-        source: Any = given.get(key)
-        source = source.name_or_path if hasattr(source, "config") else source
+        source: Any = metadata.get(key)
+        if hasattr(source, "config"):  # a `transformers` model, and not its name
+            source = source.name_or_path
         if source:
-            return load_tokenizer(source, **_loading(given))
+            return load_tokenizer(source, **_from_pretrained_keywords(metadata))
+    # A model behind an API need not be on the Hub.
     with suppress(ValueError):
-        return load_tokenizer(given.get("model"))
+        return load_tokenizer(metadata.get("model"))
     return None
 
 
-def _window(given: Mapping[str, Any], lm: Any, tokenizer: Any, ranks: bool) -> int | None:
-    stated = [int(given[key]) for key in WINDOW_KEYS if given.get(key)]
-    if isinstance(lm, TemplateLM):
-        # An API that is sent text cuts nothing, whatever its `max_length`.
-        cuts = ranks or getattr(lm, "tokenized_requests", True)
-        own = getattr(lm, "max_length", None) if cuts else None
-        return min([*stated, *filter(None, [own])], default=None)
-    if stated:
-        return min(stated)
-    if pretrained := given.get("pretrained"):
+def _window_of_pretrained(metadata: Mapping[str, Any], tokenizer: Any) -> int:
+    pretrained = metadata["pretrained"]
+    config = getattr(pretrained, "config", None)
+    if not config:
         try:
-            config = getattr(pretrained, "config", None)
-            config = config or AutoConfig.from_pretrained(pretrained, **_loading(given))
+            config = AutoConfig.from_pretrained(pretrained, **_from_pretrained_keywords(metadata))
         except (OSError, ValueError) as error:
             raise ValueError(
                 f"cannot learn the window of {pretrained!r:.80}, past which the harness would cut "
                 "a prompt; state it as max_length"
             ) from error
-        return int(resolve_max_length(config, tokenizer))
-    return None
+    return int(resolve_max_length(config, tokenizer))
 
 
-class Model(NamedTuple):
+def _find_window(
+    metadata: Mapping[str, Any], lm: Any, tokenizer: Any, ranks_choices: bool
+) -> int | None:
+    """Return the number of tokens past which the harness cuts a prompt, if that is known."""
+    windows = [int(metadata[key]) for key in WINDOW_KEYS if metadata.get(key)]
+    if isinstance(lm, TemplateLM):
+        # A request that goes to an API as text is not cut, whatever the `max_length`.
+        sends_tokens = ranks_choices or getattr(lm, "tokenized_requests", True)
+        if sends_tokens and getattr(lm, "max_length", None):
+            windows.append(lm.max_length)
+    elif not windows and metadata.get("pretrained"):
+        windows.append(_window_of_pretrained(metadata, tokenizer))
+    return min(windows, default=None)
+
+
+class ModelUnderTest(NamedTuple):
+    """All that the prompts and their grading depend on in a model."""
+
     tokenizer: Any
-    window: int | None  # tokens: a prompt and its reply
-    may_be_api: bool  # of a kind that is unknown, and with no stated window
-    strips_thinking: bool
+    window: int | None  # in tokens, for a prompt and its reply together
+    may_be_api: bool  # its arguments are like an API's, but its class and window are unknown
+    strips_thinking: bool  # the harness removes the thinking before we see a reply
 
-    @classmethod
-    def under_test(cls, given: Mapping[str, Any], ranks: bool) -> "Model":
-        """`given` holds the model's arguments, if the harness made it, and the user's metadata."""
-        lm = running("lm")
-        lm = lm.lm if isinstance(lm, CachingLM) else lm
-        tokenizer = _tokenizer(given, lm)
-        window = _window(given, lm, tokenizer, ranks)
-        served = given.keys() & {"base_url", "model"} and given.get("tokenized_requests", True)
-        return cls(
-            tokenizer,
-            window,
-            bool(served) and window is None and not isinstance(lm, TemplateLM),
-            bool(given.get("think_end_token") or getattr(lm, "think_end_token", None)),
-        )
-
-    def tokens(self, text: str, special: bool = False) -> int:
+    def count_tokens(self, text: str, add_special_tokens: bool = False) -> int:
         if self.tokenizer is None:
             return DefaultCounter().text(text)
-        return len(self.tokenizer(text, add_special_tokens=special, verbose=False)["input_ids"])
+        encoding = self.tokenizer(text, add_special_tokens=add_special_tokens, verbose=False)
+        return len(encoding["input_ids"])
 
-    def require_whole(self, name: str, context: Any, room: int) -> None:
-        """Refuse a context that the harness would cut. A chat API's is no `str`, and is not cut."""
-        window = API_WINDOW - 1 if self.may_be_api else self.window
+    def check_prompt_fits(self, row_id: str, context: Any, reply_tokens: int) -> None:
+        """Raise `ValueError` if the harness would cut the start off this context."""
+        window = DEFAULT_API_WINDOW if self.may_be_api else self.window
+        # The context for a chat API is not a string, and is never cut.
         if not window or not isinstance(context, str):
             return
-        if (tokens := self.tokens(context, special=True)) + room > window:
+        prompt_tokens = self.count_tokens(context, add_special_tokens=True)
+        if prompt_tokens + reply_tokens > window:
             raise ValueError(
-                f"the harness would cut the start of {name}: its {tokens:,} tokens and {room:,} "
-                f"for the reply pass the model's window of {window:,}. If the model has more room, "
-                "state it in --model_args as max_length (vllm: max_model_len, sglang: "
-                "context_length); else, in --metadata, lower max_seq_lengths or raise reply_tokens"
+                f"the harness would cut the start of {row_id}: its {prompt_tokens:,} tokens and "
+                f"{reply_tokens:,} for the reply exceed the model's window of {window:,}. If the "
+                "real window is larger, state it in --model_args as max_length (vllm: "
+                "max_model_len, sglang: context_length); else, in --metadata, lower "
+                "max_seq_lengths or raise reply_tokens"
             )
+
+
+def current_model(metadata: Mapping[str, Any], ranks_choices: bool) -> ModelUnderTest:
+    """Describe the model of the running evaluation, as far as it is known yet."""
+    lm = running_model()
+    if isinstance(lm, CachingLM):
+        lm = lm.lm
+    tokenizer = _find_tokenizer(metadata, lm)
+    window = _find_window(metadata, lm, tokenizer, ranks_choices)
+    has_api_arguments = "base_url" in metadata or "model" in metadata
+    sends_tokens = bool(metadata.get("tokenized_requests", True))
+    is_unknown = window is None and not isinstance(lm, TemplateLM)
+    think_end_token = metadata.get("think_end_token") or getattr(lm, "think_end_token", None)
+    return ModelUnderTest(
+        tokenizer,
+        window,
+        may_be_api=has_api_arguments and sends_tokens and is_unknown,
+        strips_thinking=bool(think_end_token),
+    )

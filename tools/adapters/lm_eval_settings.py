@@ -1,4 +1,4 @@
-"""From the keys of `--metadata` to one task's prompts."""
+"""Checks the keys of lm-eval's `--metadata`, and makes the prompts that they ask for."""
 
 import difflib
 from collections.abc import Mapping
@@ -8,59 +8,88 @@ import datasets
 
 from synthsets._core.registry import builder_class, corpora
 from synthsets.adapters.eval_datasets import eval_dataset
-from synthsets.adapters.lm_eval_model import Model
+from synthsets.adapters.lm_eval_model import ModelUnderTest
 from synthsets.checks import check_choice
+from synthsets.loading.prompt_layout import LAYOUT_VERSION
 from synthsets.prompting.protocol import prompting_class
 
-KEYS = ("max_seq_lengths", "configs", "shots", "reply_tokens", "prompt_version", "style")
-# A task sees its model's arguments among its own keys, and these are like ours but real.
-MODELS_OWN = ("seed", "tokenizer", "max_length", "max_seq_len", "seq_length", "config", "revision")
-MEANT = dict.fromkeys(("length", "lengths"), "max_seq_lengths")
+TASK_KEYS = ("max_seq_lengths", "configs", "shots", "reply_tokens", "prompt_version", "style")
+# The harness mixes the model's arguments into the metadata. These ones resemble our keys, but are
+# neither misspellings nor a corpus's options.
+MODEL_KEYS = ("seed", "tokenizer", "max_length", "max_seq_len", "seq_length", "config", "revision")
+# Likely mistakes that are spelt too differently for `difflib` to find.
+KNOWN_MISTAKES = {"length": "max_seq_lengths", "lengths": "max_seq_lengths"}
+MIN_SIMILARITY = 0.8
+MIN_DISTINCTIVE_LENGTH = 7
 
 
-def _options_of(corpus: str) -> set[str]:
-    return set(builder_class(corpus).BUILDER_CONFIG_CLASS.option_names()).difference(MODELS_OWN)
+def _corpus_options(corpus: str) -> set[str]:
+    return set(builder_class(corpus).BUILDER_CONFIG_CLASS.option_names()).difference(MODEL_KEYS)
 
 
-def check_keys(given: Mapping[str, Any]) -> None:
-    """Refuse a key that is all but one of ours, since it would be ignored in silence."""
-    ours = {*KEYS}.union(*map(_options_of, corpora()))
-    # A corpus's short option is like too many a user's own key, as `ask` is like `task`.
-    telling = [key for key in ours if key in (*KEYS, "rows") or len(key) > 6 or "_" in key]
-    for key in sorted(given.keys() - ours - {*MODELS_OWN}):
-        if (
-            like := [MEANT[key]]
-            if key in MEANT
-            else difflib.get_close_matches(key, telling, 1, 0.8)
-        ):
-            raise ValueError(f"unknown key {key!r} in --metadata; did you mean {like[0]!r}?")
-    configs = given.get("configs", {})
+def _is_distinctive(key: str) -> bool:
+    """Return whether a word that is close to this key of ours is probably a misspelling of it.
+
+    A corpus's short options are not distinctive. `ask` is close to `task`, which a user may set.
+    """
+    return key in (*TASK_KEYS, "rows") or len(key) >= MIN_DISTINCTIVE_LENGTH or "_" in key
+
+
+def _intended_key(key: str, our_keys: set[str]) -> str | None:
+    if key in KNOWN_MISTAKES:
+        return KNOWN_MISTAKES[key]
+    candidates = filter(_is_distinctive, our_keys)
+    matches = difflib.get_close_matches(key, candidates, n=1, cutoff=MIN_SIMILARITY)
+    return matches[0] if matches else None
+
+
+def check_metadata(metadata: Mapping[str, Any]) -> None:
+    """Refuse a misspelt key or corpus, which would otherwise be silently ignored."""
+    our_keys = set(TASK_KEYS).union(*map(_corpus_options, corpora()))
+    for key in sorted(metadata.keys() - our_keys - set(MODEL_KEYS)):
+        intended = _intended_key(key, our_keys)
+        if intended:
+            raise ValueError(f"unknown key {key!r} in --metadata; did you mean {intended!r}?")
+    configs = metadata.get("configs", {})
     if not isinstance(configs, Mapping):
         raise ValueError(f"configs must map a corpus to its configs, not be {configs!r}")
-    for name in configs:
-        check_choice("corpus", name, corpora())
+    for corpus in configs:
+        check_choice("corpus", corpus, corpora())
 
 
-def style_of(given: Mapping[str, Any], ranks: bool) -> str:
-    return "completion" if ranks else str(given.get("style", "chat"))
+def prompt_style(metadata: Mapping[str, Any], ranks_choices: bool) -> str:
+    return "completion" if ranks_choices else str(metadata.get("style", "chat"))
 
 
-def docs_of(
-    corpus: str, given: Mapping[str, Any], model: Model, room: int | None, ranks: bool, group: bool
+def _default_lengths(corpus: str, window: int | None) -> list[int]:
+    """Return the corpus's lengths that fit the model's window, or else the window itself."""
+    lengths = list(prompting_class(corpus).LENGTHS)
+    if not window:
+        return lengths
+    # An API's window is one less than its `max_length`. A prompt's margin covers that one token.
+    return [length for length in lengths if length <= window + 1] or [window]
+
+
+def make_docs(
+    corpus: str,
+    metadata: Mapping[str, Any],
+    model: ModelUnderTest,
+    reply_tokens: int | None,
+    *,
+    ranks_choices: bool,
+    in_group: bool,
 ) -> datasets.Dataset:
-    version = given.get("prompt_version", "2")
-    # An API's window is one less than its `max_length`, and a prompt's margin covers that.
-    within = [
-        each for each in prompting_class(corpus).LENGTHS if each - 1 <= (model.window or each)
-    ]
+    """Return a task's prompts, which the harness calls its docs."""
+    options = {key: metadata[key] for key in ("shots", *_corpus_options(corpus)) if key in metadata}
     return eval_dataset(
         corpus,
-        given.get("max_seq_lengths", within or model.window),
-        given.get("configs", {}).get(corpus),
-        lenient=group or "max_seq_lengths" not in given,
+        metadata.get("max_seq_lengths", _default_lengths(corpus, model.window)),
+        metadata.get("configs", {}).get(corpus),
+        # A length that cannot fit is an error only if the user named both it and the task.
+        lenient=in_group or "max_seq_lengths" not in metadata,
         tokenizer=model.tokenizer,
-        reply_tokens=room,
-        version=version,
-        style=style_of(given, ranks),
-        **{key: given[key] for key in ("shots", *_options_of(corpus)) if key in given},
+        reply_tokens=reply_tokens,
+        version=metadata.get("prompt_version", LAYOUT_VERSION),
+        style=prompt_style(metadata, ranks_choices),
+        **options,
     )

@@ -1,4 +1,4 @@
-"""The task behind each YAML file of `lm_eval.path()`. Only the harness imports it."""
+"""The task class behind each YAML file of `lm_eval.path()`. Only the harness imports it."""
 
 import json
 from collections.abc import Mapping
@@ -10,149 +10,199 @@ from lm_eval.api.group import Group
 from lm_eval.api.metrics import mean
 from lm_eval.api.task import ConfigurableTask
 
-from synthsets.adapters.eval_datasets import logger, stops_of
-from synthsets.adapters.lm_eval import GENERATED, RANKED
-from synthsets.adapters.lm_eval_model import ROOM_KEYS, Model, room_in, running
-from synthsets.adapters.lm_eval_settings import check_keys, docs_of, style_of
+from synthsets.adapters.eval_datasets import logger, stop_sequences
+from synthsets.adapters.lm_eval import FAILURE_METRICS, overall_metrics
+from synthsets.adapters.lm_eval_internals import running_gen_kwargs
+from synthsets.adapters.lm_eval_model import (
+    REPLY_BUDGET_KEYS,
+    ModelUnderTest,
+    current_model,
+    reply_budget_in,
+)
+from synthsets.adapters.lm_eval_settings import check_metadata, make_docs, prompt_style
 from synthsets.arrays import Row
 from synthsets.evaluation.grading import grade
 from synthsets.prompting.thinking import opens_thinking, skips_closing_mark
 from synthsets.prompting.window import PromptsUnavailable
 
-OWN_KEYS = ("class", "corpus", "ranks", "in_group")
-AT_LIMIT = 0.97  # of its room: a reply's text may encode to fewer tokens than were generated
+# The keys of our YAML files that are not part of the harness's task config.
+CUSTOM_YAML_KEYS = ("class", "corpus", "ranks", "in_group")
+# A reply is at its limit from this share of its budget, because its text may encode to fewer tokens
+# than were generated.
+AT_LIMIT_SHARE = 0.97
 
 
-def _mean_of_own(values: list[float | None]) -> float:
+# A group's metric is None on the rows of every other group.
+def _group_mean(values: list[float | None]) -> float:
     return fmean(value for value in values if value is not None)
 
 
-def _error_of_own(values: list[float | None]) -> float | str:
-    own = [value for value in values if value is not None]
-    return float(stdev(own) / len(own) ** 0.5) if len(own) > 1 else "N/A"
+def _group_stderr(values: list[float | None]) -> float | str:
+    in_group = [value for value in values if value is not None]
+    if len(in_group) < 2:
+        return "N/A"
+    return float(stdev(in_group) / len(in_group) ** 0.5)
 
 
-def _for_the_log(value: Any) -> Any:
-    """The harness copies a task's config whole, and would copy a model that stood in it."""
-    is_object = hasattr(value, "name_or_path")
-    return (value.name_or_path or type(value).__name__) if is_object else value
+def _loggable(value: Any) -> Any:
+    """Replace a model or a tokenizer with its name, because the harness deep-copies a config."""
+    if hasattr(value, "name_or_path"):
+        return value.name_or_path or type(value).__name__
+    return value
 
 
 class SynthsetsTask(ConfigurableTask):  # type: ignore[misc]
-    """`config["metadata"]` holds the model's arguments and the user's `--metadata`."""
+    """One corpus as a task, in which the model either writes replies or ranks the choices."""
 
     corpus: str
-    given: Mapping[str, Any]
-    ranks: bool
-    in_group: bool
-    fitted_to: tuple[Model, int | None] | None = None
+    metadata: Mapping[str, Any]  # the model's arguments and the user's `--metadata`
+    ranks_choices: bool
+    in_group: bool  # whether it runs as part of a group of tasks, and was not named by the user
+    docs_made_for: tuple[ModelUnderTest, int | None] | None = None  # a model and a reply budget
 
+    # The docs are made here, and not in `__init__`, because only `__new__` can return something
+    # else in place of a task that has none.
     def __new__(cls, config: dict[str, Any] | None = None) -> Any:
         task = super().__new__(cls)
-        if config is None:  # a copy
+        if config is None:  # the task is being copied
             return task
         task.corpus = config.get("corpus", config["task"].removeprefix("synthsets_"))
-        task.ranks, task.in_group = config.get("ranks", False), config.get("in_group", False)
-        task.given = config["metadata"]
-        check_keys(task.given)
+        task.ranks_choices = config.get("ranks", False)
+        task.in_group = config.get("in_group", False)
+        task.metadata = config["metadata"]
+        check_metadata(task.metadata)
         try:
-            task.fit(config.get("generation_kwargs", {}) | (running("gen_kwargs") or {}))
+            task._update_docs({**config.get("generation_kwargs", {}), **running_gen_kwargs()})
         except PromptsUnavailable as reason:
             if not task.in_group:
                 raise
             logger.warning("%s is skipped: %s", config["task"], reason)
-            # The harness crashes on a task with no documents, but takes a group with no tasks.
+            # The harness crashes on a task with no docs, but accepts a group with no tasks.
             return Group(config["task"], alias=f"{config['task']} (skipped)")
         return task
 
     def __init__(self, config: dict[str, Any]) -> None:
-        style = style_of(self.given, self.ranks)
-        own: dict[str, Any] = {
+        style = prompt_style(self.metadata, self.ranks_choices)
+        defaults: dict[str, Any] = {
             "test_split": "test",
             "doc_to_text": "prompt",
             "doc_to_target": "answer",
             "gen_prefix": "prefix" if style == "completion" else None,
-            "num_fewshot": 0,  # the harness's own would overflow the window; see `shots`
-            "metric_list": [],  # they depend on the documents; see `aggregation`
+            "num_fewshot": 0,  # the harness's examples would overflow the window; ours are `shots`
+            "metric_list": [],  # the metrics depend on the docs; see `aggregation`
         }
-        if self.ranks:
-            own |= {"output_type": "multiple_choice", "doc_to_choice": "choices"}
+        if self.ranks_choices:
+            defaults |= {"output_type": "multiple_choice", "doc_to_choice": "choices"}
         else:
-            own["generation_kwargs"] = {"until": stops_of(style), "do_sample": False}
-        metadata = {key: _for_the_log(value) for key, value in self.given.items()}
-        metadata["version"] = json.loads(self.docs[0]["meta"])["version"]
-        theirs = {key: value for key, value in config.items() if key not in OWN_KEYS}
-        super().__init__(config=own | theirs | {"metadata": metadata})
-        self.opened: dict[tuple[str, str], bool] = {}
+            defaults["generation_kwargs"] = {"until": stop_sequences(style), "do_sample": False}
+        overrides = {key: value for key, value in config.items() if key not in CUSTOM_YAML_KEYS}
+        logged_metadata = {key: _loggable(value) for key, value in self.metadata.items()}
+        logged_metadata["version"] = json.loads(self.docs[0]["meta"])["version"]
+        super().__init__(config=defaults | overrides | {"metadata": logged_metadata})
+        # Whether the chat template opened a thinking block, by each doc's config and id.
+        self.opened_thinking: dict[tuple[str, str], bool] = {}
 
-    def fit(self, generation: Mapping[str, Any]) -> None:
-        """Make the prompts for the model and the reply's room, as far as they are known by now."""
-        room = self.given.get("reply_tokens")
-        if not self.ranks:
-            room = room_in(generation) or (room_in(self.given) if room is None else room)
-        self.model = Model.under_test(self.given, self.ranks)
-        if self.fitted_to != (self.model, room):
-            self.docs = docs_of(
-                self.corpus, self.given, self.model, room, self.ranks, self.in_group
-            )
-            self.fitted_to, self.groups = (self.model, room), set(self.docs["group"])
-            self.download()
+    def _reply_budget(self, generation_kwargs: Mapping[str, Any]) -> int | None:
+        """Return the number of tokens that the user wants for a reply, or None for the default."""
+        reply_tokens: int | None = self.metadata.get("reply_tokens")
+        if self.ranks_choices:
+            return reply_tokens
+        from_generation_kwargs = reply_budget_in(generation_kwargs)
+        if from_generation_kwargs is not None:
+            return from_generation_kwargs
+        if reply_tokens is not None:
+            return reply_tokens
+        return reply_budget_in(self.metadata)
+
+    def _update_docs(self, generation_kwargs: Mapping[str, Any]) -> None:
+        """Make the docs again if what is known of the model or the reply budget has changed."""
+        reply_tokens = self._reply_budget(generation_kwargs)
+        self.model = current_model(self.metadata, self.ranks_choices)
+        if self.docs_made_for == (self.model, reply_tokens):
+            return
+        self.docs = make_docs(
+            self.corpus,
+            self.metadata,
+            self.model,
+            reply_tokens,
+            ranks_choices=self.ranks_choices,
+            in_group=self.in_group,
+        )
+        self.docs_made_for = (self.model, reply_tokens)
+        self.row_groups = set(self.docs["group"])
+        self.download()
 
     def download(self, *args: Any, **kwargs: Any) -> None:
-        self.dataset, self.task_docs = {"test": self.docs}, self.docs
+        self.dataset = {"test": self.docs}
+        self.task_docs = self.docs
 
     def build_all_requests(self, **keywords: Any) -> None:
-        self.fit(self.config.generation_kwargs or {})
-        taken = self.doc_iterator(limit=keywords.get("limit"), samples=keywords.get("samples"))
-        self.groups = {doc["group"] for _, doc in taken}  # of every rank
-        # The cache's key ignores `--metadata`, so it would serve another length's prompts.
+        self._update_docs(self.config.generation_kwargs or {})
+        # Report only the groups that `--limit` or `--samples` leaves, counting every rank's docs.
+        docs = self.doc_iterator(limit=keywords.get("limit"), samples=keywords.get("samples"))
+        self.row_groups = {doc["group"] for _, doc in docs}
+        # The key of the harness's cache ignores `--metadata`, so it could serve another length.
         super().build_all_requests(**keywords | {"cache_requests": False})
 
     def construct_requests(self, doc: Row, ctx: Any, **kwargs: Any) -> Any:
         requests = super().construct_requests(doc, ctx, **kwargs)
-        if self.ranks:
-            room = max(self.model.tokens(request.arguments[1]) for request in requests)
+        if self.ranks_choices:
+            # There is a request for each choice, whose arguments are (context, choice).
+            choices = [request.arguments[1] for request in requests]
+            reply_tokens = max(map(self.model.count_tokens, choices))
         else:
-            # Back ends differ in which spellings they read, and all read this one.
-            room, settings = json.loads(doc["meta"])["reply_tokens"], requests.arguments[1]
-            for key in ROOM_KEYS:
-                settings.pop(key, None)
-            settings["max_gen_toks"] = room
-            self.opened[doc["config"], doc["id"]] = isinstance(ctx, str) and opens_thinking(ctx)
-        self.model.require_whole(doc["id"], ctx, room)
+            # There is one request, whose arguments are (context, generation_kwargs).
+            generation_kwargs = requests.arguments[1]
+            reply_tokens = json.loads(doc["meta"])["reply_tokens"]
+            for key in REPLY_BUDGET_KEYS:
+                generation_kwargs.pop(key, None)
+            generation_kwargs["max_gen_toks"] = reply_tokens  # every back end reads this spelling
+            opened_thinking = isinstance(ctx, str) and opens_thinking(ctx)
+            self.opened_thinking[doc["config"], doc["id"]] = opened_thinking
+        self.model.check_prompt_fits(doc["id"], ctx, reply_tokens)
         return requests
 
-    def _graded(self, doc: Row, reply: Any) -> dict[str, float]:
-        room, model = json.loads(doc["meta"])["reply_tokens"], self.model
-        at_limit = isinstance(reply, str) and model.tokens(reply) >= int(AT_LIMIT * room)
-        opened = self.opened.get((doc["config"], doc["id"]), False)
-        # Where the closing mark is stripped, only its length tells a reply that never closed.
-        if model.strips_thinking or (opened and skips_closing_mark(model.tokenizer)):
-            opened = at_limit
-        earned, status, _ = grade(reply, doc, opened_thinking=opened, at_limit=at_limit)
-        return {"score": earned} | {name: float(status == name) for name in GENERATED[2:]}
+    def _score_ranking(self, doc: Row, results: list[Any]) -> dict[str, float]:
+        log_likelihoods = np.array([log_likelihood for log_likelihood, _ in results], float)
+        if np.isnan(log_likelihoods).any():
+            raise ValueError(f"the model gave NaN for {doc['id']}; try a wider dtype")
+        best_choice = doc["choices"][log_likelihoods.argmax()]
+        return {"score": float(best_choice == doc["answer"])}
+
+    def _score_reply(self, doc: Row, reply: Any) -> dict[str, float]:
+        model = self.model
+        limit = int(AT_LIMIT_SHARE * json.loads(doc["meta"])["reply_tokens"])
+        at_limit = isinstance(reply, str) and model.count_tokens(reply) >= limit
+        opened_thinking = self.opened_thinking.get((doc["config"], doc["id"]), False)
+        if model.strips_thinking or (opened_thinking and skips_closing_mark(model.tokenizer)):
+            # We never see the closing mark, so only its length shows that a reply did not reach it.
+            opened_thinking = at_limit
+        result = grade(reply, doc, opened_thinking=opened_thinking, at_limit=at_limit)
+        failures = {name: float(result.status == name) for name in FAILURE_METRICS}
+        return {"score": result.reward} | failures
 
     def process_results(self, doc: Row, results: list[Any]) -> dict[str, float | None]:
-        if self.ranks:
-            logs = np.array([log for log, _ in results], float)
-            if np.isnan(logs).any():
-                raise ValueError(f"the model gave NaN for {doc['id']}; try a wider dtype")
-            scores = {"score": float(doc["choices"][logs.argmax()] == doc["answer"])}
+        if self.ranks_choices:
+            scores = self._score_ranking(doc, results)
         else:
-            scores = self._graded(doc, results[0])
+            scores = self._score_reply(doc, results[0])
         metrics: dict[str, float | None] = {**scores, "score_floor": doc["floor"]}
-        # Rank 0 looks up its own keys in every other rank, so each document holds them all.
-        for group in sorted(self.groups):
+        # Every doc has every group's keys, because rank 0 looks up its own keys in all other ranks.
+        for group in sorted(self.row_groups):
+            is_own_group = group == doc["group"]
             for name, value in ((group, scores["score"]), (f"{group}_floor", doc["floor"])):
-                metrics[name] = metrics[f"{name}_stderr"] = value if group == doc["group"] else None
+                metrics[name] = value if is_own_group else None
+                metrics[f"{name}_stderr"] = metrics[name]
         return metrics
 
     def aggregation(self) -> dict[str, Any]:
-        found = dict.fromkeys(RANKED if self.ranks else GENERATED, mean)
-        for name in (f"{group}{ending}" for group in self.groups for ending in ("", "_floor")):
-            found |= {name: _mean_of_own, f"{name}_stderr": _error_of_own}
-        return found
+        functions = dict.fromkeys(overall_metrics(self.ranks_choices), mean)
+        for group in self.row_groups:
+            for name in (group, f"{group}_floor"):
+                functions[name] = _group_mean
+                functions[f"{name}_stderr"] = _group_stderr
+        return functions
 
     def higher_is_better(self) -> dict[str, bool]:
-        names = (name for name in self.aggregation() if not name.endswith("_stderr"))
-        return {name: name not in GENERATED[2:] for name in names}
+        names = [name for name in self.aggregation() if not name.endswith("_stderr")]
+        return {name: name not in FAILURE_METRICS for name in names}

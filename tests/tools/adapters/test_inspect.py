@@ -1,4 +1,4 @@
-"""Through the real Inspect."""
+"""The Inspect adapter, run through the real Inspect."""
 
 import json
 
@@ -13,10 +13,12 @@ inspect_ai = pytest.importorskip("inspect_ai")
 from inspect_ai.model import GenerateConfig, ModelOutput, ModelUsage, get_model  # noqa: E402
 
 PROBE = "cogito_probe_bind"
+TASK = f"synthsets/{PROBE}"
 
 
 @pytest.fixture
 def evaluate(tmp_path, monkeypatch):
+    """Return a function that runs one task and returns its log, which goes in `tmp_path/logs`."""
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
 
     def evaluate(task, model, **keywords):
@@ -28,72 +30,106 @@ def evaluate(tmp_path, monkeypatch):
     return evaluate
 
 
-def mock(reply, stop_reason="stop", **keywords):
-    def output(messages, tools, choice, config):
-        made = ModelOutput.from_content("mockllm", reply(messages[-1].text, config), stop_reason)
-        made.usage = ModelUsage()  # or the mock downloads a tokenizer to count with
-        return made
+def mock_model(reply, stop_reason="stop", **keywords):
+    """Return a model that answers with `reply(prompt, generate_config)`."""
 
-    return get_model("mockllm/model", custom_outputs=output, memoize=False, **keywords)
+    def generate(messages, tools, tool_choice, config):
+        output = ModelOutput.from_content("mockllm", reply(messages[-1].text, config), stop_reason)
+        output.usage = ModelUsage()  # without this, the mock downloads a tokenizer to count with
+        return output
+
+    return get_model("mockllm/model", custom_outputs=generate, memoize=False, **keywords)
 
 
-def figures(log):
+def metrics_of(log):
     rewards, statuses = log.results.scores
     assert list(statuses.metrics) == ["unreadable", "cut_off"]
     return {name: metric.value for name, metric in (rewards.metrics | statuses.metrics).items()}
 
 
-def test_every_corpus_is_found_and_reported_with_floors(evaluate, model_folder, tmp_path):
+def test_every_corpus_has_a_task():
+    assert list(synthsets.adapters.inspect.TASKS) == synthsets.corpora()
+
+
+def test_each_length_is_reported_with_its_floor(evaluate, model_folder, tmp_path):
     rows = eval_dataset(PROBE, [1024, 2048], rows=2, tokenizer=model_folder).to_list()
-    known, settings = {row["prompt"]: row["answer"] for row in rows[::2]}, set()
+    answers_at_1024 = {row["prompt"]: row["answer"] for row in rows if row["group"] == "1024"}
+    settings_seen = set()
 
     def reply(prompt, config):
-        settings.add((config.max_tokens, config.temperature))
-        return f"**{known.get(prompt, 'I cannot say')}**"
+        settings_seen.add((config.max_tokens, config.temperature))
+        return f"**{answers_at_1024.get(prompt, 'I cannot say')}**"
 
-    given = {"length": ["1024", "2048"], "rows": 2, "tokenizer": model_folder}
-    scores = figures(evaluate(f"synthsets/{PROBE}", mock(reply), task_args=given, epochs=2))
-    names = ("1024", "2048", "reward", "score", "score_floor", "unreadable", "cut_off")
-    assert [scores[name] for name in names] == [1, 0, 0.5, 0.5, 1 / 16, 0.5, 0]
-    assert settings == {(json.loads(rows[0]["meta"])["reply_tokens"], 0)}
+    task_args = {"length": ["1024", "2048"], "rows": 2, "tokenizer": model_folder}
+    metrics = metrics_of(evaluate(TASK, mock_model(reply), task_args=task_args, epochs=2))
+    expected = {
+        "1024": 1,
+        "2048": 0,
+        "reward": 0.5,
+        "score": 0.5,
+        "score_floor": 1 / 16,
+        "unreadable": 0.5,
+        "cut_off": 0,
+    }
+    assert {name: metrics[name] for name in expected} == expected
+    assert settings_seen == {(json.loads(rows[0]["meta"])["reply_tokens"], 0)}
     lines = synthsets.report(tmp_path / "logs").by_length
     assert lines[["length", "rows", "score", "measured"]].to_numpy().tolist() == [
         [1024, 2, 1, True],
         [2048, 2, 0, False],
     ]
-    given = {"rows": 1, "max_n": 20, "prompt_version": "2.1"}
-    log = evaluate("synthsets/extremal", mock(reply, "max_tokens"), task_args=given)
-    assert (figures(log)["cut_off"], log.eval.task_version) == (1, "2.1")
-    assert list(synthsets.adapters.inspect.TASKS) == synthsets.corpora()
+
+
+def test_the_log_holds_the_version_and_the_replies_that_were_cut_off(evaluate):
+    model = mock_model(lambda prompt, config: "**I cannot say**", stop_reason="max_tokens")
+    task_args = {"rows": 1, "max_n": 20, "prompt_version": "2.1"}
+    log = evaluate("synthsets/extremal", model, task_args=task_args)
+    assert metrics_of(log)["cut_off"] == 1
+    assert log.eval.task_version == "2.1"
+
+
+# `-T prompt_version=1.1` arrives as a number.
+@pytest.mark.parametrize("version", ["1.1", 1.1])
+def test_version_1_of_the_prompts_is_refused(version, evaluate):
+    model = mock_model(lambda prompt, config: "")
+    with pytest.raises(ValueError, match=r"version 1\.1 .* removed.*install synthsets 0\.3\.0"):
+        evaluate(TASK, model, task_args={"prompt_version": version})
 
 
 def test_metrics_of_no_samples_are_empty():
     # Inspect's display asks for them before the first sample, and warns if one raises.
     adapter = synthsets.adapters.inspect
-    assert adapter.unanswered()([]) == adapter.beside_floors()([]) == {}
+    assert adapter.unanswered()([]) == {}
+    assert adapter.beside_floors()([]) == {}
 
 
 @pytest.mark.parametrize("place", ["model", "task", "eval"])
-def test_the_users_settings_hold_wherever_they_stand(place, evaluate, model_folder):
-    tokenizer, seen = AutoTokenizer.from_pretrained(model_folder), []
+def test_the_users_settings_hold_wherever_they_are_set(place, evaluate, model_folder):
+    tokenizer = AutoTokenizer.from_pretrained(model_folder)
+    requests = []
 
     def reply(prompt, config):
-        seen.append((len(tokenizer.encode(prompt)), config.max_tokens, config.temperature))
+        requests.append((len(tokenizer.encode(prompt)), config.max_tokens, config.temperature))
         return ""
 
     settings = {"max_tokens": 1000, "temperature": 0.7}
-    given = {place: {"config": GenerateConfig(**settings)}}
+    config = GenerateConfig(**settings)
     task = synthsets.adapters.inspect.TASKS[PROBE](length=2048, rows=1, tokenizer=model_folder)
-    task = inspect_ai.task_with(task, **given.get("task", {}))
-    evaluate(task, mock(reply, **given.get("model", {})), **settings if place == "eval" else {})
-    assert seen == [(pytest.approx(1000, abs=48), 1000, 0.7)]
+    if place == "model":
+        evaluate(task, mock_model(reply, config=config))
+    elif place == "task":
+        evaluate(inspect_ai.task_with(task, config=config), mock_model(reply))
+    else:
+        evaluate(task, mock_model(reply), **settings)
+    # The prompt has shrunk, to leave 1,000 of the 2,048 tokens for the reply.
+    assert requests == [(pytest.approx(1000, abs=48), 1000, 0.7)]
 
 
-def test_a_local_model_is_greedy_and_lends_its_tokenizer(evaluate, model_folder):
-    given = {"length": 1024, "rows": 1, "reply_tokens": 8}
-    local = {"model_path": model_folder, "device": "cpu"}
-    log = evaluate(f"synthsets/{PROBE}", "hf/local", model_args=local, task_args=given, epochs=2)
+def test_a_local_model_is_greedy_and_its_tokenizer_is_used(evaluate, model_folder):
+    task_args = {"length": 1024, "rows": 1, "reply_tokens": 8}
+    model_args = {"model_path": model_folder, "device": "cpu"}
+    log = evaluate(TASK, "hf/local", model_args=model_args, task_args=task_args, epochs=2)
     first, second = log.samples
     assert first.output.completion == second.output.completion != ""
     assert 0.95 * 1024 < first.output.usage.total_tokens <= 1024
-    assert figures(log)["cut_off"] == 1
+    assert metrics_of(log)["cut_off"] == 1
