@@ -1,9 +1,9 @@
-"""The audited configs. Run this file to rewrite the table of scripts in each card."""
+"""The configs whose floors are audited. Run this to rewrite each card's table of baselines."""
 
 import re
 import warnings
 
-from baselines import PARTIAL_READERS, SCRIPTS
+from baselines import BASELINES, PARTIAL_SOLVERS
 from support import ROOT
 
 from synthsets.testing import PromptCase, audit
@@ -11,7 +11,7 @@ from synthsets.testing.prompt_contract import assert_floors_hold
 
 
 def case(corpus, config, split, digest, **options):
-    return PromptCase(corpus, config, split, digest, options, "2.1", SCRIPTS.get(corpus, {}))
+    return PromptCase(corpus, config, split, digest, options, "2.1", BASELINES.get(corpus, {}))
 
 
 CASES = [
@@ -30,25 +30,49 @@ CASES = [
     case("zoology_mqar", "L256-N16-V8192", "test", "61d6ba1372745b8c"),
     case("zoology_multihop", "N32-H4-V4096", "test", "13e61ea0cff157e9"),
 ]
-TABLE = re.compile(r"^\| script \|.*\n(?:\|.*\n)*", re.MULTILINE)
+# The table of baselines in a card, from its header to its last line.
+CARD_TABLE = re.compile(r"^\| script \|.*\n(?:\|.*\n)*", re.MULTILINE)
 
 
-def table(corpus):
-    partial, columns = PARTIAL_READERS.get(corpus, {}), {}
-    with warnings.catch_warnings(action="ignore"):
-        for each in (each for each in CASES if each.corpus == corpus):
-            design = "strict " if "strict" in each.config else "published " * ("_probe_" in corpus)
-            assert_floors_hold((found := audit(each, partial)).drop(list(partial)))
-            for task, column in found.drop("rows").items():
-                columns[f"{design}`{task}`"] = column
+def column_title(case, task):
+    if "strict" in case.config:
+        return f"strict `{task}`"
+    if "_probe_" in case.corpus:
+        return f"published `{task}`"
+    return f"`{task}`"
+
+
+def row_title(name, partial_solvers):
+    if name == "floor":
+        return "**floor**"
+    if name in partial_solvers:
+        return f"{name} (not blind)"
+    return name
+
+
+def card_table(corpus):
+    """Check the corpus's floors, and return the Markdown table of its baselines' scores."""
+    partial_solvers = PARTIAL_SOLVERS.get(corpus, {})
+    columns = {}
+    for case in CASES:
+        if case.corpus != corpus:
+            continue
+        with warnings.catch_warnings(action="ignore"):
+            scores = audit(case, partial_solvers)
+        assert_floors_hold(scores.drop(list(partial_solvers)))
+        for task, column in scores.drop("rows").items():
+            columns[column_title(case, task)] = column
+
     lines = [["script", *columns], ["---"] * (len(columns) + 1)]
-    for name in next(iter(columns.values())).index:
-        label = "**floor**" if name == "floor" else name + " (not blind)" * (name in partial)
-        lines.append([label, *(f"{column[name]:.2f}" for column in columns.values())])
+    first_column = next(iter(columns.values()))
+    for name in first_column.index:
+        cells = [f"{column[name]:.2f}" for column in columns.values()]
+        lines.append([row_title(name, partial_solvers), *cells])
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
 if __name__ == "__main__":
-    for corpus in sorted({each.corpus for each in CASES}):
+    for corpus in sorted({case.corpus for case in CASES}):
         card = ROOT / corpus / "README.md"
-        card.write_text(TABLE.sub(table(corpus), card.read_text(encoding="utf-8")), "utf-8")
+        text = card.read_text(encoding="utf-8")
+        card.write_text(CARD_TABLE.sub(card_table(corpus), text), encoding="utf-8")

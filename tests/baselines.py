@@ -1,6 +1,11 @@
-"""Each corpus's blind scripts, from the prompt's text alone, and readers that do part of a task."""
+"""Each corpus's baselines, which check its floors.
+
+A baseline answers from the prompt's text without doing the task, and must not beat the floor. A
+partial solver does part of the task, so it may. The cards show the names of both.
+"""
 
 import re
+from functools import partial
 
 import numpy as np
 from reference_impl import othello, salem_spencer
@@ -9,115 +14,167 @@ from text_world_baselines import SHORTCUTS
 from synthsets.metaothello.variants import SQUARES
 
 
-def question(row):
+def question_of(row):
     return row["prompt"].rpartition("Question:")[2]
 
 
-def on_expression(script):
-    """`script` takes the asked expression, the asked number, and where its brackets stand."""
+# cogito_probe_arith. Each guess takes the expression's text, the number of the bracket or operation
+# that is asked about, and the positions of the opening and the closing brackets.
 
-    def run(row):
-        name = re.search(r"(\w+)'s expression", question(row))[1]
+OPENING_BRACKETS = "([{"
+CLOSING_BRACKETS = ")]}"
+
+
+def positions_of(characters, text):
+    return [position for position, character in enumerate(text) if character in characters]
+
+
+def arith_baseline(guess):
+    def baseline(row):
+        question = question_of(row)
+        name = re.search(r"(\w+)'s expression", question)[1]
         text = re.search(rf"{name}'s expression is (\S+)\.", row["prompt"])[1]
-        number = re.search(r"(?:operation|bracket) (\d+)", question(row))
-        openers, closers = ([at for at, c in enumerate(text) if c in s] for s in ("([{", ")]}"))
-        return str(script(text, int(number[1]) if number else -1, openers, closers))
+        asked = re.search(r"(?:operation|bracket) (\d+)", question)
+        number = int(asked[1]) if asked else -1
+        openers = positions_of(OPENING_BRACKETS, text)
+        closers = positions_of(CLOSING_BRACKETS, text)
+        return str(guess(text, number, openers, closers))
 
-    return run
+    return baseline
 
 
-def same_shape(text, number, openers, closers, passed=0, step=1):
+def last_position(text, number, openers, closers):
+    return len(text) - 1
+
+
+def same_shape(text, number, openers, closers, skip=0, step=1):
+    """Return the position of the next closer of the opener's shape, after skipping some."""
     start = openers[number]
-    closer = ")]}"["([{".index(text[start])]
-    alike = [at for at in range(start, len(text), step) if text[at] == closer]
-    return alike[min(passed, len(alike) - 1)]
+    closer = CLOSING_BRACKETS[OPENING_BRACKETS.index(text[start])]
+    matches = [position for position in range(start, len(text), step) if text[position] == closer]
+    return matches[min(skip, len(matches) - 1)]
+
+
+def four_past_the_opener(text, number, openers, closers):
+    return openers[number] + 4
+
+
+def closer_from_the_end(text, number, openers, closers):
+    return closers[-1 - number]
 
 
 def innermost(text, number, openers, closers):
-    return eval(re.findall(r"\d[-+*]\d", text[: closers[number]])[-1])
+    """Return the value of the last operation on two digits before the asked bracket closes."""
+    operations = re.findall(r"\d[-+*]\d", text[: closers[number]])
+    return eval(operations[-1])
+
+
+def nearest_digit(text, number, openers, closers):
+    return re.findall(r"\d", text[: closers[number]])[-1]
 
 
 ARITH = {
-    "the length less one": on_expression(lambda text, *_: len(text) - 1),
-    "the next closer of the same shape": on_expression(same_shape),
-    "the one after that": on_expression(lambda *parts: same_shape(*parts, passed=1)),
-    "the next such closer a multiple of 4 away": on_expression(
-        lambda *parts: same_shape(*parts, step=4)
-    ),
-    "four past the opener": on_expression(lambda text, number, openers, _: openers[number] + 4),
-    "closers in the reverse order": on_expression(lambda _, number, __, ends: ends[-1 - number]),
-    "the nearest innermost operation": on_expression(innermost),
-    "the nearest digit": on_expression(
-        lambda text, number, _, closers: re.findall(r"\d", text[: closers[number]])[-1]
-    ),
+    "the length less one": arith_baseline(last_position),
+    "the next closer of the same shape": arith_baseline(same_shape),
+    "the one after that": arith_baseline(partial(same_shape, skip=1)),
+    "the next such closer a multiple of 4 away": arith_baseline(partial(same_shape, step=4)),
+    "four past the opener": arith_baseline(four_past_the_opener),
+    "closers in the reverse order": arith_baseline(closer_from_the_end),
+    "the nearest innermost operation": arith_baseline(innermost),
+    "the nearest digit": arith_baseline(nearest_digit),
 }
+
+# cogito_probe_bits, cogito_probe_bind and cogito_probe_props
+
+# Every word of an answer's prefix, except for the one that is asked about.
+PREFIX_WORDS = "The the password for color is s person who lives in friend was dropped by"
 
 
 def nearest_value(row):
-    """The choice that stands nearest to the first mention of the asked word."""
+    """Return the choice nearest to the first mention of the asked word, or the later of two."""
     words = re.findall(r"\w+", row["prompt"].rpartition("Question:")[0])
-    skipped = set(re.findall(r"\w+", "The the password for color is s person who lives in friend"))
-    (key,) = set(re.findall(r"\w+", row["prefix"])) - skipped - {"was", "dropped", "by"}
-    start = words.index(key)
-    places = [at for at, word in enumerate(words) if word in row["choices"]]
-    return words[min(places, key=lambda at: (abs(at - start), -at))]
+    (asked_word,) = set(re.findall(r"\w+", row["prefix"])) - set(PREFIX_WORDS.split())
+    start = words.index(asked_word)
+    positions = [position for position, word in enumerate(words) if word in row["choices"]]
+    return words[min(positions, key=lambda position: (abs(position - start), -position))]
 
 
-NEAREST = {"the value nearest to the asked word": nearest_value}
+# zoology_multihop
 
 
-def links(row):
-    return dict(re.findall(r"(\d+) -> (\d+)", row["prompt"]))
+def chain_start(row):
+    return re.search(r"\d+", question_of(row))[0]
 
 
-def start_of(row):
-    return re.search(r"\d+", question(row))[0]
+def end_nearest_in_size(row):
+    start = int(chain_start(row))
+    return min(row["choices"], key=lambda end: abs(int(end) - start))
 
 
-ZOOLOGY = {
-    "the end nearest in size to the start": lambda row: min(
-        row["choices"], key=lambda end: abs(int(end) - int(start_of(row)))
-    )
-}
-ONE_LINK = {"following one link": lambda row: links(row)[start_of(row)]}
+def follow_one_link(row):
+    links = dict(re.findall(r"(\d+) -> (\d+)", row["prompt"]))
+    return links[chain_start(row)]
 
 
-def unflipped(row):
-    """The board on which no disc ever changes, and who is to move."""
+# metaothello. A row's task is the name of its variant.
+
+BLACK = -1
+WHITE = 1
+# A disc times the player's colour is one of these.
+OPPONENT = -1
+EMPTY = 0
+OWN = 1
+
+
+def board_without_flips(row):
+    """Return the 64 squares as they would be if no disc ever changed."""
     board = [int(disc) for disc in np.ravel(othello.start(row["task"]))]
     for colour, square in re.findall(r"(Black|White) ([a-h][1-8])", row["prompt"]):
-        board[othello.number(square)] = -1 if colour == "Black" else 1
-    return board, -1 if row["prefix"].startswith("Black") else 1
+        board[othello.number(square)] = BLACK if colour == "Black" else WHITE
+    return board
 
 
-def squares(numbers):
-    return ", ".join(SQUARES[number] for number in numbers if number < 64)
+def player_to_move(row):
+    return BLACK if row["prefix"].startswith("Black") else WHITE
 
 
-def empty_beside(row, sides):
-    board, player = unflipped(row)
-    discs = [divmod(at, 8) for at in range(64) if board[at] * player in sides]
-    return squares(
-        at
-        for at in range(64)
-        if not board[at] and any(abs(at // 8 - y) < 2 and abs(at % 8 - x) < 2 for y, x in discs)
+def square_names(moves):
+    """Return the names of the moves, leaving out a pass, which is move 64."""
+    return ", ".join(SQUARES[move] for move in moves if move < 64)
+
+
+def legal_moves_without_flips(row):
+    board = np.reshape(board_without_flips(row), (8, 8)).tolist()
+    return square_names(othello.legal(board, player_to_move(row), row["task"]))
+
+
+def touches(square, other):
+    """Return whether two squares are the same or adjacent."""
+    return abs(square // 8 - other // 8) <= 1 and abs(square % 8 - other % 8) <= 1
+
+
+def empty_squares_beside(row, kinds):
+    board = board_without_flips(row)
+    player = player_to_move(row)
+    targets = [square for square in range(64) if board[square] * player in kinds]
+    empty_squares = [square for square in range(64) if board[square] == EMPTY]
+    return square_names(
+        square for square in empty_squares if any(touches(square, target) for target in targets)
     )
 
 
 OTHELLO = {
-    "the rule, on a board that never flips": lambda row: squares(
-        othello.legal(
-            np.reshape(unflipped(row)[0], (8, 8)).tolist(), unflipped(row)[1], row["task"]
-        )
-    ),
-    "every unplayed square": lambda row: empty_beside(row, (-1, 0, 1)),
-    "those beside a disc": lambda row: empty_beside(row, (-1, 1)),
-    "those beside the opponent's moves": lambda row: empty_beside(row, (-1,)),
-    "those beside one's own": lambda row: empty_beside(row, (1,)),
+    "the rule, on a board that never flips": legal_moves_without_flips,
+    "every unplayed square": partial(empty_squares_beside, kinds=(OPPONENT, EMPTY, OWN)),
+    "those beside a disc": partial(empty_squares_beside, kinds=(OPPONENT, OWN)),
+    "those beside the opponent's moves": partial(empty_squares_beside, kinds=(OPPONENT,)),
+    "those beside one's own": partial(empty_squares_beside, kinds=(OWN,)),
 }
 
+# extremal. Each guess takes n, and the starting set, which is empty if the prompt gives none.
 
-def grown(members, n):
+
+def extend_greedily(members, n):
     members = list(members)
     for number in range(1, n + 1):
         if number not in members and salem_spencer.is_free(sorted([*members, number])):
@@ -125,29 +182,41 @@ def grown(members, n):
     return members
 
 
-def on_root(script):
-    def run(row):
-        n, root = re.search(r"are 1 to (\d+)\.(?:\n.* is (.*)\.)?", row["prompt"]).groups()
-        return str(script(int(n), eval(root or "[]")))
+def extremal_baseline(guess):
+    def baseline(row):
+        n, start = re.search(r"are 1 to (\d+)\.(?:\n.* is (.*)\.)?", row["prompt"]).groups()
+        return str(guess(int(n), eval(start or "[]")))
 
-    return run
+    return baseline
 
 
 EXTREMAL = {
-    "the greedy set": on_root(lambda n, root: grown([], n)),
-    "the starting set, mirrored": on_root(lambda n, root: [n + 1 - x for x in root]),
-    "the starting set, and whatever fits": on_root(lambda n, root: grown(root, n)),
-    "the same, slid to 1": on_root(lambda n, root: grown([x + 1 - root[0] for x in root], n)),
-    "powers of two": on_root(lambda n, root: [2**k for k in range(n.bit_length())]),
+    "the greedy set": extremal_baseline(lambda n, start: extend_greedily([], n)),
+    "the starting set, mirrored": extremal_baseline(
+        lambda n, start: [n + 1 - member for member in start]
+    ),
+    "the starting set, and whatever fits": extremal_baseline(
+        lambda n, start: extend_greedily(start, n)
+    ),
+    "the same, slid to 1": extremal_baseline(
+        lambda n, start: extend_greedily([member + 1 - start[0] for member in start], n)
+    ),
+    "powers of two": extremal_baseline(
+        lambda n, start: [2**exponent for exponent in range(n.bit_length())]
+    ),
 }
 
-SCRIPTS = {
+BASELINES = {
     "cogito_probe_arith": ARITH,
-    "zoology_multihop": ZOOLOGY,
+    "zoology_multihop": {"the end nearest in size to the start": end_nearest_in_size},
     "metaothello": OTHELLO,
     "extremal": EXTREMAL,
     "cogito_text_world": SHORTCUTS,
 }
-PARTIAL_READERS = {"zoology_multihop": ONE_LINK} | {
-    f"cogito_probe_{name}": NEAREST for name in ("bits", "bind", "props")
+NEAREST_VALUE = {"the value nearest to the asked word": nearest_value}
+PARTIAL_SOLVERS = {
+    "zoology_multihop": {"following one link": follow_one_link},
+    "cogito_probe_bits": NEAREST_VALUE,
+    "cogito_probe_bind": NEAREST_VALUE,
+    "cogito_probe_props": NEAREST_VALUE,
 }

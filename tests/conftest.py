@@ -1,3 +1,5 @@
+"""The settings of the whole test run: a temporary cache, and skips where there is no network."""
+
 import gc
 import importlib.util
 import os
@@ -9,9 +11,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-# Set before `datasets` is imported, and inherited by pytest's workers and by subprocesses.
-OWNS_CACHE = "PYTEST_XDIST_WORKER" not in os.environ
-if OWNS_CACHE:
+# These are set before `datasets` is imported. pytest's workers and subprocesses inherit them.
+IS_MAIN_PROCESS = "PYTEST_XDIST_WORKER" not in os.environ
+if IS_MAIN_PROCESS:
     os.environ["HF_DATASETS_CACHE"] = tempfile.mkdtemp(prefix="synthsets-tests-")
 os.environ |= {
     "MPLBACKEND": "Agg",
@@ -19,7 +21,7 @@ os.environ |= {
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "OMP_NUM_THREADS": "1",  # pytest's workers already fill the cores
 }
-# With PyTorch and Numba loaded, each full collection walks millions of objects.
+# With PyTorch and Numba loaded, each full collection walks millions of objects, so make them rare.
 gc.set_threshold(100_000)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
@@ -27,34 +29,46 @@ settings.load_profile("seeded")
 
 
 @cache
-def why_the_hub_is_out_of_reach():
+def network_skip_reason():
+    """Return why the tests that need the Hub cannot run, or None if they can."""
     from huggingface_hub import get_hf_file_metadata, hf_hub_url
     from tiny_models import TOKENIZER
 
     try:
         get_hf_file_metadata(hf_hub_url(TOKENIZER, "tokenizer_config.json"), timeout=20)
-    except Exception as error:  # its releases use different HTTP clients
+    except Exception as error:  # its type depends on the release of `huggingface_hub`
         return f"needs a tokenizer from the Hub, which cannot be reached ({type(error).__name__})"
     return None
 
 
 @pytest.fixture
 def harness_without_its_own_tasks(tmp_path_factory, monkeypatch):
-    """For subprocesses: the command `lm_eval` otherwise first reads 14,000 files of tasks."""
-    if not (spec := importlib.util.find_spec("lm_eval")):
+    """Give subprocesses a copy of lm-eval without its 14,000 task files, which are slow to read."""
+    spec = importlib.util.find_spec("lm_eval")
+    if spec is None:
         pytest.skip("needs the lm-eval extra")
-    installed, folder = Path(spec.origin).parent, tmp_path_factory.mktemp("harness")
+    installed = Path(spec.origin).parent
     tasks = installed / "tasks"
-    own = [path.name for path in tasks.glob("[!_]*") if path.is_dir()]
-    shutil.copytree(installed, folder / "lm_eval", ignore=lambda at, _: own * (Path(at) == tasks))
-    monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+    task_folders = [path.name for path in tasks.glob("[!_]*") if path.is_dir()]
+
+    def names_to_ignore(folder, names):
+        return task_folders if Path(folder) == tasks else []
+
+    copy = tmp_path_factory.mktemp("harness")
+    shutil.copytree(installed, copy / "lm_eval", ignore=names_to_ignore)
+    monkeypatch.setenv("PYTHONPATH", str(copy), prepend=os.pathsep)
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("network") and (reason := why_the_hub_is_out_of_reach()):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    if not item.get_closest_marker("network"):
+        return
+    reason = network_skip_reason()
+    if reason and os.environ.get("CI"):
+        pytest.fail(reason)
+    if reason:
+        pytest.skip(reason)
 
 
 def pytest_unconfigure():
-    if OWNS_CACHE:
+    if IS_MAIN_PROCESS:
         shutil.rmtree(os.environ["HF_DATASETS_CACHE"])

@@ -1,3 +1,5 @@
+"""Small helpers that tests of several areas share."""
+
 import hashlib
 import json
 import os
@@ -9,13 +11,15 @@ from pathlib import Path
 from typer.testing import CliRunner
 
 from synthsets.cli.main import app
-from synthsets.testing import rows_digest as rows_digest
+from synthsets.testing.cases import rows_digest as rows_digest
 
 ROOT = Path(__file__).parents[1]
+# The command `synthsets`, for a subprocess.
 COMMAND = [sys.executable, "-P", "-c", "from synthsets.cli.main import app; app()"]
 
 
 def reference(name):
+    """Return the rows of a JSON Lines file in `tests/reference/`."""
     lines = (ROOT / "tests" / "reference" / name).read_text().splitlines()
     return [json.loads(line) for line in lines]
 
@@ -25,15 +29,18 @@ def short_digest(content):
 
 
 def rows_of(dataset):
+    """Return a `Dataset`'s rows as dicts of plain Python values."""
     return dataset.with_format("arrow")[:].to_pylist()
 
 
 def cli(*arguments):
+    """Run the command `synthsets` in this process."""
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
 
 def run(*command, env=None, cwd=None, status=0):
-    done = subprocess.run(
+    """Run a program, with `env` added to the environment, and check its exit status."""
+    process = subprocess.run(
         list(map(str, command)),
         env=os.environ | {key: str(value) for key, value in (env or {}).items()},
         cwd=cwd,
@@ -41,16 +48,17 @@ def run(*command, env=None, cwd=None, status=0):
         text=True,
         timeout=400,
     )
-    assert done.returncode == status, done.stdout + done.stderr
-    return done
+    assert process.returncode == status, process.stdout + process.stderr
+    return process
 
 
 def python(code, *arguments, **keywords):
+    """Run code in a new Python process, and return what it prints."""
     return run(sys.executable, "-P", "-c", code, *arguments, **keywords).stdout
 
 
 def snapshot(folder):
-    """What would change if a visible file were added, removed or rewritten."""
+    """Return when each file was last written, leaving out those in `.synthsets/`."""
     files = (
         path for path in folder.rglob("*") if path.is_file() and ".synthsets" not in path.parts
     )
@@ -58,4 +66,5 @@ def snapshot(folder):
 
 
 def code_blocks(page, language):
+    """Return the code of each block in that language on a Markdown page."""
     return re.findall(rf"^```{language}\n(.*?)^```$", page.read_text(), re.DOTALL | re.MULTILINE)

@@ -4,7 +4,10 @@ TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def save_tiny_model(folder, window, words_from=None):
-    """With `words_from`, a text, the vocabulary is small too, which makes training steps quick."""
+    """Save a model with a context of `window` tokens in the folder, and return the folder's path.
+
+    If `words_from` is a text, a small vocabulary is learnt from it, which makes training quick.
+    """
     from transformers import AutoModelForCausalLM, AutoTokenizer, LlamaConfig, set_seed
 
     set_seed(0)

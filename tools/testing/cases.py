@@ -1,4 +1,4 @@
-"""What a corpus's author states of a config, for the contract to check."""
+"""`Case` and `PromptCase`: what a corpus's author states about a config, for the tests to check."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,20 +12,33 @@ from synthsets.builder import CorpusBuilder
 from synthsets.loading.manifest import digest_of_rows
 from synthsets.loading.prompt_layout import refuse_removed_version
 
+# Answers a prompt without doing its task.
+Baseline = Callable[[Row], str]
+DIGEST_LENGTH = 16
+
 
 def rows_digest(table: pa.Table) -> str:
-    """The first 16 hex digits of the SHA-256 of an Arrow table's rows as JSON."""
-    return digest_of_rows(table)[:16]
+    """Return the first 16 hex digits of the SHA-256 of a table's rows, written as JSON."""
+    return digest_of_rows(table)[:DIGEST_LENGTH]
 
 
 @dataclass
 class Case:
-    """One config for `Contract`. Its last split needs 40 rows or more.
+    """One config for `Contract` to test.
 
-    `counts` holds each listed split's rows. `digest` pins rows of every split: run the test once to
-    learn it. `content` is a column that tells rows apart. Each of `changes` is options that give
-    other rows. `free` names the columns that a row alone cannot vouch for. `independent` says that
-    each row has a random stream of its own.
+    Attributes:
+        corpus: The name of the corpus.
+        config: The name of the config.
+        counts: The number of rows in each split that the card lists, in order. Most tests use the
+            last split, which needs at least 40 rows.
+        digest: A hash that pins some rows of every split. A first run fails, and prints it.
+        content: The name of a column whose value differs between any two rows.
+        changes: Sets of options, each of which must give different rows.
+        free: The columns in which the validator need not notice a changed value, because the rest
+            of the row does not determine it. An id is one.
+        independent: Whether each row is drawn from its own random stream. If so, no two splits or
+            seeds may share a row.
+        data_version: The major number of the config's version.
     """
 
     corpus: str
@@ -51,10 +64,18 @@ class Case:
 
 @dataclass
 class PromptCase:
-    """One split for `PromptContract`. `digest` pins its prompts at `version`, such as "2.1".
+    """The prompts of one split, for `PromptContract` to test.
 
-    In version 2, no blind script may earn over 0.1 more than the floor. `scripts` adds your own, by
-    name: each is given a row's `task`, `prompt`, `prefix` and `choices`, and returns an answer.
+    Attributes:
+        corpus: The name of the corpus.
+        config: The name of the config.
+        split: The name of the split.
+        digest: A hash that pins some of the prompts. A first run fails, and prints it.
+        options: More keywords for `synthsets.prompts`, such as the corpus's options.
+        version: The version of the prompts that `digest` pins.
+        scripts: Your own baselines, by name. A baseline answers without doing the task. It is a
+            function that gets a dict of a row's `task`, `prompt`, `prefix` and `choices`, and
+            returns an answer. None may score more than 0.1 above the floor.
     """
 
     corpus: str
@@ -63,27 +84,27 @@ class PromptCase:
     digest: str
     options: Mapping[str, Any] = field(default_factory=dict)
     version: str = "2.1"
-    scripts: Mapping[str, Callable[[Row], str]] = field(default_factory=dict)
+    scripts: Mapping[str, Baseline] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         refuse_removed_version(self.version)
 
+    # These are the keywords for `prompts`. They ask only for the layout's part of the version, so
+    # that an outdated `version` fails the one test of the pin, and not every test.
     @property
     def settings(self) -> dict[str, Any]:
-        """For `prompts`. Only the layout is chosen, so that a wrong pin shows as one."""
         return {"version": self.version.partition(".")[0], **self.options}
 
     @property
     def splits(self) -> Sequence[str]:
-        builder = builder_class(self.corpus)
-        own = self.options.keys() & builder.BUILDER_CONFIG_CLASS.option_names()
-        return builder.recipe(
-            self.config, **{key: self.options[key] for key in own}
-        ).config.listed_splits
+        corpus = builder_class(self.corpus)
+        option_names = corpus.BUILDER_CONFIG_CLASS.option_names()
+        options = {name: value for name, value in self.options.items() if name in option_names}
+        return corpus.recipe(self.config, **options).config.listed_splits
 
 
-class OverCases:
-    """Runs each test that takes `case` once for each of `CASES`, and `corpus` for each corpus."""
+class ParametrizedByCases:
+    """Runs a test once for each of `CASES` if it takes `case`, or each corpus if `corpus`."""
 
     CASES: ClassVar[Sequence[Any]]
 

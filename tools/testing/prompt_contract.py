@@ -1,4 +1,4 @@
-"""What every corpus that offers prompts promises of them, and of its reward."""
+"""`PromptContract`: the tests that a corpus's prompts, floors and grading must pass."""
 
 import json
 import pickle
@@ -12,11 +12,12 @@ import synthsets
 from synthsets.loading.prompts import SCHEMA
 from synthsets.loading.view import View
 from synthsets.testing.baselines import audit
-from synthsets.testing.cases import OverCases, PromptCase, rows_digest
+from synthsets.testing.cases import ParametrizedByCases, PromptCase, rows_digest
 
-SAMPLE = 24
-MOST_OVER_FLOOR = 0.1
-RIGHT = (
+SAMPLE_ROWS = 24
+MAX_SCORE_ABOVE_FLOOR = 0.1
+# The ways in which models give an answer, which goes in the braces.
+REPLY_TEMPLATES = (
     "{}",
     "  {}.\n",
     "Let me work through it step by step.\n\nThe answer is {}.",
@@ -29,7 +30,7 @@ RIGHT = (
     "<think>Perhaps 7, 8 or a1? No: the answer is 3.</think>\n{}",
     "Perhaps the answer is 3.</think>{}",
 )
-EMPTY: tuple[Any, ...] = (
+REPLIES_WITHOUT_AN_ANSWER: tuple[Any, ...] = (
     None,
     "",
     " \n",
@@ -42,7 +43,8 @@ EMPTY: tuple[Any, ...] = (
     [],
     [None],
 )
-HUGE = (
+# A degenerate reply repeats one of these so often that grading in quadratic time would take hours.
+REPEATED_FRAGMENTS = (
     "1 ",
     "{",
     "\\boxed{",
@@ -57,82 +59,113 @@ HUGE = (
     "\n",
     "1.\n",
 )
+REPETITIONS = 100_000
 
 
-def _prompts(case: PromptCase, **settings: Any) -> View:
+def _sample_prompts(case: PromptCase, **settings: Any) -> View:
     view = synthsets.prompts(case.corpus, case.config, case.split, **settings, **case.settings)
-    return view[:: max(1, len(view) // SAMPLE)][:SAMPLE]
+    return view[:: max(1, len(view) // SAMPLE_ROWS)][:SAMPLE_ROWS]
+
+
+def _echoes_of(prompt: str) -> list[str]:
+    """Return replies that only copy the prompt: cut off at several points, or reformatted."""
+    truncated = [prompt[:stop] for stop in np.linspace(60, len(prompt), num=9, dtype=int)]
+    return [*truncated, prompt.upper(), " ".join(prompt.split())]
 
 
 def assert_floors_hold(table: pd.DataFrame) -> None:
-    floor, rows = table.loc["floor"], table.loc["rows"]
-    luck = 3 * np.sqrt(floor * (1 - floor) / rows)  # for a task with few rows
-    over = table.drop(["rows", "floor"]) > floor + np.maximum(MOST_OVER_FLOOR, luck)
-    assert not over.any(axis=None), f"a script beats the floor:\n{table.round(2).to_string()}"
+    """Fail if a baseline in a table from `audit` scores clearly above its task's floor."""
+    floor = table.loc["floor"]
+    # On a task with few rows, a baseline can be further above the floor by luck.
+    standard_error = np.sqrt(floor * (1 - floor) / table.loc["rows"])
+    limit = floor + np.maximum(MAX_SCORE_ABOVE_FLOOR, 3 * standard_error)
+    too_high = table.drop(["rows", "floor"]) > limit
+    assert not too_high.any(axis=None), f"a baseline beats the floor:\n{table.round(2).to_string()}"
 
 
 @pytest.mark.filterwarnings("ignore:no tokenizer was given")
-class PromptContract(OverCases):
-    """Inherit it in a class named `Test…`, and set `CASES` to a list of `PromptCase`."""
+class PromptContract(ParametrizedByCases):
+    """The tests of a corpus's prompts, floors and grading.
+
+    Inherit it in a class whose name starts with `Test`.
+
+    Attributes:
+        CASES: The list of `PromptCase`s to test. Your subclass sets it.
+    """
 
     def test_prompts_are_pinned(self, case: PromptCase) -> None:
-        view = _prompts(case)
+        view = _sample_prompts(case)
         assert view.column_names == SCHEMA.names
-        found = json.loads(view[0]["meta"])["version"], rows_digest(view.to_table())
-        assert found == (case.version, case.digest)
+        version = json.loads(view[0]["meta"])["version"]
+        assert (version, rows_digest(view.to_table())) == (case.version, case.digest)
 
     def test_prompts_do_not_depend_on_the_route(self, case: PromptCase) -> None:
-        view = _prompts(case)
+        view = _sample_prompts(case)
         rows = view.to_table().to_pylist()
         assert pickle.loads(pickle.dumps(view))[5] == rows[5]
         assert view.to_dataset().to_list() == rows
+
+    def test_ids_floors_and_choices_are_well_formed(self, case: PromptCase) -> None:
+        rows = _sample_prompts(case).to_table().to_pylist()
         assert len({row["id"] for row in rows}) == len(rows)
-        assert all(0 <= row["floor"] <= 1 for row in rows)
         for row in rows:
-            choices, prefix = row.get("choices", []), row.get("prefix", "")
-            assert choices == sorted(set(choices)) and prefix == prefix.strip()
-            right = [choice for choice in choices if synthsets.reward(choice, row)]
-            assert right == [row["answer"]] * bool(choices)
+            assert 0 <= row["floor"] <= 1
+            assert row["prefix"] == row["prefix"].strip()
+            choices = row["choices"]
+            assert choices == sorted(set(choices))
+            if choices:
+                rewarded = [choice for choice in choices if synthsets.reward(choice, row)]
+                assert rewarded == [row["answer"]]
 
     def test_shots_add_solved_examples(self, case: PromptCase) -> None:
-        for plain, shown in zip(_prompts(case), _prompts(case, shots=2), strict=True):
-            assert shown["prompt"].count("\nReply: ") == 2
-            assert shown | {"prompt": ""} == plain | {"prompt": ""}
+        pairs = zip(_sample_prompts(case), _sample_prompts(case, shots=2), strict=True)
+        for without_shots, with_shots in pairs:
+            assert with_shots["prompt"].count("\nReply: ") == 2
+            assert with_shots | {"prompt": ""} == without_shots | {"prompt": ""}
 
-    def test_gold_earns_1_as_models_write_it(self, case: PromptCase) -> None:
-        for row in _prompts(case):
-            gold = row["answer"]
-            replies: list[Any] = [form.format(gold) for form in RIGHT]
-            replies += [gold.upper(), f"{row['prompt']}\n{gold}"]
-            replies += [[{"role": "assistant", "content": gold}]]
-            replies += [f"{row.get('prefix', '')} {gold}."]
+    def test_the_right_answer_earns_1_as_models_write_it(self, case: PromptCase) -> None:
+        for row in _sample_prompts(case):
+            answer = row["answer"]
+            replies = [
+                *(template.format(answer) for template in REPLY_TEMPLATES),
+                answer.upper(),
+                f"{row['prompt']}\n{answer}",
+                f"{row['prefix']} {answer}.",
+                [{"role": "assistant", "content": answer}],
+            ]
             for reply in replies:
                 assert synthsets.reward(reply, row) == 1, reply
-            assert synthsets.reward(gold, json.dumps(row)) == 1
-            assert synthsets.reward(gold, row["meta"]) == 1
+            assert synthsets.reward(answer, json.dumps(row)) == 1
+            assert synthsets.reward(answer, row["meta"]) == 1
 
     def test_no_answer_earns_0(self, case: PromptCase) -> None:
-        for row in _prompts(case):
-            thought = f"<think>The answer is {row['answer']}"
-            for reply in (*EMPTY, thought, f"{thought}</think>"):
+        for row in _sample_prompts(case):
+            thinking = f"<think>The answer is {row['answer']}"
+            for reply in (*REPLIES_WITHOUT_AN_ANSWER, thinking, f"{thinking}</think>"):
                 assert synthsets.reward(reply, row) == 0, reply
 
-    def test_echoes_and_hedges_earn_no_more_than_the_floor(self, case: PromptCase) -> None:
+    def test_an_echo_of_the_prompt_earns_0(self, case: PromptCase) -> None:
         for shots in (0, 2):
-            rows = list(_prompts(case, shots=shots))
-            every_answer = ", ".join(row["answer"] for row in rows)
-            for row in rows:
-                prompt = row["prompt"]
-                cuts = [prompt[:stop] for stop in np.linspace(60, len(prompt), 9, dtype=int)]
-                for reply in (*cuts, prompt.upper(), " ".join(prompt.split()), every_answer):
-                    assert synthsets.reward(reply, row) <= row["floor"], reply[-300:]
+            for row in _sample_prompts(case, shots=shots):
+                for reply in _echoes_of(row["prompt"]):
+                    assert synthsets.reward(reply, row) == 0, reply[-300:]
 
-    def test_no_blind_script_beats_the_floor(self, case: PromptCase) -> None:
+    def test_a_list_of_many_rows_answers_earns_0(self, case: PromptCase) -> None:
+        rows = list(_sample_prompts(case))
+        answers = [row["answer"] for row in rows]
+        if len(set(answers)) == 1:
+            pytest.skip("every row has the same answer, so listing them is no hedge")
+        reply = ", ".join(answers)
+        for row in rows:
+            assert synthsets.reward(reply, row) == 0, reply[-300:]
+
+    def test_no_baseline_beats_the_floor(self, case: PromptCase) -> None:
         assert_floors_hold(audit(case))
 
-    def test_a_long_reply_of_anything_is_graded(self, corpus: str) -> None:
-        row = _prompts(next(case for case in self.CASES if case.corpus == corpus))[-1]
-        # A step that took quadratic time would need hours for these.
-        for piece in HUGE:
-            assert synthsets.reward(piece * 100_000, row) <= row["floor"], piece
-        assert synthsets.reward("Let me see. " * 100_000 + f"Answer: {row['answer']}", row) == 1
+    def test_a_very_long_reply_is_graded(self, corpus: str) -> None:
+        case = next(case for case in self.CASES if case.corpus == corpus)
+        row = _sample_prompts(case)[-1]
+        for fragment in REPEATED_FRAGMENTS:
+            assert synthsets.reward(fragment * REPETITIONS, row) == 0, fragment
+        rambling = "Let me see. " * REPETITIONS
+        assert synthsets.reward(f"{rambling}Answer: {row['answer']}", row) == 1

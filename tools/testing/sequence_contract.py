@@ -1,4 +1,4 @@
-"""What a corpus that offers `sequences` promises of them. `Contract` runs this check."""
+"""The checks on a corpus that offers `sequences`. `Contract` runs them."""
 
 import pickle
 from typing import Any
@@ -8,32 +8,53 @@ import numpy as np
 import synthsets
 from synthsets.arrays import Array
 from synthsets.kit import Collator
+from synthsets.loading.view import View
 from synthsets.testing.cases import Case
 
-SAMPLE = 24
+SAMPLE_ROWS = 24
+IGNORED_LABEL = -100
+
+
+def _answer_tokens(row: dict[str, Any]) -> list[int]:
+    return [label for label in row["labels"] if label != IGNORED_LABEL]
+
+
+def _mean_reward(predict: Any, view: View) -> float:
+    return float(synthsets.evaluate(predict, view, batch_size=SAMPLE_ROWS).rows["reward"].mean())
 
 
 def check_sequences(case: Case) -> None:
+    """Check the rows' form, and that a perfect model scores 1 and a trivial one the floor."""
     whole = synthsets.sequences(case.corpus, case.config, case.split)
     assert len(whole) == case.counts[case.split]
-    view = pickle.loads(pickle.dumps(whole.shuffle(0)[:SAMPLE]))
+    view = pickle.loads(pickle.dumps(whole.shuffle(0)[:SAMPLE_ROWS]))
     rows = view.to_table().to_pylist()
     assert view.column_names == ["corpus", "config", "task", "input_ids", "labels", "floor"]
-    for at, row in enumerate(rows):
-        assert {name: np.asarray(cell).tolist() for name, cell in view[at].items()} == row
+    for index, row in enumerate(rows):
+        assert {name: np.asarray(cell).tolist() for name, cell in view[index].items()} == row
         assert (row["corpus"], row["config"]) == (case.corpus, case.config)
-        assert row["task"] and 0 <= row["floor"] <= 1
-        answers = [label for label in row["labels"] if label != -100]
-        assert answers and row["labels"][0] == -100 and len(row["labels"]) == len(row["input_ids"])
+        assert row["task"]
+        assert 0 <= row["floor"] <= 1
+        assert len(row["labels"]) == len(row["input_ids"])
+        # Nothing comes before the first token, so a causal model cannot predict it.
+        assert row["labels"][0] == IGNORED_LABEL
+        answers = _answer_tokens(row)
+        assert answers
         assert all(0 <= token < view.vocab_size for token in row["input_ids"] + answers)
 
-    def earned(predict: Any) -> float:
-        return float(synthsets.evaluate(predict, view, batch_size=SAMPLE).rows["reward"].mean())
+    def predict_the_labels(ids: Array) -> Array:
+        labels: Array = Collator()(rows)["labels"]
+        return np.roll(labels, -1, axis=1)
 
-    def constant(ids: Array) -> Array:
-        return np.full_like(ids, answers[0])
+    def repeat_the_input(ids: Array) -> Array:
+        return ids
 
-    labels, floor = Collator()(rows)["labels"], np.mean([row["floor"] for row in rows])
-    assert earned(lambda ids: np.roll(labels, -1, axis=1)) == 1
-    luck = 3 * np.sqrt(floor * (1 - floor) / SAMPLE) + 2 / SAMPLE
-    assert max(earned(lambda ids: ids), earned(constant)) <= floor + luck
+    def predict_one_token(ids: Array) -> Array:
+        return np.full_like(ids, _answer_tokens(rows[-1])[0])
+
+    assert _mean_reward(predict_the_labels, view) == 1
+    floor = np.mean([row["floor"] for row in rows])
+    # Allow three standard errors, and two lucky rows for a floor near 0.
+    tolerance = 3 * np.sqrt(floor * (1 - floor) / SAMPLE_ROWS) + 2 / SAMPLE_ROWS
+    assert _mean_reward(repeat_the_input, view) <= floor + tolerance
+    assert _mean_reward(predict_one_token, view) <= floor + tolerance

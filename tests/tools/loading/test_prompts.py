@@ -1,5 +1,7 @@
+"""`synthsets.prompts`: every corpus's contract, the window, and the cache key."""
+
 import json
-from contextlib import nullcontext
+from functools import partial
 
 import audits
 import numpy as np
@@ -30,13 +32,13 @@ MORE_CASES = [
 class TestPrompts(PromptContract):
     CASES = [*audits.CASES, *MORE_CASES]
 
-    test_no_blind_script_beats_the_floor = None  # checked as each card's table is made
+    test_no_baseline_beats_the_floor = None  # test_audit.py checks this as it makes each table
 
     def test_every_registered_corpus_has_cases(self):
         assert {case.corpus for case in audits.CASES} == set(synthsets.corpora())
 
 
-pytest.mark.slow(PromptContract.test_a_long_reply_of_anything_is_graded)
+pytest.mark.slow(PromptContract.test_a_very_long_reply_is_graded)
 
 
 @pytest.fixture(scope="module")
@@ -44,11 +46,11 @@ def tokenizer():
     return AutoTokenizer.from_pretrained(TOKENIZER)
 
 
-def tokens_taken(tokenizer, row):
+def prompt_tokens(tokenizer, row):
     text = row["prompt"]
     if tokenizer.chat_template:
-        turn = [{"role": "user", "content": text}]
-        text = tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True)
+        messages = [{"role": "user", "content": text}]
+        text = tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True)
     return len(tokenizer(text, verbose=False)["input_ids"])
 
 
@@ -58,17 +60,20 @@ def tokens_taken(tokenizer, row):
     "name", [TOKENIZER, "google-bert/bert-base-uncased", "google-t5/t5-small", None]
 )
 def test_a_prompt_and_its_reply_fill_the_window(name):
-    counter = AutoTokenizer.from_pretrained(name or DEFAULT_TOKENIZER)
+    tokenizer = AutoTokenizer.from_pretrained(name or DEFAULT_TOKENIZER)
     for corpus in PROBES:
         for config, shots in (("strict-seq4096", 0), ("seq4096", 2), ("strict-seq16384-scaled", 1)):
-            with pytest.warns(match="counted in HuggingFaceTB") if not name else nullcontext():
-                view = synthsets.prompts(
-                    corpus, config, "test", tokenizer=name and counter, shots=shots, rows=2
-                )
+            make_view = partial(synthsets.prompts, corpus, config, "test", shots=shots, rows=2)
+            if name:
+                view = make_view(tokenizer=tokenizer)
+            else:
+                with pytest.warns(match="counted in HuggingFaceTB"):
+                    view = make_view()
             for row in view:
-                meta, taken = json.loads(row["meta"]), tokens_taken(counter, row)
-                assert 0.9 * meta["window"] <= taken + meta["reply_tokens"] <= meta["window"]
-                assert len(counter(row["answer"])["input_ids"]) <= meta["reply_tokens"]
+                meta = json.loads(row["meta"])
+                total = prompt_tokens(tokenizer, row) + meta["reply_tokens"]
+                assert 0.9 * meta["window"] <= total <= meta["window"]
+                assert len(tokenizer(row["answer"])["input_ids"]) <= meta["reply_tokens"]
 
 
 @pytest.mark.network
@@ -79,7 +84,9 @@ def test_a_shorter_prompt_loses_filler_and_keeps_every_fact(corpus, tokenizer):
         view = synthsets.prompts(corpus, config, "test", tokenizer=tokenizer, **settings)
         return view[3]["prompt"]
 
-    short, long, large_reply = prompt(1024), prompt(4096), prompt(4096, reply_tokens=2000)
+    short = prompt(1024)
+    long = prompt(4096)
+    large_reply = prompt(4096, reply_tokens=2000)
     assert len(short) < len(large_reply) < len(long)
     (item,) = builder_class(corpus).recipe("strict-seq1024-fixed").make_items("test", np.array([3]))
     for text in (short, long, large_reply):
@@ -90,47 +97,55 @@ def test_a_shorter_prompt_loses_filler_and_keeps_every_fact(corpus, tokenizer):
 
 @pytest.mark.network
 def test_a_long_prompt_is_encoded_once(tokenizer, monkeypatch):
-    config = "strict-seq131072-fixed"
-    view = synthsets.prompts(PROBES[0], config, "test", tokenizer=tokenizer)
-    lengths, count = [], view.source.layout.counter.text
-    monkeypatch.setattr(
-        view.source.layout.counter, "text", lambda text: lengths.append(len(text)) or count(text)
-    )
+    view = synthsets.prompts(PROBES[0], "strict-seq131072-fixed", "test", tokenizer=tokenizer)
+    encoded_lengths = []
+    encode = type(tokenizer).__call__
+
+    def recording_encode(self, text, **keywords):
+        encoded_lengths.append(len(text))
+        return encode(self, text, **keywords)
+
+    # The class is patched because the view holds a copy of the tokenizer.
+    monkeypatch.setattr(type(tokenizer), "__call__", recording_encode)
     prompt = view[0]["prompt"]
-    assert len(prompt) < sum(lengths) < 1.1 * len(prompt)
+    assert len(prompt) < sum(encoded_lengths) < 1.1 * len(prompt)
 
 
 @pytest.mark.network
-def test_a_cache_tells_tokenizers_and_settings_apart(tokenizer):
-    other = AutoTokenizer.from_pretrained(TOKENIZER)
-    other.chat_template = "Think well. " + other.chat_template
-    settings = [{"tokenizer": other}, {}, {"shots": 1}, {"reply_tokens": 99}, {"seed": 1}]
-    settings += [{"style": "completion"}]
-    settings += [{"evidence": "removed"}, {"tokenizer": TOKENIZER}]
-    keys = [
-        synthsets.prompts(
-            PROBES[0], "seq1024", "test", **{"tokenizer": tokenizer} | each
-        ).fingerprint
-        for each in settings
+def test_the_fingerprint_tells_tokenizers_and_settings_apart(tokenizer):
+    def fingerprint(tokenizer=tokenizer, **settings):
+        view = synthsets.prompts(PROBES[0], "seq1024", "test", tokenizer=tokenizer, **settings)
+        return view.fingerprint
+
+    with_other_template = AutoTokenizer.from_pretrained(TOKENIZER)
+    with_other_template.chat_template = "Think well. " + with_other_template.chat_template
+    fingerprints = [
+        fingerprint(),
+        fingerprint(tokenizer=with_other_template),
+        fingerprint(shots=1),
+        fingerprint(reply_tokens=99),
+        fingerprint(seed=1),
+        fingerprint(style="completion"),
+        fingerprint(evidence="removed"),
     ]
-    assert len(set(keys)) == len(keys) - 1
-    assert keys[1] == keys[-1]
+    assert len(set(fingerprints)) == len(fingerprints)
+    assert fingerprint(tokenizer=TOKENIZER) == fingerprint()
 
 
 @pytest.mark.network
-def test_neither_a_template_nor_a_later_change_is_served_anothers_rows():
+def test_changing_the_chat_template_affects_only_later_views():
     tokenizer = AutoTokenizer.from_pretrained(TOKENIZER)
 
-    def view():
+    def make_view():
         return synthsets.prompts(PROBES[0], "seq2048-fixed", "test", tokenizer=tokenizer, rows=2)
 
-    before = view()
-    expected = list(before)
-    # The same text as before for an empty turn, and three times as long for any other.
+    earlier_view = make_view()
+    expected = list(earlier_view)
+    # This gives the same text as before for an empty message, and repeats any other three times.
     tokenizer.chat_template = tokenizer.chat_template.replace("['content']", "['content'] * 3")
-    assert before.to_dataset().to_list() == expected
-    for row in view().to_dataset():
-        assert 1800 < tokens_taken(tokenizer, row) < 2048
+    assert earlier_view.to_dataset().to_list() == expected
+    for row in make_view().to_dataset():
+        assert 1800 < prompt_tokens(tokenizer, row) < 2048
 
 
 @pytest.mark.slow
@@ -156,6 +171,6 @@ print(synthsets.reward(row["answer"], row), "transformers" in sys.modules)
         ({"tokenizer": "./no/such"}, "cannot load the tokenizer './no/such'"),
     ],
 )
-def test_bad_input(settings, message):
+def test_bad_input_is_named(settings, message):
     with pytest.raises(ValueError, match=message):
         synthsets.prompts(PROBES[0], "seq1024", "test", **settings)

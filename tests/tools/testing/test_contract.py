@@ -1,4 +1,4 @@
-"""Every corpus here inherits the contract, by adding its cases."""
+"""Runs `Contract` on every corpus in this repository. A new corpus adds its cases here."""
 
 import pytest
 
@@ -10,9 +10,10 @@ def splits(train, validation, test):
     return {"train": train, "validation": validation, "test": test}
 
 
+# The keywords that several cases share. extremal enumerates or samples its rows from one pool.
 ENUMERATED = {"changes": [{"max_n": 30}], "independent": False}
 SAMPLED = {"changes": [{"max_n": 60}, {"seed": 1}], "independent": False, "free": ("root_index",)}
-PROBED = {"changes": [{"seed": 1}, {"evidence": "removed"}], "free": ("seed",)}
+PROBE = {"changes": [{"seed": 1}, {"evidence": "removed"}], "free": ("seed",)}
 CASES = [
     Case(
         "zoology_multihop",
@@ -29,7 +30,7 @@ CASES = [
         "2974746873c4a95e",
         "targets",
         changes=[{"seed": 1}, {"power": 1}, {"order": "shuffled"}, {"filler": "zero"}],
-        free=("sample_id", "input_ids"),  # whose last token is filler
+        free=("sample_id", "input_ids"),  # the last input id is filler
     ),
     Case(
         "metaothello",
@@ -86,7 +87,7 @@ CASES = [
         splits(4096, 256, 256),
         "3dd19fbb67691492",
         "context",
-        **PROBED,
+        **PROBE,
     ),
     Case(
         "cogito_probe_bind",
@@ -94,7 +95,7 @@ CASES = [
         splits(4096, 256, 256),
         "91230f2349c02531",
         "context",
-        **PROBED,
+        **PROBE,
     ),
     Case(
         "cogito_probe_props",
@@ -102,7 +103,7 @@ CASES = [
         splits(4096, 256, 256),
         "11311ccc440c9235",
         "context",
-        **PROBED,
+        **PROBE,
     ),
     Case(
         "cogito_text_world",
@@ -164,12 +165,12 @@ class TestContract(Contract):
     CASES = CASES
 
     def wrong_values(self, case, column, value):
-        if column == "state":  # a set stays valid without its last element, or with another
+        if column == "state":  # a set may stay valid if its last element is dropped or changed
             return [None, [*value[:-1], 0]]
         return super().wrong_values(case, column, value)
 
     def content_of(self, case, cell):
-        # The filler differs with the seed anyway.
+        # Leave out a probe's filler, which would differ even between two rows with the same facts.
         return cell.rpartition(".")[0] if case.content == "context" else str(cell)
 
 
@@ -177,8 +178,9 @@ def test_every_registered_corpus_has_cases():
     assert {case.corpus for case in CASES} == set(synthsets.corpora())
 
 
+# These inherited tests are slow. The marker `floors` also runs them on the oldest dependencies.
 for name in (
-    "test_stock_load_dataset_gives_the_same_rows",
+    "test_load_dataset_gives_the_same_rows",
     "test_built_folders_give_the_same_rows",
     "test_the_card_lists_every_config_and_the_default",
 ):
