@@ -1,7 +1,8 @@
-"""Each figure beside its peer, in one run: `python -m benchmarks [NAME...]`."""
+"""Times synthsets beside the alternatives, in one run: `python -m benchmarks [NAME...]`."""
 
 import sys
 from pathlib import Path
 
-# The plain peers are the tests' twins. `tests.twins` would not do: some wheels install a `tests`.
+# Some benchmarks compare with the tests' reference implementations. Those cannot be imported as
+# `tests.reference_impl`, because some wheels install a package named `tests`.
 sys.path.append(str(Path(__file__).parents[1] / "tests"))

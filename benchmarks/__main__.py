@@ -1,3 +1,5 @@
+"""Runs the named benchmarks, and prints a Markdown table for each."""
+
 import argparse
 import os
 import platform
@@ -6,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from synthsets._core.machine import usable_cores
 
-NAMES = [
+DEFAULT_BENCHMARKS = [
     "batches",
     "first_row",
     "prompts",
@@ -18,18 +20,25 @@ NAMES = [
     "salem_spencer",
     "export",
 ]
-ON_REQUEST = ["avx2", "release"]
+OPTIONAL_BENCHMARKS = ["avx2", "release"]
+TABLE_HEADER = "| measure | ours | peer | ratio |\n| --- | --- | --- | --- |"
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
-parser.add_argument("names", nargs="*", help=f"by default, {', '.join(NAMES)}; also {ON_REQUEST}")
-names = parser.parse_args().names or NAMES
-if unknown := set(names) - {*NAMES, *ON_REQUEST}:
-    parser.error(f"unknown benchmark {unknown.pop()!r}")
+parser.add_argument(
+    "names",
+    nargs="*",
+    help=f"by default, {', '.join(DEFAULT_BENCHMARKS)}; also {', '.join(OPTIONAL_BENCHMARKS)}",
+)
+names = parser.parse_args().names or DEFAULT_BENCHMARKS
+for name in names:
+    if name not in DEFAULT_BENCHMARKS + OPTIONAL_BENCHMARKS:
+        parser.error(f"unknown benchmark {name!r}")
 
 with TemporaryDirectory() as cache:
+    # `datasets` reads these when it is imported, so the benchmarks are imported afterwards.
     os.environ |= {"HF_DATASETS_CACHE": cache, "HF_DATASETS_DISABLE_PROGRESS_BARS": "1"}
     print(f"{usable_cores()} cores, {platform.machine()}, Python {platform.python_version()}")
     for name in names:
-        print(f"\n## {name}\n\n| measure | ours | peer | ratio |\n{'| --- ' * 4}|")
+        print(f"\n## {name}\n\n{TABLE_HEADER}")
         for line in import_module(f"benchmarks.{name}").run():
             print("| " + " | ".join(line) + " |", flush=True)

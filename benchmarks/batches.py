@@ -1,4 +1,4 @@
-"""Shuffled rows into a real DataLoader, on one core."""
+"""Shuffled batches through a DataLoader on one core: made by a view, or read from storage."""
 
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -12,42 +12,59 @@ from benchmarks.measure import Line, in_turn, seconds
 from synthsets import kit, probes
 from synthsets.zoology_multihop import DecoderCollator
 
-STORED_ROWS, TIMED_ROWS, TIMED_STORED_ROWS, TRIES = 200_000, 20_480, 5120, 9
+STORED_ROWS = 200_000
+VIEW_ROWS_PER_RUN = 20_480
+STORED_ROWS_PER_RUN = 5120
+REPEATS = 9
+BATCH_SIZES = (32, 64, 512)
 
 
-def per_row(loader: DataLoader, batch_size: int, rows: int) -> Callable[[], float]:
-    """A timer of the loader's next rows, so that no try finds its rows in a processor's cache."""
-    batches, count = iter(loader), rows // batch_size
-    return lambda: seconds(lambda: [0 for _ in islice(batches, count)], 1) / rows
+def per_row_timer(loader: DataLoader, batch_size: int, rows: int) -> Callable[[], float]:
+    """Return a timer that reads new rows on each call, so that none is in the CPU's cache."""
+    batches = iter(loader)
+
+    def read_rows() -> None:
+        for _ in islice(batches, rows // batch_size):
+            pass
+
+    return lambda: seconds(read_rows, repeats=1) / rows
+
+
+def rows_per_second(seconds_per_row: float) -> str:
+    return f"{round(1 / seconds_per_row, -2):,.0f} rows/s"
 
 
 def compare(name: str, view: synthsets.View, collate: Any) -> Iterator[Line]:
     stored = view[:STORED_ROWS].to_dataset()
-    for size in (32, 64, 512):
-        ready = DataLoader(view.shuffle(0).batch(size, collate), batch_size=None)
-        # Of the formats that `datasets` offers, the quickest counts. With none it is far slower.
-        peers = (
-            DataLoader(stored.with_format(form), size, shuffle=True, collate_fn=collate)
-            for form in ("numpy", "torch")
-        )
-        timers = [per_row(loader, size, TIMED_STORED_ROWS) for loader in peers]
-        ours, *reading = in_turn(per_row(ready, size, TIMED_ROWS), *timers, repeats=TRIES)
-        speeds = (f"{round(1 / time, -2):,.0f} rows/s" for time in (ours, min(reading)))
-        yield Line(f"{name}, batch {size}", *speeds, f"{min(reading) / ours:.1f}")
+    for size in BATCH_SIZES:
+        loader = DataLoader(view.shuffle(0).batch(size, collate), batch_size=None)
+        timers = [per_row_timer(loader, size, VIEW_ROWS_PER_RUN)]
+        # The peer is the faster of these two formats. With no format, `datasets` is far slower.
+        for format in ("numpy", "torch"):
+            loader = DataLoader(stored.with_format(format), size, shuffle=True, collate_fn=collate)
+            timers.append(per_row_timer(loader, size, STORED_ROWS_PER_RUN))
+        ours, *stored_times = in_turn(*timers, repeats=REPEATS)
+        peer = min(stored_times)
+        measure = f"{name}, batch {size}"
+        yield Line(measure, rows_per_second(ours), rows_per_second(peer), f"{peer / ours:.1f}")
 
 
 def run() -> Iterator[Line]:
     torch.set_num_threads(1)
-    plenty = {"split": "train", "rows": 10**6}
-    recall = synthsets.view("zoology_multihop", "N32-H4-V4096", **plenty)
+    long_split = {"split": "train", "rows": 10**6}
+
+    recall = synthsets.view("zoology_multihop", "N32-H4-V4096", **long_split)
     yield from compare("zoology_multihop `N32-H4-V4096`", recall, DecoderCollator("pt"))
-    yield from compare("Othello `classic`", synthsets.view("metaothello", **plenty), None)
-    bind = synthsets.view("cogito_probe_bind", "strict-seq1024", **plenty)
+
+    yield from compare("Othello `classic`", synthsets.view("metaothello", **long_split), None)
+
+    bind = synthsets.view("cogito_probe_bind", "strict-seq1024", **long_split)
     tokens = bind.select_columns(["input_ids", "attention_mask", "labels"])
     yield from compare("bind `strict-seq1024`", tokens, probes.Collator("pt"))
+
     for name, corpus, config in (
         ("MQAR", "zoology_mqar", "L256-N16-V8192"),
         ("text world", "cogito_text_world", "train-seq1024"),
     ):
-        sequences = synthsets.sequences(corpus, config, **plenty)
+        sequences = synthsets.sequences(corpus, config, **long_split)
         yield from compare(f"{name} `{config}`", sequences, kit.Collator("pt"))
