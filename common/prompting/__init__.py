@@ -1,5 +1,5 @@
-"""What a corpus supplies to get `synthsets.prompts`, `synthsets.grade` and every adapter."""
+"""What a corpus implements to get `synthsets.prompts`, `synthsets.grade` and the adapters."""
 
-from synthsets.prompting.protocol import EvalConfig, Item, OffersPrompts, Padding, Question
+from synthsets.prompting.protocol import EvalConfig, Item, OffersPrompts
 
-__all__ = ["EvalConfig", "Item", "OffersPrompts", "Padding", "Question"]
+__all__ = ["EvalConfig", "Item", "OffersPrompts"]

@@ -1,142 +1,147 @@
-"""The questions that a corpus poses, and the methods through which it poses them."""
+"""What a corpus implements to offer its rows as questions for a language model."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, cast
 
 import numpy as np
 
 from synthsets._core.registry import builder_class
 from synthsets.arrays import Array
-from synthsets.prompting.window import PromptsUnavailable
-
-
-class Padding(NamedTuple):
-    """Filler that stretches a prompt to a model's window."""
-
-    window: int  # tokens: the prompt in its chat template, and the room for the reply
-    words: Sequence[str]  # repeated in a cycle, after the evidence
-
-
-class Question(NamedTuple):
-    """One row for version 1 of the layout: three texts, with any shots after the first."""
-
-    id: str
-    task: str
-    instructions: str  # the notation and the rules; nothing here may depend on the evidence
-    evidence: str
-    request: str  # the question, and the form of the reply
-    answer: str  # one right reply
-    floor: float  # the reward that a guess which ignores the evidence can expect
-    meta: Mapping[str, Any]  # JSON: all that `grade` needs
-    reply_tokens: int = 64  # room for a right reply, in any tokenizer
-    padding: Padding | None = None
+from synthsets.builder import CorpusBuilder
 
 
 class Item(NamedTuple):
-    """One question about one row, in parts that version 2 of the layout puts together."""
+    """One question about one row, in the parts from which its prompt is put together.
+
+    Attributes:
+        id: The row's name, which is unique within its split.
+        task: The kind of question. A report has a line for each.
+        instructions: The notation and the rules. They must not depend on the facts.
+        facts: The sentences that the model reads, in order. In a control, each is empty.
+        question: The question.
+        answer: One right reply.
+        floor: What the best baseline earns on this row without doing the task.
+        meta: All that the builder's `grade` needs, as JSON values.
+        prefix: The start of the answer's sentence, such as "Their sum is".
+        choices: Every candidate answer, or none if the answer is open.
+        evidence: The indices of the facts that the answer depends on.
+        window: The length in tokens up to which filler stretches the prompt, or None for no filler.
+        asked: Which of the row's questions this is.
+        reply_tokens: Enough tokens for a right answer, in any tokenizer.
+        depths: Where each fact lies in the text, from 0 to 1. By default they are evenly spaced.
+        filler: A replacement for the usual filler. It takes a number of tokens, and returns at
+            least that much text, as sentences that each start with a space.
+    """
 
     id: str
     task: str
-    instructions: str  # the notation and the rules; nothing here may depend on the facts
-    facts: Sequence[str]  # in the order to show them; in a control, each is empty
+    instructions: str
+    facts: Sequence[str]
     question: str
-    answer: str  # one right reply
-    floor: float  # what the best script that does not do the task earns
-    meta: Mapping[str, Any]  # JSON: all that `grade` needs
-    prefix: str = ""  # the start of the answer's sentence
-    choices: Sequence[str] = ()  # every candidate, unless the answer is open
-    evidence: Sequence[int] = (0,)  # the places of the facts that the answer needs
-    window: int | None = None  # tokens, up to which filler stretches the prompt
-    asked: int = 0  # which of the row's questions this is
-    reply_tokens: int = 16  # room for a right reply, in any tokenizer
-    depths: Sequence[float] = ()  # where each fact lies, from 0 to 1; by default, evenly spaced
-    # In place of the usual: sentences, each with the space before it, of at least so many tokens.
+    answer: str
+    floor: float
+    meta: Mapping[str, Any]
+    prefix: str = ""
+    choices: Sequence[str] = ()
+    evidence: Sequence[int] = (0,)
+    window: int | None = None
+    asked: int = 0
+    reply_tokens: int = 16
+    depths: Sequence[float] = ()
     filler: Callable[[int], Sequence[str]] | None = None
-
-    @classmethod
-    def of(cls, question: Question) -> "Item":
-        """The same question, with its evidence as one fact."""
-        return cls(
-            question.id,
-            question.task,
-            question.instructions,
-            [question.evidence],
-            question.request,
-            question.answer,
-            question.floor,
-            question.meta,
-            window=question.padding.window if question.padding else None,
-            reply_tokens=question.reply_tokens,
-        )
 
 
 class EvalConfig(NamedTuple):
-    """Rows that an evaluation harness takes by default."""
+    """Rows that an evaluation harness runs when the user names no config.
+
+    Attributes:
+        config: The name of a config.
+        split: The name of a split.
+        options: The corpus's options.
+        tasks: The number of tasks that take turns in the split. Each gets the harness's number of
+            rows, and its own score.
+    """
 
     config: str
     split: str
     options: Mapping[str, Any] = {}
-    tasks: int = 1  # if several take turns, each gets a harness's rows, and its own score
+    tasks: int = 1
 
 
 class OffersPrompts(ABC):
-    """A builder inherits this beside `CorpusBuilder`, and defines `make_items` and `grade`.
+    """Inherit this beside `CorpusBuilder`, and define `make_items` and `grade`.
 
-    One that defines `make_questions` in place of `make_items` serves both versions of the layout.
+    Attributes:
+        PROMPT_VERSION: Raise it whenever the text of a prompt changes.
+        HAS_CHOICES: Whether every item lists its choices, so that a model can rank them.
+        SHOTS_BY_TASK: Whether a prompt shows only solved examples of its own task.
+        LENGTHS: The windows, in tokens, that a harness runs by default.
     """
 
-    PROMPT_VERSION: ClassVar[int] = 1  # raise it whenever a prompt's text changes
-    HAS_CHOICES: ClassVar[bool] = False  # whether every item lists choices, for a model to rank
-    SHOTS_BY_TASK: ClassVar[bool] = False  # whether an item is shown only those of its own task
-    LENGTHS: ClassVar[Sequence[int]] = (1024, 4096)  # the windows that a harness takes by default
-    DEFAULT_CONFIG_NAME: ClassVar[str]
-    config: Any
+    PROMPT_VERSION: ClassVar[int] = 1
+    HAS_CHOICES: ClassVar[bool] = False
+    SHOTS_BY_TASK: ClassVar[bool] = False
+    LENGTHS: ClassVar[Sequence[int]] = (1024, 4096)
 
+    @abstractmethod
     def make_items(self, split: str, indices: Array) -> list[Item]:
-        """An item for each row. Raises `ValueError` for a config that has none."""
-        return list(map(Item.of, self.make_questions(split, indices)))
+        """Turn rows into questions. Raise `ValueError` for a config that has none.
+
+        Args:
+            split: The name of a split.
+            indices: The rows, as `make_columns` gets them.
+
+        Returns:
+            One item for each index.
+        """
 
     @classmethod
     @abstractmethod
     def grade(cls, reply: str, meta: Mapping[str, Any]) -> float:
-        """From 0 to 1, for the text that `synthsets.grade` read as the answer, which is no hedge.
+        """Check an answer that `synthsets.grade` has read out of a model's reply.
 
-        Where the item's answer is one number or one choice, so is `reply`, spelt the same way.
+        Args:
+            reply: The answer alone, which is never a hedge. If the item's answer is one number or
+                one choice, so is this, and it is spelled the same way.
+            meta: The item's `meta`.
+
+        Returns:
+            The reward, from 0 to 1.
         """
 
     def make_shots(self, split: str, count: int) -> list[Item]:
-        """Up to `count` short items to show solved. None may contradict a row of the split."""
-        if type(self).make_questions is OffersPrompts.make_questions:
-            return self.make_items(*self._from_another_split(split, count))
-        return list(map(Item.of, self.make_examples(split, count)))
+        """Make the solved examples for a split. By default they are another split's first rows.
 
-    def make_questions(self, split: str, indices: Array) -> list[Question]:
-        """A question for each row, for version 1. Raises `ValueError` for a config with none."""
-        if type(self).make_items is OffersPrompts.make_items:
-            raise TypeError(f"{type(self).__name__} must define make_items or make_questions")
-        raise PromptsUnavailable(
-            f"{type(self).__name__} has no version 1 of the prompts; choose version 2"
-        )
+        Args:
+            split: The split whose prompts will show them. None may contradict a row of it.
+            count: The number of examples that are wanted.
 
-    def make_examples(self, split: str, count: int) -> list[Question]:
-        """Up to `count` short questions, from another split, to show solved and without filler."""
-        return self.make_questions(*self._from_another_split(split, count))
-
-    def _from_another_split(self, split: str, count: int) -> tuple[str, Array]:
-        others = [name for name in self.config.listed_splits if name != split]
+        Returns:
+            Up to `count` short items.
+        """
+        builder = cast(CorpusBuilder, self)
+        others = [name for name in builder.config.listed_splits if name != split]
         if not others:
-            raise ValueError(f"shots come from another split, and {self.config.name} has none")
-        return others[0], np.arange(min(count, self.num_rows(others[0])))  # type: ignore[attr-defined]
+            raise ValueError(f"shots come from another split, and {builder.config.name} has none")
+        return self.make_items(others[0], np.arange(min(count, builder.num_rows(others[0]))))
 
     @classmethod
     def eval_configs(cls, lengths: Sequence[int]) -> list[EvalConfig]:
-        """What a harness runs when no config is named. `lengths` are windows, in tokens."""
-        splits = cls.recipe().config.listed_splits  # type: ignore[attr-defined]
-        return [EvalConfig(cls.DEFAULT_CONFIG_NAME, splits[-1])]
+        """Choose what a harness runs. By default it is the default config's last split.
+
+        Args:
+            lengths: The windows that the user asked for, in tokens.
+
+        Returns:
+            The configs to run, with their splits.
+        """
+        config = cast(type[CorpusBuilder], cls).recipe().config
+        return [EvalConfig(config.name, config.listed_splits[-1])]
 
 
 def prompting_class(corpus: str) -> type[OffersPrompts]:
+    """Return a corpus's builder class, or raise `ValueError` if it offers no prompts."""
     builder = builder_class(corpus)
     if not issubclass(builder, OffersPrompts):
         raise ValueError(f"{corpus} offers no prompts: its builder does not inherit OffersPrompts")
