@@ -36,6 +36,7 @@ nav:
       - docs/othello.md
   - Evaluate and post-train:
       - docs/evaluating.md
+      - docs/reports.md
       - docs/post-training.md
   - Share data:
       - docs/building.md

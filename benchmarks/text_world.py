@@ -46,7 +46,7 @@ def run() -> Iterator[Line]:
     yield speedup("all its columns", all_columns, "the same", plain_python)
 
     table = view[:640].to_table()
-    validating = seconds(lambda: view.builder.validate(table)) / len(table)
+    validating = seconds(lambda: view.source.builder.validate(table)) / len(table)
     yield Line("validating one of those rows", duration(validating))
 
     long_rows = synthsets.view(CORPUS, f"id-seq{2**20}", "test")

@@ -127,6 +127,12 @@ class ProbeBuilder(CorpusBuilder, OffersPrompts, OffersSequences, scores.OffersS
     def vocab_size(self) -> int:
         return self.vocabulary.size
 
+    @classmethod
+    def sequence_defaults(cls, options: Mapping[str, Any]) -> dict[str, Any]:
+        # In the full vocabulary each seed has its own words, so a model that is trained on one
+        # seed would never have seen the answer tokens of another.
+        return {} if "tokenizer" in options else {"vocabulary": "compact"}
+
     def make_sequences(self, split: str, indices: Array) -> Sequences:
         config = self.config
         # Name the class, because a subclass's `make_selected` may not know `floor_key`.

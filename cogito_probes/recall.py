@@ -86,7 +86,7 @@ class RecallConfig(ProbeConfig):
             raise ValueError(
                 f"a scaled row holds more facts the longer it is, so {self.name} needs {needed:,} "
                 f"different words, and the compact vocabulary has {COMPACT_WORDS:,} in its 1,024 "
-                "ids; choose a shorter length, or the variant fixed"
+                'ids; choose a shorter length, the variant fixed, or vocabulary="full"'
             )
 
 

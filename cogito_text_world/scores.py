@@ -12,22 +12,21 @@ from synthsets.arrays import Array, Rows, require_columns
 from synthsets.cogito_text_world.language import TASKS
 from synthsets.cogito_text_world.rows import SCHEMA
 from synthsets.containers import as_array, column_names, rereadable
-from synthsets.kit.passes import TEACHER_FORCED, Passes, batches_of
-from synthsets.kit.scores import MAX_UNANSWERED_SHARE
+from synthsets.kit.passes import ForwardPass, batches_of
+from synthsets.kit.scores import MAX_UNANSWERED_SHARE, beats_floor
 
 COPIED_COLUMNS = ["id", "task", "evidence", "ask", "cast", "floor", "depth"]
 INPUT_SCHEMA = fields_named(
     SCHEMA, [*COPIED_COLUMNS, "input_ids", "labels", "answer_start", "candidate_ids"]
 )
+REPORT_COLUMNS = ["id", "task", "length", "evidence", "depth", "floor", "reward", "status"]
 GROUP_KEYS = ["set", "task", "length"]
 DEPTH_THIRDS = ("early", "middle", "late")
 
 PASS_MARK = 0.75
-# To beat the floor, a score must exceed it by this margin, and by some standard errors of a guess.
-MIN_MARGIN = 0.1
+# To beat the floor, a score must exceed it by 0.1, and by this many standard errors of a guess.
 ERRORS_TO_LEARN = 3
 ERRORS_FOR_CONTROL = 2
-ROUNDING_SLACK = 1e-9
 
 
 @dataclass(frozen=True)
@@ -86,15 +85,15 @@ def _pick_scores(outputs: Any, columns: dict[str, Any], lengths: Array) -> Array
     return np.array(picks)
 
 
-def _run_model(rows: Rows, run_batch: Passes, batch_size: int) -> pd.DataFrame:
+def _run_model(rows: Rows, run_batch: ForwardPass, batch_size: int) -> pd.DataFrame:
     """Return a line of results for each row."""
     rows = rereadable(rows)
     require_columns(column_names(rows), INPUT_SCHEMA.names)
     frames = []
     for columns in batches_of(rows, INPUT_SCHEMA, batch_size):
-        rewards, statuses, lengths, _, outputs = run_batch(columns)
+        lengths, statuses, answers, outputs = run_batch(columns)
         results = {name: columns[name] for name in COPIED_COLUMNS}
-        results["reward"] = rewards
+        results["reward"] = answers["is_right"].astype(float)  # A row has one answer.
         results["status"] = statuses
         results["length"] = lengths
         results["pick"] = _pick_scores(outputs, columns, lengths)
@@ -110,10 +109,8 @@ def _mean_and_error(name: str, values: pd.Series) -> dict[str, float]:
 
 
 def _beats_floor(results: pd.DataFrame, standard_errors: int) -> bool:
-    floor = results["floor"].mean()
-    standard_error = (floor * (1 - floor) / max(1, len(results))) ** 0.5
-    margin = max(MIN_MARGIN, standard_errors * standard_error)
-    return bool(results["reward"].mean() - floor >= margin - ROUNDING_SLACK)
+    reward, floor = results["reward"].mean(), results["floor"].mean()
+    return bool(beats_floor(reward, floor, max(1, len(results)), standard_errors))
 
 
 def _summarise(results: pd.DataFrame) -> dict[str, Any]:
@@ -159,11 +156,11 @@ def _report_rows(results: pd.DataFrame, model: str) -> pd.DataFrame:
     lacks_a_task = rows.groupby(["set", "length"])["task"].transform("nunique") < len(TASKS)
     prefix = rows["set"] + "-seq"
     suffix = ("-" + rows["task"]).where(lacks_a_task, "")
-    return rows.assign(
+    return rows[REPORT_COLUMNS].assign(
         model=model,
         corpus="cogito_text_world",
         config=prefix + rows["length"].astype(str) + suffix,
-        setup=f"{TEACHER_FORCED} " + prefix + suffix,
+        method="teacher-forced",
     )
 
 
@@ -172,8 +169,9 @@ def score(
     predict: Callable[[Any], Any],
     *,
     batch_size: int = 64,
-    return_tensors: str = "np",
+    return_tensors: str | None = None,
     model: str = "model",
+    check_causal: bool = True,
 ) -> Scores:
     """Run a causal model over this corpus's own rows, as `synthsets.evaluate` would.
 
@@ -183,14 +181,18 @@ def score(
         predict: A function from a batch of ids to the logits, or the top id, at each position. The
             score `pick` needs logits.
         batch_size: The number of rows in one call of `predict`.
-        return_tensors: "np" gives `predict` NumPy arrays, and "pt" gives it PyTorch tensors.
+        return_tensors: "np" gives `predict` a NumPy array, and "pt" a tensor. By default a PyTorch
+            module gets a tensor, and a function an array.
         model: The model's name in the result's `rows`.
+        check_causal: Whether to refuse a model that reads the answer from its input. Turn it off
+            only for an oracle in a test.
 
     Returns:
         The scores by set, task and length.
 
     Raises:
-        ValueError: If a row is given twice, or there are only control and `ask="other"` rows.
+        ValueError: If the model is not causal, a row is given twice, or there are only control and
+            `ask="other"` rows.
 
     Examples:
         This model cheats, by reading the next token.
@@ -198,11 +200,11 @@ def score(
         >>> import numpy as np
         >>> from synthsets.cogito_text_world import score
         >>> rows = synthsets.view("cogito_text_world", "id-seq256-lookup", "test", rows=20)
-        >>> scores = score(rows, lambda ids: np.roll(ids, -1, axis=1))
+        >>> scores = score(rows, lambda ids: np.roll(ids, -1, axis=1), check_causal=False)
         >>> scores.table["exact"].tolist(), scores.reach
         ([1.0], {'id': {'lookup': 256}})
     """
-    results = _run_model(rows, Passes(predict, return_tensors), batch_size)
+    results = _run_model(rows, ForwardPass(predict, return_tensors, check_causal), batch_size)
     repeated = results["id"][results.duplicated(["id", "evidence", "ask"])]
     if repeated.size:
         raise ValueError(f"{repeated.iloc[0]} is given twice; score one seed and options at a time")

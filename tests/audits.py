@@ -15,20 +15,20 @@ def case(corpus, config, split, digest, **options):
 
 
 CASES = [
-    case("cogito_probe_arith", "seq1024-fixed", "test", "97f64d138abc64f2", rows=600),
-    case("cogito_probe_arith", "strict-seq1024-fixed", "test", "3c2bb5b8cf627ae2", rows=600),
-    case("cogito_probe_bind", "seq1024-fixed", "test", "aa9cc3649afef4c3", rows=600),
-    case("cogito_probe_bind", "strict-seq1024-fixed", "test", "a3dda98f2c9168f0", rows=600),
-    case("cogito_probe_bits", "seq1024-fixed", "test", "0d0b0494c603cc5a", rows=600),
-    case("cogito_probe_bits", "strict-seq1024-fixed", "test", "71eb0de6b5e4ac9f", rows=600),
-    case("cogito_probe_props", "seq1024-fixed", "test", "a79194468c96d9d2", rows=600),
-    case("cogito_probe_props", "strict-seq1024-fixed", "test", "8c214c84f758563f", rows=600),
-    case("cogito_text_world", "id-seq1536", "test", "163653db3c9e7cb2"),
-    case("extremal", "salem_spencer", "train", "81355c277fd232af", max_n=100),
-    case("extremal", "gemma4_ssset_roots", "train", "32ac0df01674f98e", max_n=24),
-    case("metaothello", "classic_nomidflip_delflank", "test", "5aa08851891abbf6"),
-    case("zoology_mqar", "L256-N16-V8192", "test", "61d6ba1372745b8c"),
-    case("zoology_multihop", "N32-H4-V4096", "test", "13e61ea0cff157e9"),
+    case("cogito_probe_arith", "seq1024-fixed", "test", "681952b50e400f6e", rows=600),
+    case("cogito_probe_arith", "strict-seq1024-fixed", "test", "625e35e920dfaa90", rows=600),
+    case("cogito_probe_bind", "seq1024-fixed", "test", "cb5d3c73200e4a66", rows=600),
+    case("cogito_probe_bind", "strict-seq1024-fixed", "test", "6d1efbd92efa30e8", rows=600),
+    case("cogito_probe_bits", "seq1024-fixed", "test", "b710061916bf1619", rows=600),
+    case("cogito_probe_bits", "strict-seq1024-fixed", "test", "91cd3ae806f5eb7b", rows=600),
+    case("cogito_probe_props", "seq1024-fixed", "test", "670441b6af256489", rows=600),
+    case("cogito_probe_props", "strict-seq1024-fixed", "test", "f30ec63466eaeaa9", rows=600),
+    case("cogito_text_world", "id-seq1536", "test", "ffca4788fccd7c7e"),
+    case("extremal", "salem_spencer", "train", "b3a011a82dd99663", max_n=100),
+    case("extremal", "gemma4_ssset_roots", "train", "283bde3c5bd1d98d", max_n=24),
+    case("metaothello", "classic_nomidflip_delflank", "test", "b1d19175196d9793"),
+    case("zoology_mqar", "L256-N16-V8192", "test", "fe9ff7218c0bab0e"),
+    case("zoology_multihop", "N32-H4-V4096", "test", "5733b8063bc1282f"),
 ]
 # The table of baselines in a card, from its header to its last line.
 CARD_TABLE = re.compile(r"^\| script \|.*\n(?:\|.*\n)*", re.MULTILINE)

@@ -112,7 +112,7 @@ class ZoologyMqar(CorpusBuilder, OffersPrompts, OffersSequences):
                 floor=commonest_count / len(latest_values),
                 meta={"value": latest_values[key]},
                 prefix=RECORD_PREFIX.format(key),
-                choices=list({value for _, value in records}),
+                choices=sorted({value for _, value in records}),
             )
             items.append(item)
         return items

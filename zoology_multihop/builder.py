@@ -23,6 +23,7 @@ from synthsets.zoology_multihop import prompts, scores, validate
 from synthsets.zoology_multihop.collate import FIRST_LABEL, DecoderCollator
 from synthsets.zoology_multihop.generate import generate_rows
 from synthsets.zoology_multihop.tokens import (
+    EOS,
     FIRST_ENTITY,
     QUERY_WIDTH,
     parse_query_keys,
@@ -174,6 +175,20 @@ class ZoologyMultihop(CorpusBuilder, OffersPrompts, OffersSequences):
         shape = self.config.shape
         floor = shape.hops / shape.edges
         return Sequences(task="follow", input_ids=ids, labels=labels, floor=floor)
+
+    @classmethod
+    def answer_tasks(cls, input_ids: Array) -> list[str]:
+        # Pooled over the hops, one lookup and a guess would look like skill.
+        context_length = input_ids.tolist().index(EOS) + 1
+        links = dict(parse_records(input_ids[:context_length]).tolist())
+        tasks = []
+        for entity in parse_query_keys(input_ids[context_length:]).tolist():
+            hops = 0
+            while entity in links and hops < len(links):
+                entity = links[entity]
+                hops += 1
+            tasks.append(f"hop{hops}")
+        return tasks
 
     def _make_items(self, split: str, indices: Array, offset: int) -> list[Item]:
         item_ids = [f"{split}-{index}" for index in indices.tolist()]

@@ -1,6 +1,7 @@
-"""What a corpus of tokens supplies to get `synthsets.sequences` and `synthsets.evaluate`."""
+"""What a corpus of tokens implements to get `synthsets.sequences` and `synthsets.evaluate`."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from synthsets.arrays import Array
@@ -9,10 +10,13 @@ from synthsets.arrays import Array
 class Sequences(NamedTuple):
     """A batch of rows for a causal model.
 
-    `input_ids` and `labels` are new int32 arrays (rows, tokens), or Arrow lists where lengths
-    differ. A label stands one place after the output that predicts it, and is -100 outside the
-    answers; an answer is one unbroken run of labels. `floor` is the share of a row's answers that a
-    blind script gets wholly right. It and `task` hold one value for all the rows, or one for each.
+    Attributes:
+        task: The name of the task: one string for all the rows, or one for each.
+        input_ids: A new int32 array (rows, tokens), or Arrow lists if the lengths differ.
+        labels: The same shape, with -100 outside the answers. A label stands one position after the
+            output that predicts it. An answer is one unbroken run of labels.
+        floor: The share of a row's answers that the best baseline gets wholly right without doing
+            the task: one number for all the rows, or one for each.
     """
 
     task: Any
@@ -22,13 +26,45 @@ class Sequences(NamedTuple):
 
 
 class OffersSequences(ABC):
-    """A builder inherits this beside `CorpusBuilder`."""
+    """Inherit this beside `CorpusBuilder`, and define `vocab_size` and `make_sequences`."""
 
     @property
     @abstractmethod
     def vocab_size(self) -> int:
-        """Every id and label is below it."""
+        """A number above every id and label."""
 
     @abstractmethod
     def make_sequences(self, split: str, indices: Array) -> Sequences:
-        """The rows at `indices`, which are as `make_columns` gets them."""
+        """Make a batch of rows as tokens.
+
+        Args:
+            split: The name of the split.
+            indices: The rows to make, as `make_columns` gets them.
+
+        Returns:
+            The rows, in the order of the indices.
+        """
+
+    @classmethod
+    def sequence_defaults(cls, options: Mapping[str, Any]) -> dict[str, Any]:
+        """Override this if training from scratch needs other defaults than the published rows.
+
+        Args:
+            options: The options that the user gave to `synthsets.sequences`.
+
+        Returns:
+            Values for options that the user may have left out.
+        """
+        return {}
+
+    @classmethod
+    def answer_tasks(cls, input_ids: Array) -> list[str] | None:
+        """Override this if a row's answers differ in difficulty, and need a line each in a report.
+
+        Args:
+            input_ids: The tokens of one row.
+
+        Returns:
+            The name of a task for each answer in turn, or None to use the row's task for all.
+        """
+        return None

@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 # A score counts as not measured when more than this share of its rows gave no answer.
 MAX_UNANSWERED_SHARE = 0.2
+MIN_MARGIN = 0.1
+ROUNDING_SLACK = 1e-9
 
 
 class Score(NamedTuple):
@@ -40,3 +43,9 @@ def means_by(rows: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
     table = groups.mean()
     table.insert(0, "rows", groups.size())
     return table.reset_index()
+
+
+def beats_floor(score: Any, floor: Any, rows: Any, errors: int = 3) -> Any:
+    """Tell whether a score is above its floor by 0.1, and by so many errors of a guesser."""
+    margin = np.maximum(MIN_MARGIN, errors * (floor * (1 - floor) / rows) ** 0.5)
+    return score - floor >= margin - ROUNDING_SLACK

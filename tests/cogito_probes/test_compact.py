@@ -27,7 +27,7 @@ def test_a_word_has_one_small_id_for_every_seed_config_and_split(family):
         ("strict-seq32768-scaled", "test", 3),
     ]:
         view = synthsets.view(corpus, config, split, rows=8, seed=seed, vocabulary="compact")
-        view.builder.validate(view)
+        view.source.builder.validate(view)
         for row in view:
             id_word_pairs.update(zip(row["input_ids"], row["text"].split(), strict=True))
         vocab_sizes.add(synthsets.sequences(corpus, config, split, vocabulary="compact").vocab_size)
@@ -44,9 +44,9 @@ def test_seeds_share_their_answer_words_and_not_their_rows():
         view = synthsets.sequences("cogito_probe_bits", "seq256", "train", seed=seed, **options)
         return view[:200]["labels"][:, -9:-1]
 
-    assert not set(answers(1).flat) & set(answers(2).flat)
-    first = answers(1, vocabulary="compact")
-    second = answers(2, vocabulary="compact")
+    assert not set(answers(1, vocabulary="full").flat) & set(answers(2, vocabulary="full").flat)
+    first = answers(1)
+    second = answers(2)
     assert set(first.flat) == set(second.flat)
     assert np.mean(first == second) < 0.1
 

@@ -59,7 +59,11 @@ def has_facts(row):
 
 def test_exact_pick_both_and_depth():
     rows = lookup_rows(MAIN, PAIRED, CONTROL)
-    scores = score(rows, make_model(rows, lambda row: has_facts(row) and row["depth"] >= 2 / 3))
+    scores = score(
+        rows,
+        make_model(rows, lambda row: has_facts(row) and row["depth"] >= 2 / 3),
+        check_causal=False,
+    )
 
     main_rows = lookup_rows(MAIN)
     is_late = main_rows["depth"] >= 2 / 3
@@ -102,7 +106,7 @@ def test_learned_and_passed(right, right_in_control, learned, passed):
         return row["world"] < (right if has_facts(row) else right_in_control)
 
     rows = lookup_rows(MAIN, CONTROL)
-    table = score(rows, make_model(rows, is_right)).table
+    table = score(rows, make_model(rows, is_right), check_causal=False).table
     assert table["learned"].item() == learned
     assert table["passed"].item() == passed
 
@@ -110,7 +114,11 @@ def test_learned_and_passed(right, right_in_control, learned, passed):
 @pytest.mark.parametrize(("failed_length", "reach"), [(None, 160), (128, 96), (96, None)])
 def test_reach_needs_every_shorter_length(failed_length, reach):
     rows = lookup_rows(MAIN, lengths=(160, 96, 128), rows=8)
-    scores = score(rows.to_table(), make_model(rows, lambda row: row["seq_len"] != failed_length))
+    scores = score(
+        rows.to_table(),
+        make_model(rows, lambda row: row["seq_len"] != failed_length),
+        check_causal=False,
+    )
     assert scores.reach == {"id": {"lookup": reach}}
     assert f"lookup {reach or 'none'}" in str(scores)
 

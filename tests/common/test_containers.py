@@ -227,7 +227,7 @@ def calls_on_rows():
     yield "extremal", partial(extremal.sample_roots, count=3), roots
     yield "extremal", partial(extremal.sample_moves, count=3), repairs
     for view in (rows, probe_rows(), games, extremal_rows(), roots, repairs):
-        builder = view.builder
+        builder = view.source.builder
         yield builder.NAME, partial(synthsets.validate, builder.NAME, builder.config.name), view
 
 

@@ -67,16 +67,16 @@ def can_grow_after_sliding(root, n):
 @pytest.mark.parametrize(
     ("config", "shots", "digest"),
     [
-        (WITNESSES, 0, "113dd73a2941735c"),
-        (WITNESSES, 12, "604c6874e06eb2d6"),
-        (ROOTS, 0, "1d65376bda22be9a"),
-        (ROOTS, 11, "22424be20511d248"),
+        (WITNESSES, 0, "4fd78e267994bc94"),
+        (WITNESSES, 12, "92b3d5a2213a1ea8"),
+        (ROOTS, 0, "ffd854e120e50b55"),
+        (ROOTS, 11, "74f6bc1d38dab2ca"),
     ],
 )
 def test_prompts_are_pinned(config, shots, digest):
     table = synthsets.prompts("extremal", config, "train", max_n=20, shots=shots).to_table()
     assert json.loads(table["meta"][0].as_py())["version"] == "2.1"
-    assert rows_digest(table) == digest
+    assert rows_digest(table.drop_columns("meta")) == digest
 
 
 @pytest.mark.parametrize("config", [WITNESSES, ROOTS])

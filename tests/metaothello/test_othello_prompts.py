@@ -168,14 +168,14 @@ def test_shots_are_short_and_from_another_split(split, shot_split):
 @pytest.mark.parametrize(
     ("config", "shots", "digest"),
     [
-        ("classic", 0, "b0eaf6bf7199369c"),
-        ("classic", 2, "a575d7d9f9100aad"),
-        ("classic_delflank", 0, "e140df680af0b0dc"),
-        ("classic_delflank", 2, "765765eb4db538fc"),
-        ("othello_gpt", 0, "2482cefb0e4a066e"),
-        ("othello_gpt", 2, "8270563e39b07d68"),
+        ("classic", 0, "f0bc028d41f0c3b8"),
+        ("classic", 2, "87264fc1443c86e5"),
+        ("classic_delflank", 0, "be72819cdf135933"),
+        ("classic_delflank", 2, "5fd29987697de887"),
+        ("othello_gpt", 0, "5be8ba124d0c0f24"),
+        ("othello_gpt", 2, "0e62d289c7d13db9"),
     ],
 )
 def test_prompts_are_pinned(config, shots, digest):
     assert MetaOthello.PROMPT_VERSION == 1
-    assert rows_digest(prompts(config, 20, shots=shots).to_table()) == digest
+    assert rows_digest(prompts(config, 20, shots=shots).to_table().drop_columns("meta")) == digest

@@ -38,6 +38,10 @@ def public_objects():
 
 
 PUBLIC = public_objects()
+# TRL turns these docstrings into the tools' schemas, so a section more would change the prompts.
+TOOLS = [
+    f"synthsets.extremal.environment.GameEnvironment.{name}" for name in ("add", "remove", "done")
+]
 
 
 def parameter_names(value):
@@ -46,8 +50,9 @@ def parameter_names(value):
         return [name for name in inspect.signature(value).parameters if name not in ("self", "cls")]
     if issubclass(value, Enum) or not {"__init__", "_fields"} & vars(value).keys():
         return []
-    inherited = getattr(value.__base__, "__dataclass_fields__", {})
-    return [name for name in inspect.signature(value).parameters if name not in inherited]
+    inherited = {"self", *getattr(value.__base__, "__dataclass_fields__", {})}
+    names = getattr(value, "_fields", None) or inspect.signature(value.__init__).parameters
+    return [name for name in names if name not in inherited]
 
 
 def missing_parts(value):
@@ -66,7 +71,7 @@ def missing_parts(value):
 
 @pytest.mark.parametrize("name", PUBLIC)
 def test_arguments_and_results_are_documented(name):
-    assert missing_parts(PUBLIC[name]) == []
+    assert missing_parts(PUBLIC[name]) == (["Returns"] if name in TOOLS else [])
 
 
 def test_an_undocumented_argument_would_be_found():

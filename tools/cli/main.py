@@ -242,19 +242,33 @@ def lm_eval_path() -> None:
 @clear_errors()
 def report(
     paths: Annotated[
-        list[Path], typer.Argument(help="Logs of lm-eval or Inspect, their folders, or saved rows.")
+        list[Path], typer.Argument(help="Logs of lm-eval or Inspect, CSV files, or their folders.")
     ],
+    by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Tells runs apart in your own CSV. May be repeated."),
+    ] = None,
+    best: Annotated[
+        str | None, typer.Option(metavar="TAG", help="Keep each line's best value of this tag.")
+    ] = None,
     plot: Annotated[Path | None, typer.Option(help="Draw a .png, .svg or .pdf here.")] = None,
+    x: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The plot's x axis, such as length or N.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
     save: Annotated[Path | None, typer.Option(help="Keep the graded rows in this .csv.")] = None,
 ) -> None:
     """Print each score with its interval, floor and control, and say what was not measured."""
-    made = synthsets.report(paths)
-    print(made.to_json() if as_json else made, flush=True)
+    if x and not plot:
+        raise ValueError("--x chooses a plot's axis, so give --plot too")
+    result = synthsets.report(paths, by or None)
+    if best:
+        result = result.best(best)
+    print(result.to_json() if as_json else result, flush=True)
     if save:
-        made.save(save)
+        result.save(save)
     if plot:
-        made.plot(plot)
+        result.plot(plot, x)
 
 
 @app.command()

@@ -1,50 +1,125 @@
-"""`synthsets.evaluate`: from a model and a view of sequences to a report."""
+"""`synthsets.evaluate`: from a model and token sequences to a report."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
+from synthsets._core.registry import builder_class, corpora
 from synthsets.arrays import Rows
 from synthsets.containers import column_names, rereadable
-from synthsets.evaluation.length_sweeps import sweep_of
 from synthsets.evaluation.report import Report
-from synthsets.kit.passes import TEACHER_FORCED, Passes, batches_of
+from synthsets.evaluation.settings import encode, model_name, plain_value
+from synthsets.evaluation.tables import check_tag_name, results_from_table
+from synthsets.kit.passes import ForwardPass, Outcome, batches_of
 from synthsets.loading.sequences import SCHEMA
-from synthsets.loading.view import View
 
-# Only a view of sequences knows these of its rows.
-NOTES = {"evidence": "present", "options": ""}
+ROW_COLUMNS = [name for name in SCHEMA.names if name not in ("input_ids", "labels")]
+
+
+def _default_name(predict: Any) -> str:
+    """Return the name of a `transformers` model or of a function, or else the class's."""
+    name = getattr(predict, "name_or_path", None) or getattr(predict, "__name__", None)
+    if name == "<lambda>":
+        return "model"
+    return model_name(str(name)) if name else type(predict).__name__
+
+
+def _encoded_tags(tags: Mapping[str, Any] | None) -> str:
+    if not isinstance(tags, Mapping | None):
+        raise ValueError(f"tags must be a dict, such as {{'width': 64}}, not {tags!r:.60}")
+    return encode(
+        {check_tag_name(name): plain_value(value) for name, value in (tags or {}).items()}
+    )
+
+
+def _answer_tasks(columns: Mapping[str, Any], outcome: Outcome) -> list[str]:
+    """Return the task of each answer. It is the row's task, unless the corpus has finer ones."""
+    builders = {name: builder_class(name) for name in set(columns["corpus"]) & set(corpora())}
+    counts = np.bincount(outcome.answers["row"])
+    tasks: list[str] = []
+    for row, corpus in enumerate(columns["corpus"]):
+        finer_tasks = getattr(builders.get(corpus), "answer_tasks", None)
+        row_tasks = finer_tasks(columns["input_ids"][row]) if finer_tasks else None
+        tasks += row_tasks or [columns["task"][row]] * counts[row]
+    return tasks
+
+
+def _batch_results(columns: Mapping[str, Any], outcome: Outcome) -> pd.DataFrame:
+    """Return one result for each task of each row."""
+    answers = outcome.answers.assign(task=_answer_tasks(columns, outcome), answers=1)
+    totals = answers.groupby(["row", "task"], sort=False).sum(min_count=1).reset_index()
+    rows = pd.DataFrame({name: columns[name] for name in ROW_COLUMNS})
+    rows = rows.assign(length=outcome.length, status=outcome.status)
+    return (
+        rows.iloc[totals["row"]]
+        .reset_index(drop=True)
+        .assign(
+            task=totals["task"],
+            reward=totals["is_right"] / totals["answers"],
+            token_accuracy=totals["right_tokens"] / totals["tokens"],
+            loss=totals["loss"] / totals["tokens"],
+        )
+    )
 
 
 def evaluate(
     predict: Callable[[Any], Any],
-    view: Rows,
+    sequences: Rows,
     *,
+    model: str | None = None,
+    tags: Mapping[str, Any] | None = None,
+    check_causal: bool = True,
     batch_size: int = 64,
-    return_tensors: str = "np",
-    model: str = "model",
+    return_tensors: str | None = None,
 ) -> Report:
-    """A `kit.Report`, by corpus, config and task, of a causal model on a view of `sequences`.
+    """Score a causal model on token sequences, with teacher forcing.
 
-    `predict` is given int64 ids (rows, tokens), whole and padded on the right. It returns the next
-    token's logits, or its top id, at every position, in any container. With "pt" it is given a
-    tensor, and runs without gradients. A row scores the share of its answers that are wholly right.
-    `model` names the lines, for `report` to join with others.
+    A row scores the share of its answers in which every token is right. A PyTorch module runs in
+    eval mode, on its own device and without gradients, and gets its mode back afterwards.
+
+    Args:
+        predict: A `torch.nn.Module`, or any function. It gets a batch of int64 ids with the shape
+            (rows, tokens), padded on the right. For every position it returns the next token's
+            logits, or the id of the likeliest next token. Do not shift them.
+        sequences: A view from `synthsets.sequences`, a mixture of such views, or their rows in any
+            container, with all their columns.
+        model: The model's name in the report. By default it is the model's own name or class.
+        tags: Whatever else tells this run from others, such as `{"width": 64, "seed": 1}`. Runs
+            that differ only in `seed` share a line when you join them with `synthsets.report`.
+        check_causal: Whether to check, on an extra batch, that the model does not read the answers
+            that stand in its input. Turn it off only for an oracle in a test.
+        batch_size: The number of rows in each call of `predict`.
+        return_tensors: "np" gives `predict` a NumPy array, and "pt" a tensor. By default a module
+            gets a tensor, and a function an array.
+
+    Returns:
+        A report with a line for each corpus, config, task and length. Its lines also have
+            `token_accuracy` and, if `predict` returns logits, `loss`.
+
+    Raises:
+        ValueError: The model is not causal, so that it could read the answers.
+
+    Examples:
+        >>> test = synthsets.sequences("zoology_mqar", "L64-N4-V8192", "test", rows=50)
+        >>> def first_value(ids):
+        ...     return ids[:, [1] * ids.shape[1]]
+        >>> synthsets.evaluate(first_value, test).table[["model", "score", "floor"]]
+                 model  score  floor
+        0  first_value   0.25   0.25
     """
-    run, parts, view = Passes(predict, return_tensors), [], rereadable(view)
-    if missing := [name for name in SCHEMA.names if name not in column_names(view)]:
-        raise ValueError(f"view must be what synthsets.sequences gives, but it has no {missing[0]}")
-    noted = [(name, pa.string()) for name in NOTES if isinstance(view, View) and view.vocab_size]
-    for columns in batches_of(view, pa.schema([*SCHEMA, *noted]), batch_size):
-        outcome = run(columns)._asdict()
-        del outcome["picked"], columns["input_ids"], columns["labels"]
-        parts.append(pd.DataFrame(NOTES | columns | outcome))
-    rows = pd.concat(parts, ignore_index=True)
-    setups = [
-        f"{TEACHER_FORCED} {sweep_of(config, length)} {options}".rstrip()
-        for config, length, options in rows[["config", "length", "options"]].to_numpy()
+    forward = ForwardPass(predict, return_tensors, check_causal)
+    run = {"model": _default_name(predict) if model is None else str(model)}
+    run |= {"tags": _encoded_tags(tags), "method": "teacher-forced"}
+    sequences = rereadable(sequences)
+    if missing := [name for name in SCHEMA.names if name not in column_names(sequences)]:
+        raise ValueError(
+            "the rows must be what synthsets.sequences gives, with all its columns, but they have "
+            f"no column {missing[0]!r}"
+        )
+    parts = [
+        _batch_results(columns, forward(columns))
+        for columns in batches_of(sequences, SCHEMA, batch_size)
     ]
-    return Report(rows.assign(model=str(model), setup=setups, depth=np.nan))
+    return Report(results_from_table(pd.concat(parts).assign(**run), by=[]))

@@ -1,31 +1,61 @@
-"""A ladder: one problem at several lengths."""
+"""A length sweep is one problem at several lengths. This finds where a model's score drops."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
+from scipy import special
 
-KEPT, ERRORS = 0.85, 3
+KEPT_SHARE = 0.85  # of the margin over the floor, as in the NoLiMa benchmark
+FALSE_DROP_RATE = 0.05  # over all the lengths of a sweep
+# The chance of a result three standard errors above its mean.
+MAX_CHANCE_OF_GUESSING = float(special.ndtr(-3))
+LEAK = "leak"
+
+
+class EffectiveLength(NamedTuple):
+    length: int | None
+    at_least: bool = False  # No drop was found, so longer lengths may work too.
+
+    def __str__(self) -> str:
+        if self.length is None:
+            return "none (it is not measured, or the shortest is not clearly above its floor)"
+        return f"at least {self.length}" if self.at_least else str(self.length)
 
 
 def sweep_of(config: str, length: Any) -> str:
-    """What the configs of one ladder share: all but the length."""
+    """Return a config's name without its length, which the configs of one sweep share."""
     return re.sub(rf"(?<!\d){length}(?!\d)", "", config, count=1)
 
 
-def effective_length_of(ladder: pd.DataFrame) -> int | None:
-    lines = ladder.dropna(subset=["length", "score"]).sort_values("length").to_dict("records")
-    if not lines:
-        return None
-    first, longest = lines[0], None
-    # A few rows that agree have no spread of their own, but a guesser's would have.
-    error = np.nanmax(
-        [first["error"], (first["floor"] * (1 - first["floor"]) / first["rows"]) ** 0.5]
-    )
-    gain = first["score"] - first["floor"]
-    for line in lines if gain > ERRORS * error else []:
-        if not line["measured"] or line["score"] - line["floor"] < KEPT * gain - 1e-9:
+def _is_above_floor(line: dict[str, Any]) -> bool:
+    """Run an exact binomial test, which stays valid for few rows and for a floor near 0."""
+    right = line["score"] * line["effective_rows"]
+    wrong = line["effective_rows"] - right
+    if line["score"] <= line["floor"]:
+        return False
+    return bool(special.betainc(right, wrong + 1, line["floor"]) < MAX_CHANCE_OF_GUESSING)
+
+
+def effective_length(sweep: pd.DataFrame) -> EffectiveLength:
+    """Return the last length before the first drop that noise does not explain."""
+    lines = sweep.dropna(subset=["length", "score"]).sort_values("length").to_dict("records")
+    if not lines or (sweep["cause"] == LEAK).any():
+        return EffectiveLength(None)
+    first, *longer = lines
+    if not first["measured"] or not _is_above_floor(first):
+        return EffectiveLength(None)
+
+    needed_margin = KEPT_SHARE * (first["score"] - first["floor"])
+    # Each longer length is one more chance of a false drop, so they share the rate.
+    errors_allowed = -special.ndtri(FALSE_DROP_RATE / max(1, len(longer)))
+    longest = int(first["length"])
+    for line in longer:
+        if not line["measured"]:
             break
+        shortfall = needed_margin - (line["score"] - line["floor"])
+        error = (line["error"] ** 2 + (KEPT_SHARE * first["error"]) ** 2) ** 0.5
+        if shortfall > errors_allowed * error:
+            return EffectiveLength(longest)
         longest = int(line["length"])
-    return longest
+    return EffectiveLength(longest, at_least=True)

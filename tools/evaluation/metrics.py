@@ -1,4 +1,4 @@
-"""Any corpus's scores as the flat dict of floats that `Trainer` and loggers take."""
+"""`synthsets.metrics`: a report or a corpus's scores as a flat dict of floats."""
 
 import dataclasses
 from collections.abc import Iterator, Mapping
@@ -8,36 +8,58 @@ import numpy as np
 import pandas as pd
 
 from synthsets.containers import as_array
+from synthsets.evaluation.columns import FIGURES, MODEL_METRICS
+from synthsets.evaluation.lines import varies_within
+from synthsets.evaluation.printing import describe
+from synthsets.evaluation.report import Report
+
+REPORT_METRICS = ["score", "low", "high", "floor", "control", *MODEL_METRICS]
+COUNTS = ("rows", "queries")
 
 
-def _table_items(table: pd.DataFrame) -> Iterator[tuple[str, Any]]:
-    """Its float columns are scores, and the others, but for the counts, name a line."""
+def _report_lines(report: Report) -> dict[str, Any]:
+    """Name the measured lines. A tag that all of them share, such as a step, is left out."""
+    table, always = report.table, ["corpus", "config", "task"]
+    keys = [name for name in table if name not in FIGURES]
+    keys = [name for name in keys if name in always or varies_within(table, name, always)]
+    return {
+        "/".join(filter(None, describe(line, keys))): {name: line[name] for name in REPORT_METRICS}
+        for line in table[table["measured"]].to_dict("records")
+    }
+
+
+def _key_name(column: str, value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    return column if value is True else f"{column}_{value}"
+
+
+def _table_lines(table: pd.DataFrame) -> dict[str, Any]:
+    """The float columns are scores. The others, apart from the counts, name a line."""
     scores = list(table.select_dtypes("floating"))
-    keys = [name for name in table if name not in (*scores, "rows", "queries")]
+    keys = [name for name in table if name not in (*scores, *COUNTS)]
+    lines = {}
     for line in table.to_dict("records"):
-        words = (
-            value
-            if isinstance(value := line[key], str)
-            else key
-            if value is True
-            else f"{key}_{value}"
-            for key in keys
-            if line[key] is not False
-        )
-        yield "/".join(words), {name: line[name] for name in scores}
+        path = "/".join(_key_name(key, line[key]) for key in keys if line[key] is not False)
+        lines[path] = {name: line[name] for name in scores}
+    return lines
 
 
-def _flattened(path: str, scores: Any) -> Iterator[tuple[str, float]]:
-    if isinstance(scores, pd.DataFrame):
-        scores = dict(_table_items(scores))
+def _flatten(path: str, scores: Any) -> Iterator[tuple[str, float]]:
+    if isinstance(scores, Report):
+        scores = _report_lines(scores)
+    elif isinstance(scores, pd.DataFrame):
+        scores = _table_lines(scores)
     elif hasattr(scores, "_asdict"):
         scores = scores._asdict()
     elif dataclasses.is_dataclass(scores):
         scores = {field.name: getattr(scores, field.name) for field in dataclasses.fields(scores)}
+
     if isinstance(scores, Mapping):
         for key, inner in scores.items():
-            words = [path] if key == "value" and path else [path, str(key)]
-            yield from _flattened("/".join(filter(None, words)), inner)
+            # A `Score`'s value goes under the score's own name, and its floor below that.
+            parts = [path] if key == "value" and path else [path, str(key)]
+            yield from _flatten("/".join(filter(None, parts)), inner)
     elif scores is not None:
         values = as_array(path or "scores", scores).astype(float)
         if not np.isnan(values).all():
@@ -45,8 +67,20 @@ def _flattened(path: str, scores: Any) -> Iterator[tuple[str, float]]:
 
 
 def metrics(scores: Any, prefix: str = "") -> dict[str, float]:
-    """What any corpus's `score` returns, as {name: float}, with names such as `accuracy/floor`.
+    """Flatten scores into the dict that `Trainer` and loggers take.
 
-    An array counts as its mean, less the NaN of padding. What was not measured is left out.
+    Args:
+        scores: A `Report`, or the result of any corpus's `score`.
+        prefix: Text to put before each name, such as "eval/".
+
+    Returns:
+        A float for each name, such as "accuracy" and "accuracy/floor". An array counts as its mean,
+            without the NaN of padding. Whatever was not measured is left out.
+
+    Examples:
+        >>> test = synthsets.sequences("zoology_mqar", "L64-N4-V8192", "test", rows=50)
+        >>> report = synthsets.evaluate(lambda ids: ids, test)
+        >>> synthsets.metrics(report)["zoology_mqar/L64-N4-V8192/recall/floor"]
+        0.25
     """
-    return {prefix + name: value for name, value in _flattened("", scores)}
+    return {prefix + name: value for name, value in _flatten("", scores)}

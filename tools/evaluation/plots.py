@@ -1,18 +1,22 @@
-"""A report's picture: a column for each corpus, with its scores above a grid for each model."""
+"""Draws a report: panels of scores, and below a length sweep, a grid of depth by length."""
 
 import io
-from collections.abc import Iterator
+import math
 from os import PathLike
 from pathlib import Path
 from textwrap import fill
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from natsort import natsorted
 
 from synthsets._core.extras import requires_extra
 from synthsets._core.files import write_atomically
-from synthsets.evaluation.length_sweeps import sweep_of
+from synthsets.arrays import Array
+from synthsets.evaluation.lines import Summary, group_codes, varies_within
+from synthsets.evaluation.panels import Panel, is_numeric, panels_of
+from synthsets.evaluation.printing import describe, printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,8 +24,13 @@ if TYPE_CHECKING:
 
 SIGNATURE = "A synthsets report"
 FORMATS = (".png", ".svg", ".pdf")
-BANDS = 4  # of depth
-MOST_COLUMNS = 4
+MARKERS = "osD^vP*<>hp"
+DEPTH_BANDS = 4
+MAX_COLUMNS = 4
+MAX_GRIDS = 4  # A panel with more curves than this gets no grids.
+MAX_TICKS = 12
+MIN_LOG_RATIO = 4  # An axis is logarithmic if its largest value is this many times its smallest.
+GUIDE_COLOR = "dimgrey"
 
 
 def checked_target(path: str | PathLike[str]) -> Path:
@@ -37,124 +46,229 @@ def checked_target(path: str | PathLike[str]) -> Path:
 
 def save(figure: "Figure", target: Path) -> None:
     content = io.BytesIO()
-    figure.savefig(content, format=target.suffix[1:].lower(), metadata={"Title": SIGNATURE})
+    file_format = target.suffix[1:].lower()
+    figure.savefig(content, format=file_format, dpi=130, metadata={"Title": SIGNATURE})
     write_atomically(target, content.getvalue())
 
 
-def _short(model: str, models: list[str]) -> str:
-    """Without the organisation, unless that alone tells two models apart."""
-    names = [each.rstrip("/").rpartition("/")[2] for each in models]
-    return names[models.index(model)] if len(set(names)) == len(names) else model
+def _label(text: str, width: int = 40) -> str:
+    """Wrap text, and keep matplotlib from reading dollar signs as mathematics."""
+    lines = (fill(printable(line), width) for line in text.split("\n"))
+    return "\n".join(lines).replace("$", r"\$")
 
 
-def _draw_scores(ax: "Axes", lines: pd.DataFrame, models: list[str], across: str) -> None:
-    """Against length, or against what `tick` names. A hollow point was not measured."""
-    ticks = sorted(set(lines["tick"])) if across == "length" else [*dict.fromkeys(lines["tick"])]
-    places = np.log2(ticks) if across == "length" else np.arange(len(ticks), dtype=float)
-    place, apart = dict(zip(ticks, places, strict=True)), (np.ptp(places) or 1) / 40
-    floors = lines.groupby("tick", sort=False)["floor"].mean().reindex(ticks)
-    joined = "-" * (across != "task")
-    ax.plot(places, floors, "_" + 2 * joined, color="grey", markersize=14, label="floor")
-    for model, own in lines.groupby("model"):
-        number = models.index(model)
-        x = own["tick"].map(place).to_numpy(float) + apart * (number - (len(models) - 1) / 2)
-        style: dict[str, Any] = {"color": f"C{number}", "clip_on": False}
-        score, measured = own["score"].to_numpy(), own["measured"].to_numpy()
-        errors = [score - own["low"], own["high"] - score]
-        shown = np.where(measured, score, np.nan)
-        label = _short(model, models)
-        ax.errorbar(x, shown, errors, fmt="o" + joined, capsize=3, label=label, **style)
-        if not measured[~np.isnan(score)].all():
-            ax.plot(x[~measured], score[~measured], "o", mfc="none", label="not measured", **style)
-        if own["control"].notna().any():
-            ax.plot(x, own["control"], "x", label=f"{label}, control", **style)
-    slant: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anchor", "size": 8}
-    ax.set_xticks(places, list(map(str, ticks)), **{} if across == "length" else slant)
-    ax.set(xlabel="length, in tokens" if across == "length" else across, ylim=(0, 1))
-    ax.set_xlim(places.min() - 4 * apart, places.max() + 4 * apart)
+def _short_model_names(models: pd.Series) -> dict[str, str]:
+    """Drop the organization, unless it alone tells two models apart."""
+    names = {model: model.rstrip("/").rpartition("/")[2] for model in models.unique()}
+    return names if len(set(names.values())) == len(names) else {model: model for model in names}
 
 
-def _draw_grid(ax: "Axes", rows: pd.DataFrame, lines: pd.DataFrame) -> None:
-    """Length by depth; or by task, where there are more tasks than bands, or no depths."""
-    if rows["depth"].isna().any() or rows["task"].nunique() > BANDS:
-        grid = rows.groupby(["task", "length"])["reward"].mean().unstack()
-        ax.set_yticks(range(len(grid)), list(grid.index), fontsize=8)
+def _curve_names(panel: Panel, summary: Summary) -> pd.Series:
+    """Name each line's run by its model, and by whatever else differs between that model's runs."""
+    keys = [key for key in summary.run_keys if key not in ("model", panel.x)]
+    keys = [key for key in keys if varies_within(summary.lines, key, ["model"])]
+    short_names = _short_model_names(summary.lines["model"])
+    lines = panel.lines.assign(model=panel.lines["model"].map(short_names))
+    names = [", ".join(describe(line, ["model", *keys])) for line in lines.to_dict("records")]
+    return pd.Series(names, lines.index)
+
+
+def _colors(count: int) -> list[Any]:
+    from matplotlib import colormaps
+
+    if count > 20:
+        return list(colormaps["turbo"](np.linspace(0.05, 0.95, count)))
+    # The even colors of tab20 are matplotlib's usual ten, and the odd ones are lighter.
+    return [colormaps["tab20"](index) for index in [*range(0, 20, 2), *range(1, 20, 2)][:count]]
+
+
+def _set_x_axis(ax: "Axes", panel: Panel) -> tuple[pd.Series, float]:
+    """Return each line's position on the x axis, and the smallest gap between two positions."""
+    values = panel.lines[panel.x].astype(object)
+    if panel.x == "model":
+        values = values.map(_short_model_names(values))
+    ticks = natsorted(values.dropna().unique().tolist())
+    if is_numeric(values):
+        is_log = ticks[0] > 0 and ticks[-1] >= MIN_LOG_RATIO * ticks[0]
+        positions = np.log2(np.array(ticks, float)) if is_log else np.array(ticks, float)
     else:
-        bands = np.minimum(rows["depth"] * BANDS, BANDS - 1).astype(int)
-        grid = rows.groupby([bands, "length"])["reward"].mean().unstack().reindex(range(BANDS))
-        ax.set_yticks(np.arange(BANDS + 1) - 0.5, [f"{at / BANDS:g}" for at in range(BANDS + 1)])
+        positions = np.arange(len(ticks), dtype=float)
+    span = float(np.ptp(positions)) or 1.0
+    gap = float(np.diff(positions).min(initial=span))
+
+    labels = [_label(printable(tick), 24) for tick in ticks]
+    shown = list(range(len(ticks)))
+    if is_numeric(values):  # Leave out a number that would overlap the one before it.
+        shown = [0]
+        for index in range(1, len(ticks)):
+            if positions[index] - positions[shown[-1]] >= span / MAX_TICKS:
+                shown.append(index)
+    is_crowded = len(shown) * max(map(len, labels)) > 36
+    slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor", "size": 8}
+    ax.set_xticks(positions[shown], [labels[i] for i in shown], **(slant if is_crowded else {}))
+    margin = max(0.06 * span, 0.3 * gap)
+    ax.set_xlim(positions.min() - margin, positions.max() + margin)
+    ax.set_xlabel("length, in tokens" if panel.x == "length" else _label(panel.x))
+    return values.map(dict(zip(ticks, positions, strict=True))).astype(float), gap
+
+
+class _Painter:
+    """Draws panels in which each run keeps its color, and collects the legend's entries."""
+
+    def __init__(self, summary: Summary, panels: list[Panel]) -> None:
+        self.summary = summary
+        names = dict.fromkeys(name for panel in panels for name in _curve_names(panel, summary))
+        self.colors = dict(zip(names, _colors(len(names)), strict=True))
+        self.markers: dict[str, str] = {}
+        self.run_legend: dict[str, dict[str, Any]] = {}
+        self.guide_legend: dict[str, dict[str, Any]] = {}
+
+    def _add_guide(self, name: str, **style: Any) -> None:
+        self.guide_legend[name] = {"color": GUIDE_COLOR, "linestyle": "none"} | style
+
+    def _point_markers(self, panel: Panel, lines: pd.DataFrame, default: str) -> Array:
+        if not panel.marker_keys:
+            return np.full(len(lines), default)
+        names = [", ".join(describe(line, panel.marker_keys)) for line in lines.to_dict("records")]
+        for name in natsorted(set(names)):
+            self.markers.setdefault(name, MARKERS[len(self.markers) % len(MARKERS)])
+            self._add_guide(name, marker=self.markers[name])
+        return np.array([self.markers[name] for name in names])
+
+    def _draw_run(self, ax: "Axes", panel: Panel, name: str, lines: pd.DataFrame) -> None:
+        color = self.colors[name]
+        marker = MARKERS[list(self.colors).index(name) % len(MARKERS)]
+        # Where the models are on the x axis, a legend of them would only repeat it.
+        if panel.x != "model" or len(self.colors) > self.summary.lines["model"].nunique():
+            self.run_legend[name] = {"color": color, "marker": "" if panel.marker_keys else marker}
+        # A run without a value for x, such as a baseline that has no width, is a level line.
+        for score in lines["score"][lines["position"].isna() & lines["measured"]]:
+            ax.axhline(score, color=color, linewidth=1.2)
+        lines = lines.dropna(subset="position").sort_values("position")
+        measured = lines[lines["measured"]]
+        if is_numeric(panel.lines[panel.x]):
+            curve = lines["score"].where(lines["measured"]).groupby(lines["position"]).mean()
+            ax.plot(curve.index, curve.to_numpy(), color=color)
+        ax.vlines(measured["position"], measured["low"], measured["high"], color=color, alpha=0.6)
+        for shape, points in measured.groupby(self._point_markers(panel, measured, marker)):
+            ax.plot(points["position"], points["score"], shape, color=color, markersize=5)
+
+        unmeasured = lines[~lines["measured"] & (lines["rows"] > 0)]
+        if len(unmeasured):
+            ax.plot(unmeasured["position"], unmeasured["score"], "o", color=color, mfc="none")
+            self._add_guide("not measured", marker="o", mfc="none")
+        if lines["control"].notna().any():
+            ax.plot(lines["position"], lines["control"], "x", color=color)
+            self._add_guide("control", marker="x")
+
+    def draw_scores(self, ax: "Axes", panel: Panel) -> None:
+        positions, gap = _set_x_axis(ax, panel)
+        floors = panel.lines["floor"].groupby(positions).mean()
+        if is_numeric(panel.lines[panel.x]) and len(floors) > 1:
+            ax.plot(floors.index, floors.to_numpy(), "--", color=GUIDE_COLOR, linewidth=1)
+        else:
+            ends = floors.index - 0.28 * gap, floors.index + 0.28 * gap
+            ax.hlines(floors.to_numpy(), *ends, color=GUIDE_COLOR, linestyle="--", linewidth=1)
+        self._add_guide("floor", linestyle="--", linewidth=1)
+
+        # Runs stand side by side, so that their intervals do not hide each other.
+        names = _curve_names(panel, self.summary)
+        neighbors = (
+            group_codes(panel.lines, ["model"]) if panel.x == "model" else np.zeros(len(names))
+        )
+        ranks = names.groupby(neighbors).transform(lambda group: pd.factorize(group)[0]).astype(int)
+        last_rank = ranks.groupby(neighbors).transform("max")
+        step = gap * np.minimum(0.06, 0.4 / last_rank.clip(lower=1))
+        lines = panel.lines.assign(position=positions + step * (ranks - last_rank / 2))
+        for name, run_lines in lines.groupby(names, sort=False):
+            self._draw_run(ax, panel, name, run_lines)
+        ax.set(ylabel="score", ylim=(-0.04, 1.04))
+        ax.set_title(_label(panel.title), fontsize=10)
+
+    def draw_legend(self, figure: "Figure") -> None:
+        from matplotlib.lines import Line2D
+
+        entries = [*self.run_legend.items(), *self.guide_legend.items()]
+        labels = [_label(name) for name, _ in entries]
+        longest = max(len(line) for label in labels for line in label.split("\n"))
+        width, height = figure.get_size_inches()
+        columns = min(len(labels), max(1, int(width / (0.8 + 0.075 * longest))))
+        handles = [Line2D([], [], **style) for _, style in entries]
+        legend = figure.legend(
+            handles, ["-"] * len(labels), loc="outside lower center", ncols=columns, frameon=False
+        )
+        # Set afterwards, because matplotlib may hide a label that starts with an underscore.
+        for text, label in zip(legend.get_texts(), labels, strict=True):
+            text.set(text=label, size=9)
+        text_lines = sum(label.count("\n") + 1 for label in labels)
+        figure.set_size_inches(width, height + 0.22 * math.ceil(text_lines / columns))
+
+
+def _grids(panel: Panel, summary: Summary, rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Return each run's mean rewards by depth and length, or by task and length."""
+    names = _curve_names(panel, summary)
+    is_sweep = panel.is_pooled and not panel.marker_keys and panel.lines["length"].nunique() > 1
+    if not is_sweep or names.nunique() > MAX_GRIDS:
+        return {}
+    rows = rows.assign(line=summary.pooled_line_of_result)
+    rows = rows[rows["line"].isin(panel.lines.index) & (rows["evidence"] == "present")]
+    if rows["depth"].notna().all() and rows["task"].nunique() <= DEPTH_BANDS:
+        bands = np.minimum(rows["depth"] * DEPTH_BANDS, DEPTH_BANDS - 1).astype(int).rename("depth")
+        index = pd.RangeIndex(DEPTH_BANDS, name="depth")
+    elif rows["task"].nunique() > 1:
+        bands, index = rows["task"], pd.Index(natsorted(rows["task"].unique()), name="task")
+    else:
+        return {}
+    means = rows["reward"].groupby([bands, rows["line"]]).mean().unstack().reindex(index)
+    grids = {}
+    for name, lines in panel.lines.groupby(names, sort=False):
+        lines = lines.sort_values("length")
+        grid = means.reindex(columns=lines.index[lines["measured"]]).reindex(columns=lines.index)
+        grids[name] = grid.set_axis(lines["length"].tolist(), axis="columns")
+    return grids
+
+
+def _draw_grid(ax: "Axes", name: str, grid: pd.DataFrame) -> None:
+    values = grid.to_numpy(float)
+    ax.imshow(values, vmin=0, vmax=1, cmap="Blues", aspect="auto")
+    size = 9 if grid.shape[1] <= 6 else 6
+    for (row, column), value in np.ndenumerate(values):
+        text = "-" if np.isnan(value) else f"{value:.2f}"
+        color = "white" if value > 0.6 else "black"
+        ax.text(column, row, text, ha="center", va="center", color=color, fontsize=size)
+    if grid.index.name == "depth":
+        edges = np.arange(DEPTH_BANDS + 1)
+        ax.set_yticks(edges - 0.5, [f"{edge / DEPTH_BANDS:g}" for edge in edges])
         ax.set_ylabel("depth")
-    grid[list(set(lines[~lines["measured"]]["length"]) & set(grid))] = np.nan
-    ax.imshow(grid.to_numpy(float), vmin=0, vmax=1, cmap="Blues", aspect="auto")
-    for (row, column), value in np.ndenumerate(grid.to_numpy(float)):
-        text, colour = "-" if np.isnan(value) else f"{value:.2f}", "w" if value > 0.6 else "k"
-        ax.text(column, row, text, ha="center", va="center", color=colour, fontsize=9)
-    ax.set_xticks(range(grid.shape[1]), list(map(str, grid.columns)))
+    else:
+        ax.set_yticks(range(len(grid)), [_label(task) for task in grid.index], fontsize=8)
+    ax.set_xticks(range(grid.shape[1]), list(map(str, grid.columns)), fontsize=size)
     ax.set_xlabel("length, in tokens")
+    ax.set_title(_label(name), fontsize=10)
 
 
-class _Panel(NamedTuple):
-    title: str
-    across: str
-    lines: pd.DataFrame  # with `tick`, each one's place on the horizontal axis
-    rows: pd.DataFrame  # of the grids below it
-
-
-def _panels(table: pd.DataFrame, by_length: pd.DataFrame, rows: pd.DataFrame) -> Iterator[_Panel]:
-    """One for each ladder. A corpus's configs of one length each, run alike, share one."""
-    keys = ["corpus", "setup"]
-    climbs = table.groupby(keys)["length"].transform("nunique") > 1
-    for key, lines in by_length.merge(table[climbs][keys].drop_duplicates()).groupby(keys):
-        own = rows[(rows[keys] == list(key)).all(axis=1) & (rows["evidence"] == "present")]
-        telling = own["depth"].notna().any() or own["task"].nunique() > 1
-        lines = lines.assign(tick=lines["length"]).sort_values("length")
-        yield _Panel("\n".join(key), "length", lines, own[: len(own) * telling])
-    flat = table[~climbs]
-    ways = [
-        " ".join(word for word in setup.split() if word not in (config, sweep_of(config, length)))
-        for setup, config, length in flat[["setup", "config", "length"]].to_numpy()
-    ]
-    for (corpus, way), lines in flat.assign(way=ways).groupby(["corpus", "way"]):
-        named = [name for name in ("config", "task") if lines[name].nunique() > 1] or ["task"]
-        title = " ".join([way, *([] if "config" in named else lines["config"].unique())])
-        lines = lines.assign(tick=lines[named].agg(" ".join, axis=1))
-        yield _Panel(f"{corpus}\n{title}", named[-1], lines, rows[:0])
-
-
-def draw(table: pd.DataFrame, by_length: pd.DataFrame, rows: pd.DataFrame) -> "Figure":
+def draw(summary: Summary, rows: pd.DataFrame, x: str | None) -> "Figure":
     with requires_extra("plot"):
         from matplotlib import pyplot
 
-    models, panels = sorted(set(table["model"])), list(_panels(table, by_length, rows))
-    with_grids = sorted({model for panel in panels for model in panel.rows["model"]})
-    columns = min(len(panels), MOST_COLUMNS)
-    slanted = any(panel.across != "length" for panel in panels)
-    heights, blocks = [3 + 0.6 * slanted, *[1.9] * len(with_grids)], -(-len(panels) // columns)
-    figure, axes = pyplot.subplots(
-        blocks * len(heights),
-        columns,
-        figsize=(max(3.7 * columns, 6), blocks * sum(heights) + 0.7),
-        height_ratios=heights * blocks,
-        squeeze=False,
-        layout="constrained",
-    )
-    for at, (title, across, lines, own) in enumerate(panels):
-        top, *below = axes[at // columns * len(heights) :, at % columns][: len(heights)]
-        _draw_scores(top, lines, models, across)
-        top.set_ylabel("score")
-        top.set_title("\n".join(fill(line, 40) for line in title.splitlines()).strip(), fontsize=10)
-        for ax, model in zip(below, with_grids, strict=True):
-            if len(its := own[own["model"] == model]):
-                _draw_grid(ax, its, lines[lines["model"] == model])
-                ax.set_title(_short(model, models), fontsize=10)
-    legend: dict[str, Any] = {}
-    for ax in axes.flat:
-        handles, labels = ax.get_legend_handles_labels()
-        legend |= dict(zip(labels, handles, strict=True))
-        ax.set_visible(ax.has_data())
-    labels = sorted(legend, key=lambda label: (label in ("floor", "not measured"), label))
-    handles = [legend[label] for label in labels]
-    figure.legend(
-        handles, labels, loc="outside lower center", ncols=min(columns + 1, 3), frameon=False
-    )
+    panels = panels_of(summary, x)
+    grids = [_grids(panel, summary, rows) for panel in panels]
+    panel_rows = math.ceil(len(panels) / MAX_COLUMNS)
+    columns = math.ceil(len(panels) / panel_rows)
+    # Each row of panels is followed by as many rows of grids as its panels need. Sizes are inches.
+    heights: list[float] = []
+    top_rows = []
+    for start in range(0, len(panels), columns):
+        top_rows.append(len(heights))
+        heights += [3.8, *[1.9] * max(map(len, grids[start : start + columns]))]
+    figure = pyplot.figure(figsize=(max(4 * columns, 7), sum(heights) + 0.4), layout="constrained")
+    cells = figure.add_gridspec(len(heights), columns, height_ratios=heights)
+
+    painter = _Painter(summary, panels)
+    for index, panel in enumerate(panels):
+        top, column = top_rows[index // columns], index % columns
+        painter.draw_scores(figure.add_subplot(cells[top, column]), panel)
+        for row, (name, grid) in enumerate(grids[index].items(), start=top + 1):
+            _draw_grid(figure.add_subplot(cells[row, column]), name, grid)
+    painter.draw_legend(figure)
     return figure

@@ -1,4 +1,4 @@
-"""Scores by model, corpus, config, task and length, each with its interval, floor and control."""
+"""`Report`: the scores of one or more runs, each with its interval, floor and control."""
 
 import json
 from collections.abc import Hashable, Iterator, Sequence
@@ -6,170 +6,161 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
-from natsort import natsort_keygen
-from tabulate import tabulate
 
-from synthsets._core.files import write_atomically
-from synthsets.evaluation import plots
-from synthsets.evaluation.length_sweeps import effective_length_of
-from synthsets.kit.passes import TEACHER_FORCED
-from synthsets.kit.scores import MAX_UNANSWERED_SHARE
+from synthsets.checks import check_choice
+from synthsets.evaluation import plots, printing
+from synthsets.evaluation.columns import FIGURES
+from synthsets.evaluation.length_sweeps import effective_length
+from synthsets.evaluation.lines import group_codes, summarize, varies_within
+from synthsets.evaluation.saved_results import save_results
+from synthsets.evaluation.settings import SEED
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-LINE = ["model", "corpus", "config", "task", "length", "setup"]
-FAULTS = ["unreadable", "cut_off"]
-# Of a row of results. `setup` holds whatever else two rows must share to be pooled.
-COLUMNS = [*LINE, "evidence", "id", "depth", "floor", "reward", "status"]
-SHOWN = [*LINE[:5], "rows", "score", "low", "high", "floor", "control", *FAULTS]
-Z = 1.959964
-NO_LENGTH = "none (the shortest is not measured, or not clearly above its floor)"
-REMEDIES = {
-    "cut_off": "give the reply more room, with max_gen_toks or max_tokens, and longer lengths",
-    "unreadable": "rank the choices, with the group synthsets_choice, or add shots",
-}
-DIVERGED = "Not measured: for over a fifth of the rows, the model's logits held NaN."
-
-
-def _lines(rows: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
-    def groups(evidence: str) -> Any:
-        return rows[rows["evidence"] == evidence].groupby(list(keys), dropna=False)
-
-    means = {name: (name, "mean") for name in ("floor", *FAULTS)}
-    lines = groups("present").agg(
-        rows=("reward", "size"), score=("reward", "mean"), error=("reward", "sem"), **means
-    )
-    controls = groups("removed").agg(control=("reward", "mean"), control_rows=("reward", "size"))
-    lines = lines.reset_index().merge(controls.reset_index(), "outer", on=list(keys))
-    counts = ["rows", "control_rows"]
-    lines[counts] = lines[counts].fillna(0).astype(int)
-    # Wilson's interval, which keeps a width at 0 and at 1, and errs wide for partial credit.
-    score, count = lines["score"], lines["rows"].where(lines["rows"] > 0)
-    reach = Z * np.sqrt(score * (1 - score) / count + (Z / count / 2) ** 2)
-    for name, sign in (("low", -1), ("high", 1)):
-        lines[name] = ((score + Z**2 / count / 2 + sign * reach) / (1 + Z**2 / count)).clip(0, 1)
-    lines["low"], lines["high"] = np.minimum(lines["low"], score), np.maximum(lines["high"], score)
-    lines["measured"] = (count > 0) & (lines[FAULTS].sum(axis=1) <= MAX_UNANSWERED_SHARE + 1e-9)
-    order = [*(key for key in keys if key not in ("config", "length")), "length"]
-    if lines["setup"].str.startswith(TEACHER_FORCED).all():  # configs in order of size
-        order = [key for key in ("model", "corpus", "task", "config", *order) if key in keys]
-    return lines.sort_values(
-        [*dict.fromkeys(order)],
-        key=lambda column: column.astype(object).map(natsort_keygen(str)),
-        ignore_index=True,
-    )
-
-
-def _as_text(lines: pd.DataFrame, names: Sequence[str]) -> str:
-    def cell(value: Any) -> str:
-        return "-" if pd.isna(value) else f"{value:.3f}" if isinstance(value, float) else str(value)
-
-    marks = np.where(lines["measured"] | (lines["rows"] == 0), "", "not measured")
-    cells = lines[list(names)].astype(object).map(cell).assign(mark=marks).to_numpy()
-    sides = ["left" if name in LINE and name != "length" else "right" for name in names]
-    return tabulate(cells, [*names, ""], "plain", disable_numparse=True, colalign=[*sides, "left"])
-
 
 class Report:
-    """What `synthsets.report` and `synthsets.evaluate` give. It prints as its table.
+    """The result of `synthsets.report` and `synthsets.evaluate`. It prints as its table.
 
-    `table` has a line for each model, corpus, config, task and length, and `by_length` the same
-    with the tasks pooled. Their `setup` keeps apart runs that differ in more than length: in
-    method, config, options, version or shots. `rows` holds the results that they were made from.
+    A run is one model under one setting. Each run has its own lines, except that seeds and exact
+    repeats share them.
+
+    Args:
+        rows: Checked results, as in the attribute `rows`. To make a report from anything else,
+            call `synthsets.report`.
+        chosen_tags: The tags for which `best` has kept one value on each line.
+
+    Attributes:
+        table: One line for each run, corpus, config, task and length. Every tag is a column, and
+            so is each setting or option that differs between the lines.
+        by_length: The same, with the tasks of each config pooled.
+        rows: One result for each row that a run was scored on.
     """
 
-    def __init__(self, rows: pd.DataFrame) -> None:
-        self.rows = rows[COLUMNS].astype({"length": "Int64", "depth": float, "reward": float})
-        scored = self.rows.assign(**{name: self.rows["status"] == name for name in FAULTS})
-        # Epochs and repeated runs are further tries at one row, and not further rows.
-        tries = scored.groupby([*LINE, "evidence", "id"], dropna=False)
-        self._distinct = tries[["depth", "floor", "reward", *FAULTS]].mean().reset_index()
-        self._ladders = _lines(self._distinct, [key for key in LINE if key != "task"])
-        shown = [*SHOWN, "measured", "control_rows", "setup"]
-        self.table = _lines(self._distinct, LINE)[shown]
-        self.by_length = self._ladders[[name for name in shown if name != "task"]]
+    def __init__(self, rows: pd.DataFrame, chosen_tags: Sequence[str] = ()) -> None:
+        self.rows = rows.reset_index(drop=True)
+        self._chosen_tags = list(chosen_tags)
+        self._summary = summary = summarize(self.rows, chosen_tags)
+        row_keys = ["corpus", "config", *summary.option_keys]
+        self._keys = [*summary.run_keys, *chosen_tags, *row_keys, "task", "length"]
+        self._pooled_keys = [*summary.run_keys, *row_keys, "length"]
+        self.table = summary.lines[[*self._keys, *FIGURES]].copy()
+        self.by_length = summary.pooled_lines[[*self._pooled_keys, *FIGURES]].copy()
 
-    def _named_ladders(self) -> Iterator[tuple[tuple[str, ...], pd.DataFrame]]:
-        several = self.table["model"].nunique() > 1
-        for (model, corpus), runs in self._ladders.groupby(["model", "corpus"]):
-            for setup, ladder in runs.groupby("setup"):
-                key = (*[model] * several, corpus, *[setup] * (runs["setup"].nunique() > 1))
-                yield key, ladder
+    def best(self, tag: str) -> "Report":
+        """Keep the best value of a tag for each line, by its mean score over the seeds.
+
+        Choose on `validation` rows. The best of several scores on the test rows is too high.
+
+        Args:
+            tag: The name of a tag, such as "lr".
+
+        Returns:
+            A report in which each line has one value of the tag. A line that was not measured is
+                kept only if no other value was.
+        """
+        summary = self._summary
+        if tag == SEED:
+            raise ValueError("seeds are averaged, because the best seed would overstate the score")
+        if not summary.tags:
+            raise ValueError(f"there is no tag {tag!r}; pass tags= to evaluate, or by= to report")
+        chosen_tags = list(
+            dict.fromkeys([*self._chosen_tags, check_choice("tag", tag, summary.tags)])
+        )
+        competitors = group_codes(
+            summary.lines, [key for key in self._keys if key not in chosen_tags]
+        )
+        ranked = summary.lines.assign(competitors=competitors).sort_values(
+            ["measured", "score"], ascending=False, kind="stable"
+        )
+        winners = ranked.drop_duplicates("competitors").index
+        return Report(self.rows[pd.Series(summary.line_of_result).isin(winners)], chosen_tags)
+
+    def _sweeps(self) -> Iterator[tuple[tuple[str, ...], pd.DataFrame]]:
+        """Yield each length sweep's pooled lines, under a name that is no longer than needed."""
+        lines, keys = self._summary.pooled_lines, self._summary.sweep_keys
+        details = [key for key in keys if key not in ("model", "corpus")]
+        names = ["model", "corpus"] if varies_within(lines, "model") else ["corpus"]
+        for _, runs in lines.groupby(["model", "corpus"], sort=False):
+            differing = [key for key in details if varies_within(runs, key)]
+            for _, sweep in runs.groupby(group_codes(runs, details)):
+                first = sweep.iloc[0]
+                yield (*first[names], *printing.describe(first, differing)), sweep
 
     @property
     def effective_length(self) -> dict[Hashable, int | None]:
-        """The longest length up to which a score keeps 85% of its first margin over the floor.
+        """For each length sweep, the last length before the score clearly drops.
 
-        None unless that margin is three standard errors. A key is a corpus, or for several models
-        a model and a corpus; one that was run in several ways has the setup too.
+        A drop leaves less than 85% of the margin over the floor at the shortest length, by more
+        than noise explains. With no drop, this is the longest length that was measured. It is None
+        if the shortest length is not clearly above its floor, or if the answer leaks.
+
+        A key is the corpus. Where that is not enough, it is a tuple that also holds the model and
+        whatever else differs.
         """
         return {
-            key if key[1:] else key[0]: effective_length_of(ladder)
-            for key, ladder in self._named_ladders()
+            name if len(name) > 1 else name[0]: effective_length(sweep).length
+            for name, sweep in self._sweeps()
         }
-
-    def _telling_columns(self) -> list[str]:
-        table = self.table
-        setups = table.groupby(["model", "corpus", "config"])["setup"].nunique()
-        if table["setup"].str.startswith(TEACHER_FORCED).all():  # there is no reply to misread
-            silent = [*FAULTS, *["control"] * int(table["control"].isna().all())]
-        else:
-            silent = ["config"] * int(table.groupby("corpus")["setup"].nunique().max() == 1)
-        return [name for name in SHOWN if name not in silent] + ["setup"] * int(setups.max() > 1)
 
     def __repr__(self) -> str:
-        names = self._telling_columns()
-        parts = [_as_text(self.table, names)]
-        if len(self.by_length) < len(self.table):
-            pooled = _as_text(self.by_length, [name for name in names if name != "task"])
-            parts.append(f"With each corpus's tasks pooled:\n{pooled}")
-        unmeasured = self.table[~self.table["measured"] & (self.table["rows"] > 0)]
-        forced = unmeasured["setup"].str.startswith(TEACHER_FORCED)
-        parts += [DIVERGED] * int(forced.any()) + [
-            f"Not measured: over a fifth of the replies gave no answer, at least half being "
-            f"{fault.replace('_', ' ')}. To measure them, {REMEDIES[fault]}."
-            for fault in sorted(set(unmeasured[~forced][FAULTS].idxmax(axis=1)))
-        ]
-        lengths = [
-            f"  {', '.join(key)}: {effective_length_of(ladder) or NO_LENGTH}"
-            for key, ladder in self._named_ladders()
-            if ladder["length"].nunique() > 1
-        ]
-        return "\n\n".join([*parts, *["\n".join(["Effective length:", *lengths])] * bool(lengths)])
+        parts = [printing.table_text(self.table, self._keys)]
+        sweeps = [(name, sweep) for name, sweep in self._sweeps() if sweep["length"].nunique() > 1]
+        # Pooled tasks can hide a weak one, so they appear only to explain an effective length.
+        if sweeps and len(self.by_length) < len(self.table):
+            pooled = printing.table_text(pd.concat(dict(sweeps).values()), self._pooled_keys)
+            parts.append(f"With each config's tasks pooled:\n{pooled}")
+        parts += printing.explanations(self.table)
+        if sweeps:
+            lengths = [
+                f"  {printing.printable(', '.join(name))}: {effective_length(sweep)}"
+                for name, sweep in sweeps
+            ]
+            parts.append("\n".join(["Effective length:", *lengths]))
+        return "\n\n".join(parts)
 
     def to_json(self) -> str:
-        """An object with the lines of `table` and `by_length`, and `effective_length` as a list."""
-        tables = {
-            name: json.loads(getattr(self, name).to_json(orient="records"))
-            for name in ("table", "by_length")
-        }
-        keys = ["model", "corpus", "setup"]
+        """Write the report as JSON.
+
+        Returns:
+            An object with the lists `table`, `by_length` and `effective_length`.
+        """
+
+        def records(table: pd.DataFrame) -> Any:
+            return json.loads(table.to_json(orient="records", double_precision=15))
+
+        keys = self._summary.sweep_keys
         lengths = [
-            dict(zip(keys, key, strict=True)) | {"length": effective_length_of(ladder)}
-            for key, ladder in self._ladders.groupby(keys)
+            records(sweep[keys])[0] | effective_length(sweep)._asdict()
+            for _, sweep in self._sweeps()
         ]
-        return json.dumps(tables | {"effective_length": lengths}, indent=1)
+        content = {"table": records(self.table), "by_length": records(self.by_length)}
+        return json.dumps(content | {"effective_length": lengths}, indent=1)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write `rows` as a small CSV file that `report` reads. It replaces only such a file."""
-        target, header = Path(path).expanduser(), ",".join(COLUMNS).encode()
-        if target.suffix != ".csv":
-            raise ValueError(f"results are saved as a .csv file, not as {target}")
-        if target.exists() and target.stat().st_size and header not in target.read_bytes()[:200]:
-            raise ValueError(f"{target} holds something other than saved results; name another")
-        text = self.rows.round({"depth": 3, "floor": 6}).to_csv(index=False, lineterminator="\n")
-        write_atomically(target, text.encode())
+        """Write `rows` to a CSV file, from which `synthsets.report` makes the same lines again.
 
-    def plot(self, path: str | PathLike[str] | None = None) -> "Figure":
-        """Scores with intervals, floor and control: against length, or else config and task.
+        Args:
+            path: A name that ends in `.csv`. An existing file is replaced only if it is a saved
+                report with no columns of yours.
+        """
+        save_results(self.rows, Path(path).expanduser())
 
-        It needs the `plot` extra. A `path` (.png, .svg or .pdf) replaces only such a picture.
+    def plot(self, path: str | PathLike[str] | None = None, x: str | None = None) -> "Figure":
+        """Draw the scores with their intervals, floors and controls. This needs the `plot` extra.
+
+        Args:
+            path: Where to save the picture, as `.png`, `.svg` or `.pdf`. An existing file is
+                replaced only if it is the picture of a report.
+            x: What goes on the horizontal axis: "length", a tag, an option, or a parameter in the
+                configs' names, such as "N". By default it is whichever takes the most values.
+
+        Returns:
+            The matplotlib figure.
         """
         target = None if path is None else plots.checked_target(path)
-        figure = plots.draw(self.table, self.by_length, self._distinct)
+        figure = plots.draw(self._summary, self.rows, x)
         if target:
             plots.save(figure, target)
         return figure

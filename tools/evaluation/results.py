@@ -1,8 +1,6 @@
-"""`synthsets.report`: from logs, saved results, reports or one's own table, to a `Report`."""
+"""`synthsets.report`: from logs, saved files, other reports or a table, to a `Report`."""
 
-import json
-import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,128 +8,119 @@ from zipfile import BadZipFile
 
 import pandas as pd
 
-from synthsets._core.registry import builder_class, corpora
-from synthsets._core.text_files import parse_csv, read_text
-from synthsets.arrays import Row, require_columns
-from synthsets.checks import check_choice
+from synthsets.checks import check_choice, listed
 from synthsets.containers import as_table, column_names, rereadable
-from synthsets.evaluation.grading import STATUSES
-from synthsets.evaluation.length_sweeps import sweep_of
+from synthsets.evaluation.columns import DESCRIPTION
 from synthsets.evaluation.logs import inspect_rows, lm_eval_rows, log_files
-from synthsets.evaluation.report import COLUMNS, Report
-from synthsets.seeds import derive
+from synthsets.evaluation.report import Report
+from synthsets.evaluation.saved_results import holds_results, read_csv_results
+from synthsets.evaluation.tables import check_tag_name, results_from_table
 
-USED = {*COLUMNS, "prompt", "answer", "meta", "method"}
-
-
-def _saved_rows(path: Path) -> Iterator[Row]:
-    if not path.stat().st_size:
-        raise ValueError("the file is empty")
-    # Read as text, so that a model named NA or 1e3 keeps its name.
-    frame = parse_csv(read_text(path), dtype=str, keep_default_na=False)
-    if not isinstance(frame.index, pd.RangeIndex):
-        raise ValueError("its rows have more fields than its header")
-    frame = frame.rename(columns=lambda name: name.strip().lower())
-    frame = frame.fillna("").map(lambda cell: " ".join(cell.split()))
-    yield from frame[(frame != "").any(axis=1)].to_dict("records")
+LOG_READERS = {".jsonl": lm_eval_rows, ".eval": inspect_rows, ".json": inspect_rows}
+NO_RESULTS = (
+    "holds no results of synthsets. A report reads lm-eval's samples, which it writes only with "
+    "--log_samples and --output_path, Inspect's logs, and CSV files of graded rows"
+)
 
 
-READERS = {
-    ".jsonl": lm_eval_rows,
-    ".eval": inspect_rows,
-    ".json": inspect_rows,
-    ".csv": _saved_rows,
-}
+def _files_in(path: Path) -> list[Path]:
+    if not path.exists():
+        raise ValueError(f"there is no file or folder {path}")
+    files = log_files(path)
+    # CSV files beside logs were most likely saved from those logs, and would count twice.
+    if path.is_dir() and not files:
+        files = [file for file in sorted(path.rglob("*.[cC][sS][vV]")) if holds_results(file)]
+    if not files:
+        raise ValueError(f"{path} {NO_RESULTS}")
+    return files
 
 
-def _number(row: Row, name: str, most: float = 1) -> float | None:
-    value: Any = row.get(name)
-    if pd.isna(value) or value == "":
-        return None
-    if not 0 <= pd.to_numeric(value, errors="coerce") <= most:
-        raise ValueError(f"{name} must be a number from 0 to {most:,}, not {value!r:.40}")
-    return float(value)
+def _read_file(path: Path, by: Sequence[str] | None) -> pd.DataFrame | None:
+    """Return a file's results, or None for a log of another package's task."""
+    suffix = check_choice(f"kind of file, in {path},", path.suffix.lower(), [*LOG_READERS, ".csv"])
+    try:
+        if suffix == ".csv":
+            return results_from_table(read_csv_results(path), by)
+        rows = list(LOG_READERS[suffix](path))
+        return results_from_table(pd.DataFrame(rows), by=[]) if rows else None
+    except (ValueError, KeyError, AttributeError, BadZipFile) as error:
+        raise ValueError(f"cannot read the results in {path}: {error}") from error
 
 
-def _setup(row: Row, meta: Row) -> str:
-    """All that two rows must share to be pooled. One ladder's configs differ by length."""
-    shots = len(re.findall(r"^Example \d+:$", str(row.get("prompt")), re.MULTILINE))
-    config = sweep_of(row.get("config") or "", meta.get("window"))
-    method = row.get("method")
-    style = "completion" * (meta.get("style") == "completion" and method != "ranked")
-    version = f"v{meta['version']}" if meta else ""
-    return " ".join(filter(None, (method, style, config, version, f"{shots}-shot" * bool(shots))))
+def _read_paths(paths: Sequence[Any], by: Sequence[str] | None) -> list[pd.DataFrame]:
+    # A shell pattern can name one file twice: directly, and through lm-eval's results file.
+    files = {file.resolve(): file for path in paths for file in _files_in(Path(path).expanduser())}
+    parts = [_read_file(file, by) for file in files.values()]
+    if parts and all(part is None for part in parts):
+        raise ValueError(f"{next(iter(files.values()))} {NO_RESULTS}")
+    return [part for part in parts if part is not None]
 
 
-def _evidence(row: Row, meta: Row) -> str:
-    stated = meta.get("evidence") or row.get("evidence") or "present"
-    if "evidence" not in meta and "method" in row and row["corpus"] in corpora():
-        # A harness's option stands beside every corpus, those that have no control too.
-        has_control = "evidence" in builder_class(row["corpus"]).BUILDER_CONFIG_CLASS.option_names()
-        stated = stated if has_control else "present"
-    return check_choice("evidence", stated, ("present", "removed"))
+def _is_row(item: Any) -> bool:
+    return isinstance(item, Mapping)
 
 
-def _result(number: int, row: Row) -> dict[str, Any]:
-    require_columns(row, ["corpus", "task", "floor", "reward"])
-    meta = row.get("meta") or {}
-    meta = meta if isinstance(meta, Mapping) else json.loads(meta)
-    name = row.get("id") or number
-    if row.get("answer"):  # another seed's row has the same id
-        name = f"{derive(name, row['answer'], meta.get('prefix', '')):032x}"[:10]
-    numbers = {key: _number(row, key) for key in ("depth", "floor", "reward")}
-    if numbers["floor"] is None or numbers["reward"] is None:
-        raise ValueError(f"row {number} has no reward, or no floor")
-    return numbers | {
-        "model": str(row.get("model") or "model"),
-        "corpus": row["corpus"],
-        "config": row.get("config") or "",
-        "task": row["task"],
-        "length": meta.get("window") or _number(row, "length", 2**31),
-        "setup": row.get("setup") or _setup(row, meta),
-        "evidence": _evidence(row, meta),
-        "id": str(name),
-        "status": check_choice("status", row.get("status") or STATUSES[0], STATUSES),
-    }
+def _as_frame(table: Any) -> pd.DataFrame:
+    if isinstance(table, pd.DataFrame):
+        return table
+    if isinstance(table, list | tuple) and all(map(_is_row, table)):
+        # Arrow would drop an optional column that the first row lacks.
+        return pd.DataFrame(table)
+    return as_table(table, column_names(table)).to_pandas()
 
 
-def _read(paths: Iterable[Any]) -> Iterator[dict[str, Any]]:
-    for given in (Path(path).expanduser() for path in paths):
-        if not given.exists():
-            raise ValueError(f"there is no file or folder {given}")
-        found = []
-        for path in log_files(given):
-            read = READERS[check_choice(f"kind of file, in {path},", path.suffix.lower(), READERS)]
-            try:
-                found += [_result(number, row) for number, row in enumerate(read(path), start=1)]
-            except (ValueError, KeyError, AttributeError, BadZipFile) as error:
-                raise ValueError(f"cannot read the results in {path}: {error}") from error
-        if not found:
-            raise ValueError(
-                f"{given} holds no graded rows of synthsets; lm-eval writes them only with "
-                "--log_samples and --output_path"
-            )
-        yield from found
+def _read_all(results: Any, by: Sequence[str] | None) -> Iterator[pd.DataFrame]:
+    results = rereadable(results)
+    is_list_of_sources = isinstance(results, list | tuple) and not any(map(_is_row, results))
+    sources = results if is_list_of_sources else [results]
+    yield from _read_paths([path for path in sources if isinstance(path, str | PathLike)], by)
+    tables = []
+    for source in sources:
+        if isinstance(source, Report):
+            yield source.rows
+        elif not isinstance(source, str | PathLike):
+            tables.append(_as_frame(rereadable(source)))
+    if tables:
+        # They are checked together, because a run may differ from one in another table.
+        yield results_from_table(pd.concat(tables), by)
 
 
-def report(results: Any) -> Report:
-    """A `kit.Report` of paths, of other reports, or of a table of prompts with a `reward` column.
+def report(results: Any, by: str | Sequence[str] | None = None) -> Report:
+    """Summarize results, with an interval, a floor and a control beside each score.
 
-    A path is a log of lm-eval or Inspect, a folder of them, or a file from `Report.save`. A table,
-    in any container, may also have the columns `status` and `model`. Reports are joined: those of
-    several models, of seeds (which are averaged), or of ranks.
+    Results share a line only when they are known to belong together. Different models, tags,
+    harness settings, splits and options each get their own line. Runs that differ only in the tag
+    `seed` share one, and its interval covers the spread between them.
+
+    Args:
+        results: One of the following, or a list of them: a `Report`; the path of an lm-eval or
+            Inspect log, of a CSV file, or of a folder of those; or a table in any container. A
+            table needs the columns `corpus`, `task`, `floor` and `reward`. The rows of
+            `synthsets.prompts` have all but `reward`.
+        by: The columns of your own table that tell its runs apart, such as `["width", "lr"]`.
+            They become tags. Pass `[]` to average over such columns on purpose.
+
+    Returns:
+        The report, which prints as a table.
+
+    Raises:
+        ValueError: A table holds one row twice, and a column that `by` does not name differs
+            between the two.
+
+    Examples:
+        >>> prompts = synthsets.prompts("zoology_mqar", "L64-N4-V8192", "test")[:40]
+        >>> graded = [row | synthsets.grade(row["answer"], row)._asdict() for row in prompts]
+        >>> synthsets.report(graded).table[["rows", "score", "floor"]]
+           rows  score  floor
+        0    40    1.0   0.25
     """
-    results = [results] if isinstance(results, str | PathLike | Report) else rereadable(results)
-    if isinstance(results, list | tuple) and {type(each) for each in results} == {Report}:
-        return Report(pd.concat([each.rows for each in results], ignore_index=True))
-    if isinstance(results, list | tuple) and all(isinstance(r, str | PathLike) for r in results):
-        rows = list(_read(results))
-    elif isinstance(results, list | tuple) and all(isinstance(r, Mapping) for r in results):
-        # Not through a table, which would drop an optional column that the first row lacks.
-        rows = [_result(number, row) for number, row in enumerate(results, start=1)]
-    else:
-        table = as_table(results, [name for name in column_names(results) if name in USED])
-        rows = [_result(number, row) for number, row in enumerate(table.to_pylist(), start=1)]
-    if not rows:
+    if by is not None:
+        # These always tell lines apart, so naming one changes nothing.
+        names = listed(by)
+        by = [check_tag_name(name) for name in names if name not in DESCRIPTION]
+        if names and not by:
+            by = None
+    parts = [part for part in _read_all(results, by) if len(part)]
+    if not parts:
         raise ValueError("there are no results to report")
-    return Report(pd.DataFrame(rows))
+    return Report(pd.concat(parts, ignore_index=True))

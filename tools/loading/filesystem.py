@@ -74,7 +74,6 @@ class SynthsetsFileSystem(AbstractFileSystem):  # type: ignore[misc]
 
     Args:
         options: The corpus's options, for a Zarr store. The Arrow streams take none.
-        *args: The positional arguments of `fsspec.AbstractFileSystem`.
         **kwargs: The keyword arguments of `fsspec.AbstractFileSystem`.
 
     Examples:
@@ -85,8 +84,8 @@ class SynthsetsFileSystem(AbstractFileSystem):  # type: ignore[misc]
 
     protocol = "synthsets"
 
-    def __init__(self, options: dict[str, Any] | None = None, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    def __init__(self, options: dict[str, Any] | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
         self.options = options or {}
 
     def _resolve(self, path: str) -> tuple[VirtualFolder, str]:

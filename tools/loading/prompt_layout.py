@@ -6,6 +6,8 @@ from functools import lru_cache
 from typing import Any
 
 from synthsets.arrays import Array
+from synthsets.builder import Split
+from synthsets.loading.row_options import row_options
 from synthsets.prompting.filler import Filler, draw_filler, phrase_tokens
 from synthsets.prompting.protocol import Item
 from synthsets.prompting.window import spare_tokens
@@ -61,17 +63,16 @@ def _joined_facts(item: Item) -> str:
 class PromptLayout:
     """Turns the items of one split into prompts. A released version never changes its text."""
 
-    def __init__(
-        self, builder: Any, split: str, shots: int, reply_tokens: int | None, style: str
-    ) -> None:
-        self.builder = builder
-        self.split = split
+    def __init__(self, rows: Split, shots: int, reply_tokens: int | None, style: str) -> None:
+        self.builder: Any = rows.builder
+        self.split = rows.split
+        self.options = row_options(rows)
         self.shots = shots
         self.reply_tokens = reply_tokens
         self.style = style
         self.counter: Counter = DefaultCounter()
         # One extra example replaces any that happens to equal the question.
-        self.examples: list[Item] = builder.make_shots(split, shots + 1) if shots else []
+        self.examples: list[Item] = self.builder.make_shots(self.split, shots + 1) if shots else []
 
     @property
     def version(self) -> str:
@@ -168,6 +169,12 @@ class PromptLayout:
             "asked": item.asked,
             "style": self.style,
             "evidence": "removed" if is_control else "present",
+            # A report keeps rows apart by these.
+            "split": self.split,
+            "seed": self.builder.config.seed_of(self.split),
+            "options": self.options,
+            "shots": self.shots,
+            "requested_reply_tokens": self.reply_tokens,
             # These repeat other columns, for trainers that pass a reward function only one label.
             "corpus": self.builder.NAME,
             "answer": item.answer,

@@ -28,6 +28,7 @@ from synthsets.tokenizers.loading import DEFAULT_TOKENIZER, load_tokenizer
 
 MAX_SHOTS = 64
 BYTES_PER_TOKEN = 7
+META_VERSION = 2  # Raise it when `meta` changes, so that cached prompts are made again.
 SCHEMA = pa.schema(
     {
         **dict.fromkeys(("corpus", "config", "id", "task", "prompt", "answer"), pa.string()),
@@ -70,7 +71,7 @@ class Prompts(Source):
     def fingerprint(self) -> str:
         layout = self.layout
         settings = (layout.shots, repr(layout.examples), str(layout.reply_tokens), layout.style)
-        inputs = (self.rows.fingerprint, layout.counter.fingerprint, layout.version)
+        inputs = (self.rows.fingerprint, layout.counter.fingerprint, layout.version, META_VERSION)
         return f"{derive(*inputs, *settings):032x}"
 
     def _row_bytes(self, item: Item) -> int:
@@ -152,5 +153,5 @@ def prompts(
     if reply_tokens is not None:
         reply_tokens = check_integer("reply_tokens", reply_tokens, 1)
     rows = splits.source(split)
-    layout = PromptLayout(rows.builder, rows.split, shots, reply_tokens, style)
+    layout = PromptLayout(rows, shots, reply_tokens, style)
     return View(Prompts(rows, layout, tokenizer), rows.split)

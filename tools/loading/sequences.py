@@ -1,5 +1,6 @@
 """`synthsets.sequences`: any corpus's rows as tokens, for a model that is trained from scratch."""
 
+import json
 from typing import Any, cast
 
 import numpy as np
@@ -10,8 +11,8 @@ from synthsets._core.registry import builder_class, corpora
 from synthsets._core.source import Reader, Source
 from synthsets.arrays import Array, for_arrow
 from synthsets.builder import Split
-from synthsets.config import CorpusConfig
-from synthsets.kit.protocol import OffersSequences
+from synthsets.kit.protocol import OffersSequences, Sequences
+from synthsets.loading.row_options import row_options
 from synthsets.loading.splits import splits_of
 from synthsets.loading.view import View
 from synthsets.seeds import derive
@@ -21,39 +22,32 @@ SCHEMA = pa.schema(
         **dict.fromkeys(("corpus", "config", "task"), pa.string()),
         **dict.fromkeys(("input_ids", "labels"), pa.list_(pa.int32())),
         "floor": pa.float64(),
+        **dict.fromkeys(("id", "evidence", "options"), pa.string()),
     }
 )
 
 
-def _changed_options(config: CorpusConfig) -> list[str]:
-    """Those that change the task, and not only which of its rows are drawn."""
-    named = set(config.option_names()) - {"rows", "seed", "evidence"}
-    return [
-        f"{name}={f'{derive(str(value)):x}'[:8] if isinstance(value, dict) else value}"
-        for name, default in config.option_defaults().items()
-        if name in named and (value := getattr(config, name)) != default
-    ]
-
-
 class SequenceRows(Source):
-    """Asked by name, it also gives `evidence` and `options`, by which a report keeps rows apart."""
+    """The sequences of one split."""
 
     schema = SCHEMA
 
     def __init__(self, rows: Split) -> None:
-        self.rows, self.name = rows, f"sequences of {rows.name}"
-        config = rows.builder.config
-        self.vocab_size = self._corpus.vocab_size
+        self.rows = rows
+        self.name = f"sequences of {rows.name}"
+        self.vocab_size = self._builder.vocab_size
         self.size_runs = [sizes.Run(run.rows, 2 * run.row_bytes) for run in rows.size_runs]
+        config = rows.builder.config
+        self.id_prefix = f"{rows.split}/{config.seed_of(rows.split)}/"
         self.constants = {
             "corpus": rows.builder.NAME,
             "config": config.name,
             "evidence": getattr(config, "evidence", "present"),
-            "options": " ".join([rows.split, *_changed_options(config)]),
+            "options": json.dumps({"split": rows.split} | row_options(rows)),
         }
 
     @property
-    def _corpus(self) -> OffersSequences:
+    def _builder(self) -> OffersSequences:
         return cast(OffersSequences, self.rows.builder)
 
     @property
@@ -61,14 +55,16 @@ class SequenceRows(Source):
         return f"{derive('sequences', self.rows.fingerprint):032x}"
 
     def _columns(self, indices: Array, names: list[str]) -> dict[str, Any]:
-        made: dict[str, Any] = self.constants
-        if not made.keys() >= set(names):
-            made = made | self._corpus.make_sequences(self.rows.split, indices)._asdict()
-            made["floor"] = np.full(len(indices), made["floor"], float)
-        return {
-            name: [made[name]] * len(indices) if isinstance(made[name], str) else made[name]
-            for name in names
-        }
+        columns: dict[str, Any] = dict(self.constants)
+        if "id" in names:
+            columns["id"] = [f"{self.id_prefix}{index}" for index in indices.tolist()]
+        if not set(names).isdisjoint(Sequences._fields):
+            columns |= self._builder.make_sequences(self.rows.split, indices)._asdict()
+            columns["floor"] = np.full(len(indices), columns["floor"], float)
+        for name in names:
+            if isinstance(columns[name], str):
+                columns[name] = [columns[name]] * len(indices)
+        return {name: columns[name] for name in names}
 
     def make_batch(self, indices: Array, schema: pa.Schema) -> pa.Table:
         return pa.table(for_arrow(self._columns(indices, schema.names), schema), schema=schema)
@@ -83,12 +79,28 @@ class SequenceRows(Source):
 
 
 def sequences(corpus: str, config: str | None, split: str, **options: Any) -> View:
-    """A view of corpus, config, task, input_ids, labels and floor, for any corpus of tokens.
+    """Get a corpus's rows as token sequences, to train and evaluate a causal model.
 
-    `labels` is aligned with `input_ids`, as a `transformers` causal model takes it, and is -100
-    outside the answers. An answer is one unbroken run of labels, and `floor` is the share of a
-    row's answers that a blind script gets wholly right. The view has a `vocab_size`.
+    Args:
+        corpus: The name of a corpus of tokens, or of a recipe repo on the Hub.
+        config: The name of a config, or None for the default one.
+        split: The name of a split.
+        **options: The corpus's options, such as `rows` and `seed`. The probes use their compact
+            vocabulary here, unless you give `tokenizer` or `vocabulary`.
+
+    Returns:
+        A view with a `vocab_size`, and the columns `corpus`, `config`, `task`, `input_ids`,
+            `labels`, `floor`, `id`, `evidence` and `options`. `labels` is aligned with
+            `input_ids`, as a `transformers` causal model takes it, and is -100 outside the answers.
+
+    Examples:
+        >>> train = synthsets.sequences("zoology_mqar", "L64-N4-V256", "train")
+        >>> train.vocab_size, train[0]["input_ids"].shape, int((train[0]["labels"] != -100).sum())
+        (256, (64,), 4)
     """
+    # A recipe repo fixes its own options, so only an installed corpus gets defaults.
+    if corpus in corpora() and issubclass(builder := builder_class(corpus), OffersSequences):
+        options = builder.sequence_defaults(options) | options
     splits = splits_of(corpus, config, options)
     if not issubclass(splits.corpus, OffersSequences):
         offered = [name for name in corpora() if issubclass(builder_class(name), OffersSequences)]

@@ -14,6 +14,8 @@ from synthsets.loading.view import View
 from synthsets.testing.baselines import audit
 from synthsets.testing.cases import ParametrizedByCases, PromptCase, rows_digest
 
+# What the model sees, and what counts as right. The other columns may gain details in any release.
+PINNED_COLUMNS = ["id", "prompt", "prefix", "choices", "answer"]
 SAMPLE_ROWS = 24
 MAX_SCORE_ABOVE_FLOOR = 0.1
 # The ways in which models give an answer, which goes in the braces.
@@ -97,7 +99,8 @@ class PromptContract(ParametrizedByCases):
         view = _sample_prompts(case)
         assert view.column_names == SCHEMA.names
         version = json.loads(view[0]["meta"])["version"]
-        assert (version, rows_digest(view.to_table())) == (case.version, case.digest)
+        digest = rows_digest(view.to_table().select(PINNED_COLUMNS))
+        assert (version, digest) == (case.version, case.digest)
 
     def test_prompts_do_not_depend_on_the_route(self, case: PromptCase) -> None:
         view = _sample_prompts(case)
@@ -121,7 +124,11 @@ class PromptContract(ParametrizedByCases):
         pairs = zip(_sample_prompts(case), _sample_prompts(case, shots=2), strict=True)
         for without_shots, with_shots in pairs:
             assert with_shots["prompt"].count("\nReply: ") == 2
-            assert with_shots | {"prompt": ""} == without_shots | {"prompt": ""}
+            assert json.loads(with_shots["meta"]) == json.loads(without_shots["meta"]) | {
+                "shots": 2
+            }
+            changed = {"prompt": "", "meta": ""}
+            assert with_shots | changed == without_shots | changed
 
     def test_the_right_answer_earns_1_as_models_write_it(self, case: PromptCase) -> None:
         for row in _sample_prompts(case):

@@ -8,11 +8,12 @@ import numpy as np
 import synthsets
 from synthsets.arrays import Array
 from synthsets.kit import Collator
+from synthsets.kit.padding import IGNORED_LABEL
+from synthsets.loading.sequences import SCHEMA
 from synthsets.loading.view import View
 from synthsets.testing.cases import Case
 
 SAMPLE_ROWS = 24
-IGNORED_LABEL = -100
 
 
 def _answer_tokens(row: dict[str, Any]) -> list[int]:
@@ -29,7 +30,7 @@ def check_sequences(case: Case) -> None:
     assert len(whole) == case.counts[case.split]
     view = pickle.loads(pickle.dumps(whole.shuffle(0)[:SAMPLE_ROWS]))
     rows = view.to_table().to_pylist()
-    assert view.column_names == ["corpus", "config", "task", "input_ids", "labels", "floor"]
+    assert view.column_names == SCHEMA.names
     for index, row in enumerate(rows):
         assert {name: np.asarray(cell).tolist() for name, cell in view[index].items()} == row
         assert (row["corpus"], row["config"]) == (case.corpus, case.config)
@@ -52,6 +53,7 @@ def check_sequences(case: Case) -> None:
     def predict_one_token(ids: Array) -> Array:
         return np.full_like(ids, _answer_tokens(rows[-1])[0])
 
+    assert len({row["id"] for row in rows}) == len(rows)
     assert _mean_reward(predict_the_labels, view) == 1
     floor = np.mean([row["floor"] for row in rows])
     # Allow three standard errors, and two lucky rows for a floor near 0.

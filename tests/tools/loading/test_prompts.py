@@ -18,14 +18,14 @@ from synthsets.tokenizers.loading import DEFAULT_TOKENIZER
 PROBES = [corpus for corpus in synthsets.corpora() if "_probe_" in corpus]
 SMALL = {"max_n": 60}
 MORE_CASES = [
-    PromptCase("cogito_probe_arith", "seq4096", "test", "fba5ba1b6cadd090"),
-    PromptCase("cogito_probe_arith", "strict-seq4096", "test", "a14c44a48e463eb0"),
-    PromptCase("cogito_probe_bind", "strict-seq4096", "test", "a398e622a848405b"),
-    PromptCase("cogito_probe_bits", "strict-seq4096", "test", "c0671f9b58c21a23"),
-    PromptCase("cogito_probe_props", "seq4096", "test", "0b68859107421340"),
-    PromptCase("extremal", "gemma4_ssset_roots", "train", "6a6b9a224bba3669", SMALL),
-    PromptCase("metaothello", "classic_delflank", "test", "d1264841bbcf7599"),
-    PromptCase("metaothello", "othello_gpt", "test", "e1283174f9fca061"),
+    PromptCase("cogito_probe_arith", "seq4096", "test", "11bbf0936d2c80d8"),
+    PromptCase("cogito_probe_arith", "strict-seq4096", "test", "9e37021cf225f61b"),
+    PromptCase("cogito_probe_bind", "strict-seq4096", "test", "19498d0cf53ded2d"),
+    PromptCase("cogito_probe_bits", "strict-seq4096", "test", "2c27a9987e2c9ffa"),
+    PromptCase("cogito_probe_props", "seq4096", "test", "3415372d4b777f1c"),
+    PromptCase("extremal", "gemma4_ssset_roots", "train", "6479d5fd8b847a46", SMALL),
+    PromptCase("metaothello", "classic_delflank", "test", "8b12d7a95a1e29c6"),
+    PromptCase("metaothello", "othello_gpt", "test", "ca58cb25a2241510"),
 ]
 
 
