@@ -8,7 +8,7 @@ import torch
 from torch.utils.data import DataLoader
 
 import synthsets
-from benchmarks.measure import Line, in_turn, seconds
+from benchmarks.measure import Line, best_times_interleaved, seconds
 from synthsets import kit, probes
 from synthsets.zoology_multihop import DecoderCollator
 
@@ -43,7 +43,7 @@ def compare(name: str, view: synthsets.View, collate: Any) -> Iterator[Line]:
         for format in ("numpy", "torch"):
             loader = DataLoader(stored.with_format(format), size, shuffle=True, collate_fn=collate)
             timers.append(per_row_timer(loader, size, STORED_ROWS_PER_RUN))
-        ours, *stored_times = in_turn(*timers, repeats=REPEATS)
+        ours, *stored_times = best_times_interleaved(*timers, repeats=REPEATS)
         peer = min(stored_times)
         measure = f"{name}, batch {size}"
         yield Line(measure, rows_per_second(ours), rows_per_second(peer), f"{peer / ours:.1f}")

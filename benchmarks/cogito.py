@@ -9,8 +9,8 @@ from reference_impl import cogito as reference_impl
 import synthsets
 from benchmarks.measure import (
     Line,
+    best_times_interleaved,
     generate_all,
-    in_turn,
     peak_megabytes,
     seconds,
     seconds_in_new_folder,
@@ -59,7 +59,7 @@ def compare_worker_counts(family: str) -> Line:
         synthsets.build(f"cogito_probe_{family}", out=out, splits="train", workers=workers)
 
     timers = [partial(seconds_in_new_folder, partial(write, workers), 1) for workers in (1, 2)]
-    one, two = in_turn(*timers, repeats=5)
+    one, two = best_times_interleaved(*timers, repeats=5)
     return speedup(f"Parquet of {family} `default` on two workers", two, "one worker", one)
 
 

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import synthsets
 from benchmarks.measure import (
     Line,
-    in_turn,
+    best_times_interleaved,
     memory_growth,
     seconds_in_new_folder,
     slowdown,
@@ -36,7 +36,7 @@ def time_parquet_build(corpus: str, config: str, rows: int | None) -> Iterator[L
 
     writers = (partial(build, 1), partial(build, 2), write_directly)
     timers = [partial(seconds_in_new_folder, writer, 1) for writer in writers]
-    one_worker, two_workers, direct = in_turn(*timers, repeats=3)
+    one_worker, two_workers, direct = best_times_interleaved(*timers, repeats=3)
     label = f"Parquet of {corpus} `{config}`, {builder.num_rows('train'):,} rows"
     yield slowdown(label, one_worker, "generating + `pyarrow`", direct)
     yield speedup("the same on two workers", two_workers, "one worker", one_worker)

@@ -41,7 +41,7 @@ def seconds_in_new_folder(work: Callable[[str], object], repeats: int = 3) -> fl
     return min(time_one_run() for _ in range(repeats))
 
 
-def in_turn(*timers: Callable[[], float], repeats: int) -> list[float]:
+def best_times_interleaved(*timers: Callable[[], float], repeats: int) -> list[float]:
     """Return each timer's shortest time. They alternate, so a drifting CPU speed affects all."""
     rounds = [[timer() for timer in timers] for _ in range(repeats)]
     return [min(times) for times in zip(*rounds, strict=True)]

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.measure import Line, generate_all, in_turn, seconds, speedup
+from benchmarks.measure import Line, best_times_interleaved, generate_all, seconds, speedup
 from synthsets import zoology_mqar
 
 OUR_ROWS = 50_000
@@ -36,7 +36,7 @@ def make_rows_with_numpy(length: int, pairs: int) -> None:
 
 def compare_with_numpy(length: int, pairs: int) -> Line:
     builder = zoology_mqar.ZoologyMqar.recipe(f"L{length}-N{pairs}-V{VOCABULARY}")
-    ours, peer = in_turn(
+    ours, peer = best_times_interleaved(
         lambda: seconds(partial(generate_all, builder, "train", range(OUR_ROWS)), 1) / OUR_ROWS,
         lambda: seconds(partial(make_rows_with_numpy, length, pairs), 1) / PEER_ROWS,
         repeats=5,

@@ -12,14 +12,14 @@ import xarray
 import synthsets
 from benchmarks.measure import (
     Line,
+    best_times_interleaved,
     duration,
     generate_all,
-    in_turn,
     memory_growth,
     seconds,
     speedup,
 )
-from synthsets._core.sizes import pieces
+from synthsets._core.sizes import split_by_rows
 from synthsets.arrays import dense
 from synthsets.metaothello import SLOTS, VARIANTS, MetaOthello, legal_moves
 
@@ -67,7 +67,7 @@ def seconds_per_game(config: str, games: int, threads: int = 1) -> float:
     with ThreadPoolExecutor(threads) as pool:
 
         def generate_in_ten_parts() -> None:
-            list(pool.map(generate, pieces(range(games), games // 10)))
+            list(pool.map(generate, split_by_rows(range(games), games // 10)))
 
         return seconds(generate_in_ten_parts, 5) / games
 
@@ -78,7 +78,7 @@ def run() -> Iterator[Line]:
         ours = seconds_per_game(variant, GAMES)
         yield speedup(f"`{variant}`, per game", ours, "pgx (Classic)", pgx)
 
-    one_thread, two_threads = in_turn(
+    one_thread, two_threads = best_times_interleaved(
         lambda: seconds_per_game("classic", GAMES, threads=1),
         lambda: seconds_per_game("classic", GAMES, threads=2),
         repeats=4,

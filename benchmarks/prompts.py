@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import synthsets
-from benchmarks.measure import Line, in_turn, seconds, slowdown
+from benchmarks.measure import Line, best_times_interleaved, seconds, slowdown
 from synthsets.tokenizers.loading import load_tokenizer
 
 
@@ -16,7 +16,7 @@ def prompts_of_length(length: int, tokenizer: Any) -> synthsets.View:
 def time_one_prompt(length: int, tokenizer: Any) -> Line:
     view = prompts_of_length(length, tokenizer)
     prompt = view[0]["prompt"]
-    making, encoding = in_turn(
+    making, encoding = best_times_interleaved(
         lambda: seconds(lambda: view[0], repeats=1),
         lambda: seconds(lambda: tokenizer(prompt, verbose=False), repeats=1),
         repeats=7,

@@ -4,7 +4,15 @@ import random
 from collections.abc import Iterator
 
 import synthsets
-from benchmarks.measure import Line, duration, in_turn, memory_growth, seconds, slowdown, speedup
+from benchmarks.measure import (
+    Line,
+    best_times_interleaved,
+    duration,
+    memory_growth,
+    seconds,
+    slowdown,
+    speedup,
+)
 from synthsets.cogito_text_world import vocabulary
 
 CORPUS = "cogito_text_world"
@@ -31,7 +39,7 @@ def seconds_per_row(view: synthsets.View, rows: int, batch_size: int = 64) -> fl
 
 def run() -> Iterator[Line]:
     view = synthsets.view(CORPUS, "train-seq4096", "train").shuffle(0)
-    ids_only, all_columns, plain_python = in_turn(
+    ids_only, all_columns, plain_python = best_times_interleaved(
         lambda: seconds_per_row(view.select_columns("input_ids"), 6400),
         lambda: seconds_per_row(view, 1280),
         lambda: plain_python_seconds_per_row(100),
@@ -51,7 +59,7 @@ def run() -> Iterator[Line]:
 
     long_rows = synthsets.view(CORPUS, f"id-seq{2**20}", "test")
     short_rows = synthsets.view(CORPUS, f"id-seq{2**16}", "test")
-    one_long, sixteen_short = in_turn(
+    one_long, sixteen_short = best_times_interleaved(
         lambda: seconds_per_row(long_rows, 7, batch_size=1),
         lambda: 16 * seconds_per_row(short_rows, 16 * 7, batch_size=1),
         repeats=5,

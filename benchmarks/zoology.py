@@ -9,9 +9,9 @@ from reference_impl import zoology as reference
 import synthsets
 from benchmarks.measure import (
     Line,
+    best_times_interleaved,
     duration,
     in_new_process,
-    in_turn,
     memory_growth,
     seconds,
     seconds_in_new_folder,
@@ -67,7 +67,7 @@ def run() -> Iterator[Line]:
     yield from compare_with_python(edges=128, hops=8)
 
     view = synthsets.view(CORPUS, None, "train")
-    first, last = in_turn(
+    first, last = best_times_interleaved(
         lambda: seconds(lambda: view[0]), lambda: seconds(lambda: view[999_999]), repeats=300
     )
     yield speedup("`view[999_999]`", last, "`view[0]`", first)

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from synthsets.arrays import Array
 from synthsets.jit import kernel
-from synthsets.validation import require_clean
+from synthsets.validation import raise_kernel_error
 
 RULES = (
     "an expression must be a tree of bracketed digits within max_depth",
@@ -133,5 +133,5 @@ def parse_rows(texts: pa.Array, first_max_depth: int) -> FirstExpressions:
     text = np.frombuffer(text_buffer, np.uint8).copy()
     offsets = np.frombuffer(offset_buffer, np.int32)[texts.offset :][: rows + 1].copy()
     stack = np.zeros((max(first_max_depth, MAX_DEPTH), STACK_COLUMNS), np.int64)
-    require_clean(_parse(text, offsets, first_max_depth, stack, *first), RULES)
+    raise_kernel_error(_parse(text, offsets, first_max_depth, stack, *first), RULES)
     return first

@@ -12,7 +12,7 @@ from synthsets.cogito_probe_arith.problems import MAX_QUESTIONS
 from synthsets.probes.prompting.items import DISTRACTORS_PER_SHOT, shuffle_facts
 from synthsets.probes.prompting.words import NAMES
 from synthsets.prompting import Item
-from synthsets.seeds import derive, order_of
+from synthsets.seeds import derive, random_order
 
 INSTRUCTIONS = (
     "Read the text, and then answer the question about it with one whole number. In the "
@@ -72,7 +72,7 @@ def _make_item(row: Row, query: Query, asked: int, shot: int | None, removed: bo
         expressions = expressions[: 1 + DISTRACTORS_PER_SHOT]
         unshuffled_names = NAMES.for_shot(len(expressions), shot)
     seed = derive(row["facts"], row["query"])
-    names = [unshuffled_names[index] for index in order_of(len(expressions), "names", seed)]
+    names = [unshuffled_names[index] for index in random_order(len(expressions), "names", seed)]
     order = shuffle_facts(len(expressions), [0], row, seed)  # the evidence is the first expression
 
     number = query.asked[asked] if query.asked else 0

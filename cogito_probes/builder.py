@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from synthsets._core.sizes import Run
+from synthsets._core.sizes import SizeRun
 from synthsets.arrays import Array, Row
 from synthsets.builder import CorpusBuilder, all_columns
 from synthsets.kit import OffersSequences, Sequences
@@ -103,9 +103,9 @@ class ProbeBuilder(CorpusBuilder, OffersPrompts, OffersSequences, scores.OffersS
     def row_bytes(self) -> int:
         return BYTES_PER_TOKEN * self.config.buckets[-1].length
 
-    def size_runs(self, split: str) -> list[Run]:
+    def size_runs(self, split: str) -> list[SizeRun]:
         buckets = zip(self.config.buckets, self.config.bucket_rows(split), strict=True)
-        return [Run(rows, BYTES_PER_TOKEN * bucket.length) for bucket, rows in buckets]
+        return [SizeRun(rows, BYTES_PER_TOKEN * bucket.length) for bucket, rows in buckets]
 
     def make_selected(self, split: str, indices: Array, names: Collection[str]) -> dict[str, Any]:
         return make_columns(self.config, self.token_table(split), self.draw, split, indices, names)

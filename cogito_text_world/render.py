@@ -28,7 +28,7 @@ from synthsets.cogito_text_world.worlds import FILLER_STREAM, Worlds
 from synthsets.jit import inline, kernel
 from synthsets.jit.instructions import copy_32_bytes
 from synthsets.kit.padding import IGNORED_LABEL
-from synthsets.rng.counted import below, deal, next_word, stream_of
+from synthsets.rng.counted import below, next_word, sample_into, stream_of
 
 FULL_STOP = IDS["."]
 MAX_FACT_TOKENS = 18
@@ -203,7 +203,7 @@ def _write_rows(
                     story = below(stream, story_starts.size - 1)
                     sentence = story_starts[story]
                     story_end = story_starts[story + 1]
-                    deal(stream, cast, person_of_character[:cast])
+                    sample_into(stream, cast, person_of_character[:cast])
                 use_stories = _can_fill(filler_total - filler_done - sentence_sizes[sentence])
             if use_stories:
                 for index in range(sentence_starts[sentence], sentence_starts[sentence + 1]):

@@ -11,7 +11,7 @@ from synthsets._core.source import fields_named
 from synthsets.arrays import Array, Rows, require_columns
 from synthsets.cogito_text_world.language import TASKS
 from synthsets.cogito_text_world.rows import SCHEMA
-from synthsets.containers import as_array, column_names, rereadable
+from synthsets.containers import as_array, column_names, materialize
 from synthsets.kit.passes import ForwardPass, batches_of
 from synthsets.kit.scores import MAX_UNANSWERED_SHARE, beats_floor
 
@@ -87,7 +87,7 @@ def _pick_scores(outputs: Any, columns: dict[str, Any], lengths: Array) -> Array
 
 def _run_model(rows: Rows, run_batch: ForwardPass, batch_size: int) -> pd.DataFrame:
     """Return a line of results for each row."""
-    rows = rereadable(rows)
+    rows = materialize(rows)
     require_columns(column_names(rows), INPUT_SCHEMA.names)
     frames = []
     for columns in batches_of(rows, INPUT_SCHEMA, batch_size):

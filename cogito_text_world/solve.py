@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from synthsets.cogito_text_world.language import NUMBERS, TRIPS_PER_PERSON
-from synthsets.validation import need
+from synthsets.validation import require_in_row
 
 
 class Fact(NamedTuple):
@@ -42,7 +42,9 @@ class World:
         if any_order:
             facts = sorted(facts, key=lambda fact: fact.relation)
         actual = [fact.relation for fact in facts]
-        need(actual == relations, f"the facts about {subject} must be {relations}, not {actual}")
+        require_in_row(
+            actual == relations, f"the facts about {subject} must be {relations}, not {actual}"
+        )
         return facts
 
     def objects_of(self, *relations: str) -> list[str]:
@@ -53,11 +55,15 @@ def _solve_by_last_fact(world: World, relations: list[str]) -> Solution:
     solution = Solution({}, {}, world.objects_of(*relations))
     for person in world.people:
         facts = world.facts_about(person, relations)
-        need(len({fact.object for fact in facts}) == len(facts), "no one may live in a place twice")
+        require_in_row(
+            len({fact.object for fact in facts}) == len(facts), "no one may live in a place twice"
+        )
         solution.answers[person] = facts[-1].object
         solution.evidence[person] = facts[-1:]
     count = max(len(world.people), len(relations))
-    need(len(solution.candidates) == count, f"the facts must hold {count} different values")
+    require_in_row(
+        len(solution.candidates) == count, f"the facts must hold {count} different values"
+    )
     return solution
 
 
@@ -73,7 +79,9 @@ def _solve_compose(world: World, steps: int) -> Solution:
     while person in tutor_fact and person not in ring:
         ring.append(person)
         person = tutor_fact[person].object
-    need(len(ring) == len(world.people) and person == ring[0], "the tutors must form one ring")
+    require_in_row(
+        len(ring) == len(world.people) and person == ring[0], "the tutors must form one ring"
+    )
 
     solution = Solution({}, {}, world.objects_of("home"))
     for index, person in enumerate(ring):
@@ -85,7 +93,7 @@ def _solve_compose(world: World, steps: int) -> Solution:
 
 def _solve_count(world: World, spot: str | None) -> Solution:
     spots = {*world.objects_of("trip"), spot}
-    need(len(spots) == 2, "the trips and the question must share two spots")
+    require_in_row(len(spots) == 2, "the trips and the question must share two spots")
     solution = Solution({}, {}, sorted(NUMBERS))
     for person in world.people:
         trips = world.facts_about(person, ["trip"] * TRIPS_PER_PERSON)
@@ -109,7 +117,7 @@ def _solve_deduce(world: World, steps: int) -> Solution:
         solution.answers[person] = chain[-1].object
         solution.evidence[person] = chain
     is_private = len(set(visited)) == len(visited) == len(world.facts)
-    need(is_private, "each person must have a private chain")
+    require_in_row(is_private, "each person must have a private chain")
     return solution
 
 
@@ -128,8 +136,10 @@ def _count_name_families(names: list[str]) -> int:
 def solve(task: str, facts: list[Fact], cast: int, steps: int, spot: str | None) -> Solution:
     """Answer the task's question for every person, or raise `ValueError` for a broken world."""
     world = World(facts)
-    need(len(world.people) == cast, f"the facts must be about {cast} people")
-    need(task == "deduce" or len(world.by_subject) == cast, "every fact must be about a person")
+    require_in_row(len(world.people) == cast, f"the facts must be about {cast} people")
+    require_in_row(
+        task == "deduce" or len(world.by_subject) == cast, "every fact must be about a person"
+    )
     if task == "quote":
         solution = _solve_by_last_fact(world, ["motto"])
     elif task == "compose":
@@ -140,8 +150,10 @@ def solve(task: str, facts: list[Fact], cast: int, steps: int, spot: str | None)
         solution = _solve_deduce(world, steps)
     else:
         solution = _solve_by_last_fact(world, ["home"] + ["move"] * steps)
-    need(len(set(solution.answers.values())) == cast, "no two people may have the same answer")
+    require_in_row(
+        len(set(solution.answers.values())) == cast, "no two people may have the same answer"
+    )
     if task in ("keyed", "count"):
         families = _count_name_families(world.people)
-        need(families <= cast * 3 // 4, "a quarter of the cast must be look-alikes")
+        require_in_row(families <= cast * 3 // 4, "a quarter of the cast must be look-alikes")
     return solution

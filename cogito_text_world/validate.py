@@ -14,8 +14,14 @@ from synthsets.cogito_text_world.config import CogitoTextWorldConfig
 from synthsets.cogito_text_world.solve import Fact, solve
 from synthsets.cogito_text_world.tokens import BOS, IDS
 from synthsets.kit.padding import IGNORED_LABEL
-from synthsets.rng.splitmix import GOLDEN, mixed
-from synthsets.validation import check_each_row, need, require, require_equal, require_shape
+from synthsets.rng.splitmix import GOLDEN, mix64
+from synthsets.validation import (
+    check_each_row,
+    require,
+    require_equal,
+    require_in_row,
+    require_shape,
+)
 
 
 def _any_of(patterns: Iterable[str]) -> str:
@@ -103,34 +109,40 @@ def _check_candidates(row: Row) -> None:
         count = max(row["cast"], row["steps"] + 1)
     else:
         count = row["cast"]
-    need(len(candidates) == count and row["answer"] in candidates, f"candidates must be {count}")
+    require_in_row(
+        len(candidates) == count and row["answer"] in candidates, f"candidates must be {count}"
+    )
     pattern = re.compile(ANSWER_PATTERNS.get(task, TOWN))
     for candidate in candidates:
-        need(pattern.fullmatch(candidate), f"no candidate of {task} can be {candidate!r}")
+        require_in_row(pattern.fullmatch(candidate), f"no candidate of {task} can be {candidate!r}")
         words = candidate.split()
-        need(len(set(words)) == len(words), "a motto's words must differ")
+        require_in_row(len(set(words)) == len(words), "a motto's words must differ")
     first_tokens = [_first_token(candidate) for candidate in candidates]
-    need(row["candidate_ids"] == first_tokens, "candidate_ids must be the candidates' first tokens")
+    require_in_row(
+        row["candidate_ids"] == first_tokens, "candidate_ids must be the candidates' first tokens"
+    )
     is_increasing = first_tokens == sorted(set(first_tokens))
-    need(is_increasing, "candidates must be sorted, and differ in their first token")
+    require_in_row(is_increasing, "candidates must be sorted, and differ in their first token")
 
 
 def _check_settings(config: CogitoTextWorldConfig, row: Row) -> None:
     """Check the columns that say which row this is, and how hard it is."""
     shape = config.shape
     task = row["task"]
-    need(task in shape.difficulties, f"task must be one of {', '.join(shape.difficulties)}")
+    require_in_row(
+        task in shape.difficulties, f"task must be one of {', '.join(shape.difficulties)}"
+    )
     ids = [
         f"{shape.set_name}/seq{shape.length}/{task}/{split}/{row['world']}"
         for split in config.listed_splits
     ]
-    need(row["world"] >= 0 and row["id"] in ids, f"id must be as {ids[0]}")
+    require_in_row(row["world"] >= 0 and row["id"] in ids, f"id must be as {ids[0]}")
     for name, (low, high) in shape.difficulties[task]._asdict().items():
-        need(low <= row[name] <= high, f"{name} must be from {low} to {high}")
+        require_in_row(low <= row[name] <= high, f"{name} must be from {low} to {high}")
     numbers = shape.template_numbers
-    need(row["form"] in numbers, f"form must be from {numbers[0]} to {numbers[-1]}")
-    need(row["floor"] == 1 / row["cast"], "floor must be 1 / cast")
-    need(0 <= row["depth"] < 1, "depth must be from 0 to 1")
+    require_in_row(row["form"] in numbers, f"form must be from {numbers[0]} to {numbers[-1]}")
+    require_in_row(row["floor"] == 1 / row["cast"], "floor must be 1 / cast")
+    require_in_row(0 <= row["depth"] < 1, "depth must be from 0 to 1")
 
 
 def _check_row(config: CogitoTextWorldConfig, row: Row) -> None:
@@ -142,21 +154,25 @@ def _check_row(config: CogitoTextWorldConfig, row: Row) -> None:
         raise ValueError(f"question must be as {question!r}")
     question_words = match.groupdict()
     expected_prefix = lang.fill_template(prefix, question_words)
-    need(row["prefix"] == expected_prefix, f"prefix must be as {prefix!r}")
+    require_in_row(row["prefix"] == expected_prefix, f"prefix must be as {prefix!r}")
     _check_candidates(row)
-    need(row["people_named"] <= row["cast"], "the text may name no one but its cast")
+    require_in_row(row["people_named"] <= row["cast"], "the text may name no one but its cast")
     if config.evidence == "removed":
-        need(not row["facts"], "with the evidence removed, the text must hold no fact")
+        require_in_row(not row["facts"], "with the evidence removed, the text must hold no fact")
         return
 
     facts = [_parse_fact(number, text, row["form"]) for number, text in enumerate(row["facts"])]
     solution = solve(row["task"], facts, row["cast"], row["steps"], question_words.get("S"))
     person = question_words["N"]
-    need(solution.answers.get(person) == row["answer"], "answer must be what the facts say")
-    need(solution.candidates == row["candidates"], "candidates must be those in the facts")
+    require_in_row(
+        solution.answers.get(person) == row["answer"], "answer must be what the facts say"
+    )
+    require_in_row(
+        solution.candidates == row["candidates"], "candidates must be those in the facts"
+    )
     earliest = min(fact.number for fact in solution.evidence[person])
     is_in_its_share = earliest / len(facts) <= row["depth"] <= (earliest + 1) / len(facts)
-    need(is_in_its_share, "depth must be the position of the earliest evidence")
+    require_in_row(is_in_its_share, "depth must be the position of the earliest evidence")
 
 
 @lru_cache(maxsize=4)
@@ -177,7 +193,7 @@ def _check_and_count_names(ids: Array, syllable_of_token: Array, is_test_set: bo
     first, second, third = (syllable_of_token[ids[rows, starts + offset]] for offset in range(3))
     names = (first * len(lang.SYLLABLES) + second) * len(lang.SYLLABLES) + third
 
-    hashes = mixed((names + 1).astype(np.uint64) * np.uint64(GOLDEN))
+    hashes = mix64((names + 1).astype(np.uint64) * np.uint64(GOLDEN))
     is_reserved = hashes % lang.RESERVED_ONE_IN == 0
     is_wrong = (is_reserved != is_test_set) | (first < 0)
     status = "reserved" if is_test_set else "not reserved"

@@ -15,7 +15,7 @@ from synthsets.arrays import Array
 from synthsets.cogito_text_world import language as lang
 from synthsets.cogito_text_world import tokens
 from synthsets.jit import inline, kernel
-from synthsets.rng.counted import below, deal, next_word, stream_of, word_at
+from synthsets.rng.counted import below, next_word, sample_into, stream_of, word_at
 
 # The kernels know tasks and relations by their indices.
 QUOTE, LOOKUP, KEYED, LATEST, COMPOSE, COUNT, DEDUCE = range(len(lang.TASKS))
@@ -126,7 +126,7 @@ def _sample_entities(
         )
 
     if task == COUNT:
-        deal(stream, SPOTS_PER_WORLD, draws[:SPOT_COUNT])
+        sample_into(stream, SPOTS_PER_WORLD, draws[:SPOT_COUNT])
         for index in range(SPOTS_PER_WORLD):
             entities[cast + candidate_count + index, 0] = word_lists[tokens.SPOTS, draws[index]]
         for index in range(candidate_count):
@@ -143,7 +143,7 @@ def _sample_entities(
     else:
         word_list = tokens.CAPITALS
         list_size = SYLLABLE_COUNT
-    deal(stream, candidate_count, draws[:list_size])
+    sample_into(stream, candidate_count, draws[:list_size])
     for index in range(candidate_count):
         candidate = entities[cast + index]
         candidate[0] = word_lists[word_list, draws[index]]
@@ -172,10 +172,10 @@ def _sample_facts(stream: Array, world: Any, draws: Array, facts: Array) -> None
     facts_per_person = world["fact_count"] // cast
     first_spot_or_kind = cast + world["candidate_count"]
     if task == COUNT:
-        deal(stream, cast, draws[: lang.TRIPS_PER_PERSON + 1])
+        sample_into(stream, cast, draws[: lang.TRIPS_PER_PERSON + 1])
     for person in range(cast):
         if task == LATEST:
-            deal(stream, steps, draws[: world["candidate_count"] - 1])
+            sample_into(stream, steps, draws[: world["candidate_count"] - 1])
         for index in range(facts_per_person):
             relation = MOTTO if task == QUOTE else HOME
             subject = person
@@ -259,7 +259,7 @@ def _sample_worlds(
         _sample_facts(stream, world, draws, unshuffled)
 
         # Shuffle the facts, and put each at a random point of its own equal share of the text.
-        deal(stream, fact_count, order[:fact_count])
+        sample_into(stream, fact_count, order[:fact_count])
         for person in range(cast):
             facts_placed[person] = 0
         for index in range(fact_count):

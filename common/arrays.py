@@ -202,7 +202,7 @@ def is_stacked(column: Any) -> bool:
     return isinstance(column, np.ndarray) and column.ndim > 1
 
 
-def for_arrow(columns: Mapping[str, Any], schema: pa.Schema) -> dict[str, Any]:
+def to_arrow_columns(columns: Mapping[str, Any], schema: pa.Schema) -> dict[str, Any]:
     """Select the schema's columns, and convert the stacked ones so `pyarrow.table` takes them."""
     selected = {}
     for name, arrow_type in zip(schema.names, schema.types, strict=True):

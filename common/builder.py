@@ -14,9 +14,9 @@ import pyarrow as pa
 from datasets import DatasetBuilder, DatasetInfo, Features, GeneratorBasedBuilder, SplitGenerator
 
 from synthsets._core import sizes
-from synthsets._core.datasets_internals import NamesItsFailure, OpensNoFiles
-from synthsets._core.source import Reader, Source
-from synthsets.arrays import Array, Row, Rows, for_arrow, is_stacked, number_dtype
+from synthsets._core.datasets_internals import ExplainErrorsMixin, NoFilePatchingMixin
+from synthsets._core.source import ColumnConverter, Source
+from synthsets.arrays import Array, Row, Rows, is_stacked, number_dtype, to_arrow_columns
 from synthsets.checks import check_choice, check_indices
 from synthsets.config import CorpusConfig
 from synthsets.containers import as_table
@@ -38,12 +38,12 @@ def all_columns(
     """
 
     def make_columns(self: "CorpusBuilder", split: str, indices: Array) -> dict[str, Any]:
-        return for_arrow(make_selected(self, split, indices, self.schema.names), self.schema)
+        return to_arrow_columns(make_selected(self, split, indices, self.schema.names), self.schema)
 
     return make_columns
 
 
-class CorpusBuilder(NamesItsFailure, OpensNoFiles, GeneratorBasedBuilder):  # type: ignore[misc]
+class CorpusBuilder(ExplainErrorsMixin, NoFilePatchingMixin, GeneratorBasedBuilder):  # type: ignore[misc]
     """The base class of a corpus: a `GeneratorBasedBuilder` that makes rows from their indices.
 
     A subclass sets `NAME`, `CARD_DATA` and `BUILDER_CONFIG_CLASS`, and the usual `BUILDER_CONFIGS`
@@ -130,9 +130,9 @@ class CorpusBuilder(NamesItsFailure, OpensNoFiles, GeneratorBasedBuilder):  # ty
     def num_rows(self, split: str) -> int:
         return self.config.rows_of(split) or 0
 
-    def size_runs(self, split: str) -> list[sizes.Run]:
+    def size_runs(self, split: str) -> list[sizes.SizeRun]:
         # Override this if some parts of a split have much longer rows than others.
-        return [sizes.Run(self.num_rows(split), self.row_bytes())]
+        return [sizes.SizeRun(self.num_rows(split), self.row_bytes())]
 
     def outline(self, split: str) -> tuple[int | None, int]:
         """Estimate a split's size. Keep this instant: every `datasets.load_dataset` calls it.
@@ -359,10 +359,10 @@ class Split(Source):
             columns = self.builder.make_columns(self.split, indices)
         else:
             columns = self.builder.make_selected(self.split, indices, schema.names)
-        return pa.Table.from_arrays(list(for_arrow(columns, schema).values()), schema=schema)
+        return pa.Table.from_arrays(list(to_arrow_columns(columns, schema).values()), schema=schema)
 
-    def arrays(self, indices: Array, schema: pa.Schema, read: Reader) -> dict[str, Any]:
-        if not self._is_one_batch(indices):
+    def arrays(self, indices: Array, schema: pa.Schema, read: ColumnConverter) -> dict[str, Any]:
+        if not self.fits_one_batch(indices):
             return super().arrays(indices, schema, read)
         # A DataLoader waits on this, so NumPy columns skip the round trip through Arrow.
         names = schema.names

@@ -89,7 +89,7 @@ def check_indices(
         if hasattr(indices, "detach"):  # a PyTorch tensor
             indices = indices.cpu()
         if isinstance(indices, Iterator):
-            indices = at_most("indices", indices)
+            indices = bounded_list("indices", indices)
         array = np.asarray(indices, bool if _contains_bool(indices) else None)
     # NumPy holds integers past 64 bits as objects. They are out of range, and not malformed.
     are_huge = array.dtype == object and all(isinstance(index, int) for index in array.flat)
@@ -105,14 +105,14 @@ def check_indices(
     return positions % count if smallest < 0 else positions
 
 
-def listed(values: Any) -> list[Any]:
+def as_unique_list(values: Any) -> list[Any]:
     """Turn an argument that is None, one value or several into a list without duplicates."""
     if isinstance(values, str) or not np.iterable(values):
         return [] if values is None else [values]
-    return list(dict.fromkeys(at_most("a list of names or lengths", values, MAX_NAMES)))
+    return list(dict.fromkeys(bounded_list("a list of names or lengths", values, MAX_NAMES)))
 
 
-def at_most(what: str, values: Iterable[Any], limit: int = MAX_ITEMS) -> list[Any]:
+def bounded_list(what: str, values: Iterable[Any], limit: int = MAX_ITEMS) -> list[Any]:
     """Return `list(values)`, but raise `ValueError` as soon as there are over `limit` items."""
     is_huge_range = isinstance(values, range) and bool(values[limit:])
     items = [] if is_huge_range else list(islice(values, limit + 1))

@@ -18,7 +18,7 @@ import pyarrow as pa
 from datasets import Dataset
 
 from synthsets.arrays import Array, Rows, nested_lists, numpy_column, require_columns
-from synthsets.checks import at_most
+from synthsets.checks import bounded_list
 
 _ARROW_COLUMNS = (pa.Array, pa.ChunkedArray)
 _NUMBER_KINDS = "biuf"  # `dtype.kind` of bools, signed and unsigned integers, and floats
@@ -68,7 +68,7 @@ def _is_list_like(values: Any) -> bool:
 
 def _to_list(name: str, values: Any) -> list[Any]:
     if isinstance(values, Iterator | range):
-        return at_most(name, values)
+        return bounded_list(name, values)
     if isinstance(values, Iterable):
         return list(values)
     return [values[index] for index in range(len(values))]
@@ -256,7 +256,7 @@ def _polars_column(frame: Any, field: pa.Field) -> pa.Array:
     return series.to_arrow()
 
 
-def rereadable(rows: Rows) -> Rows:
+def materialize(rows: Rows) -> Rows:
     """Make rows safe to read twice: an iterator becomes a list, and an Arrow stream a table."""
     native_types = pa.Table | pa.RecordBatch | pd.DataFrame
     if hasattr(rows, "__arrow_c_stream__") and not isinstance(rows, native_types):
@@ -270,8 +270,8 @@ def rereadable(rows: Rows) -> Rows:
 
 
 def column_names(rows: Rows) -> list[str]:
-    """Return the names of the columns. This consumes an iterator, so call `rereadable` first."""
-    rows = rereadable(rows)
+    """Return the names of the columns. This consumes an iterator, so call `materialize` first."""
+    rows = materialize(rows)
     if hasattr(rows, "column_names"):
         return list(rows.column_names)
     if isinstance(rows, Mapping | pd.DataFrame):
@@ -291,7 +291,7 @@ def as_columns(rows: Rows, names: Sequence[str]) -> dict[str, Any]:
         columns = {name: rows.get(name) for name in names}
         if _are_arrays_of_one_length(columns.values()):
             return columns  # a fast path for a view's batch
-    rows = rereadable(rows)
+    rows = materialize(rows)
     if hasattr(rows, "to_table") and hasattr(rows, "select_columns"):  # a view
         require_columns(column_names(rows), names)
         rows = rows.select_columns(list(names)).to_table()

@@ -26,11 +26,11 @@ def derive(*parts: str | int) -> int:
     return int.from_bytes(hashlib.sha256(message).digest()[:16], "big")
 
 
-def draws(count: int, *parts: str | int) -> NDArray[np.uint32]:
+def random_integers(count: int, *parts: str | int) -> NDArray[np.uint32]:
     """Return `count` random words, seeded by `parts`. A larger count only appends to them."""
     return np.frombuffer(hashlib.shake_256(str(derive(*parts)).encode()).digest(4 * count), "<u4")
 
 
-def order_of(count: int, *parts: str | int) -> list[int]:
+def random_order(count: int, *parts: str | int) -> list[int]:
     """Return a random permutation of `range(count)`, seeded by `parts`."""
-    return list(draws(count, *parts).argsort(kind="stable").tolist())
+    return list(random_integers(count, *parts).argsort(kind="stable").tolist())

@@ -81,14 +81,14 @@ def require_equal(what: str, column: Any, expected: Any) -> None:
         )
 
 
-def require_clean(verdict: tuple[int, int], rules: Sequence[str]) -> None:
+def raise_kernel_error(verdict: tuple[int, int], rules: Sequence[str]) -> None:
     """Raise `InvalidRow` for a kernel's result (row, index into `rules`), unless the row is -1."""
     row, rule = verdict
     if row >= 0:
         raise InvalidRow(row, rules[rule])
 
 
-def need(holds: object, rule: str) -> None:
+def require_in_row(holds: object, rule: str) -> None:
     """Raise `ValueError` unless a rule holds for one row. `check_each_row` adds the row number."""
     if not holds:
         raise ValueError(rule)

@@ -10,10 +10,10 @@ from torch import nn
 from torch.nn import functional
 
 import synthsets
-from synthsets import zoology_multihop as multihop
-from synthsets.kit import Collator, pick_answers
+from synthsets.kit import Collator
 
-STATE, LOADS = 8, (2, 4, 8, 16, 32)
+STATE = 8  # the width of the fixed-state model's queries and keys
+PAIR_COUNTS = (2, 4, 8, 16, 32)
 MODELS = {"softmax attention": False, "fixed state": True}
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -28,9 +28,11 @@ class Block(nn.Module):
     def __init__(self, width, fixed_state):
         super().__init__()
         self.fixed_state = fixed_state
-        self.sizes = [*[STATE if fixed_state else width] * 2, width]  # queries, keys, values
+        key_width = STATE if fixed_state else width
+        self.sizes = [key_width, key_width, width]  # queries, keys, values
         self.norm = nn.LayerNorm(width)
-        self.inward, self.outward = nn.Linear(width, sum(self.sizes)), nn.Linear(width, width)
+        self.inward = nn.Linear(width, sum(self.sizes))
+        self.outward = nn.Linear(width, width)
         # A causal depthwise convolution, which brings a record's key to its value.
         self.taps = nn.Parameter(torch.empty(3, sum(self.sizes)).uniform_(-0.5, 0.5))
 
@@ -58,10 +60,11 @@ class Model(nn.Module):
         return self.body(self.embedding(ids)) @ self.embedding.weight.T
 
 
-def trained(views, seed, answers, steps, **shape):
-    """The one loop. It takes the views in turn, with about so many answers to a step."""
+def train(views, seed, answers, steps, **shape):
+    """Train a new model. Each step takes a batch of about `answers` answers from the next view."""
     torch.manual_seed(seed)
-    model, loaders = Model(max(view.vocab_size for view in views), **shape), []
+    model = Model(max(view.vocab_size for view in views), **shape)
+    loaders = []
     for view in views:
         rows = answers // int((view[0]["labels"] != -100).sum())
         loaders.append(view.shuffle(seed).batch(rows, Collator("pt")))
@@ -83,7 +86,7 @@ def trained(views, seed, answers, steps, **shape):
 
 
 def recall(split, **options):
-    configs = [f"L{4 * pairs}-N{pairs}-V256" for pairs in LOADS]
+    configs = [f"L{4 * pairs}-N{pairs}-V256" for pairs in PAIR_COUNTS]
     return [
         synthsets.sequences("zoology_mqar", config, split, order="shuffled", **options)
         for config in configs
@@ -91,35 +94,29 @@ def recall(split, **options):
 
 
 def by_load():
-    test, reports = synthsets.concatenate(recall("test", rows=arguments.test_rows)), {}
+    """Return the score of each model and seed at each number of pairs."""
+    test = synthsets.concatenate(recall("test", rows=arguments.test_rows))
+    reports = []
     for name, fixed_state in MODELS.items():
         for seed in range(arguments.seeds):
-            model = trained(
-                recall("train"),
-                seed,
-                256,
-                arguments.steps,
-                blocks=2,
-                width=64,
-                fixed_state=fixed_state,
-            )
-            reports[name, seed] = synthsets.evaluate(model, test, return_tensors="pt", model=name)
-    print(synthsets.report(list(reports.values())), flush=True)  # a mean over the seeds
-    return pd.concat(report.table.assign(pairs=LOADS) for report in reports.values())
+            shape = {"blocks": 2, "width": 64, "fixed_state": fixed_state}
+            model = train(recall("train"), seed, 256, arguments.steps, **shape)
+            reports.append(synthsets.evaluate(model, test, model=name, tags={"seed": seed}))
+    print(synthsets.report(reports), flush=True)
+    return pd.concat(report.table.assign(pairs=PAIR_COUNTS) for report in reports)
 
 
 def by_hop():
-    """Finer figures than `evaluate`'s come from a corpus's own `score`."""
-    train = [synthsets.sequences("zoology_multihop", "N4-H2-V64", "train")]
-    test = synthsets.view("zoology_multihop", "N8-H2-V64", "test", rows=arguments.test_rows)
-    batch, found = multihop.DecoderCollator("pt")(test), []
+    """Return the second hop's line of the report for each seed."""
+    views = [synthsets.sequences("zoology_multihop", "N4-H2-V64", "train")]
+    test = synthsets.sequences("zoology_multihop", "N8-H2-V64", "test", rows=arguments.test_rows)
+    tables = []
     for seed in range(arguments.hop_seeds):
-        model = trained(train, seed, 128, 2 * arguments.steps, blocks=3, width=32)
-        with torch.no_grad():
-            answers = pick_answers(model(batch["input_ids"]), batch["labels"])
-        found.append(hops := multihop.score(test, answers).by_hop)
-        print(f"seed {seed}, N8-H2: hop 1 {hops[1]}, hop 2 {hops[2]}", flush=True)
-    return found
+        model = train(views, seed, 128, 2 * arguments.steps, blocks=3, width=32)
+        report = synthsets.evaluate(model, test, model=f"attention, seed {seed}")
+        print(report, flush=True)
+        tables.append(report.table.query("task == 'hop2'"))
+    return pd.concat(tables)
 
 
 def draw(loads, hops):
@@ -129,12 +126,12 @@ def draw(loads, hops):
         left.plot(lines["pairs"], lines["score"], "o", color=mean.get_color(), alpha=0.5)
     left.plot(loads.groupby("pairs")["floor"].mean(), "--", color="grey", label="floor")
     left.set(xscale="log", xlabel="pairs to remember", ylabel="accuracy", ylim=(0, 1.04))
-    left.set_xticks(LOADS, map(str, LOADS))
+    left.set_xticks(PAIR_COUNTS, map(str, PAIR_COUNTS))
     left.minorticks_off()
     left.set_title("MQAR: a dot for each seed")
     left.legend(loc="center left", bbox_to_anchor=(0, 0.68), frameon=False)
-    right.bar([str(seed) for seed in range(len(hops))], [each[2].value for each in hops], 0.6)
-    right.axhline(hops[0][2].floor, linestyle="--", color="grey")
+    right.bar([str(seed) for seed in range(len(hops))], hops["score"], 0.6)
+    right.axhline(hops["floor"].mean(), linestyle="--", color="grey")
     right.set(xlabel="seed", title="Multi-hop recall: attention's second hop")
     figure.savefig("architectures.png", dpi=130)
 

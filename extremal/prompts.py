@@ -9,11 +9,11 @@ import numpy as np
 
 from synthsets.arrays import Array
 from synthsets.extremal.config import FIRST_GAME_N, ROOTS, WITNESSES
+from synthsets.extremal.reply_lists import read_numbers
 from synthsets.extremal.roots import nearest_sets
 from synthsets.extremal.sets import additions, greedy_set, orbit, size_if_valid
 from synthsets.extremal.solver import solve
 from synthsets.prompting import Item
-from synthsets.prompting.lists import INTEGER, read_items
 
 INSTRUCTIONS = (
     "A set of whole numbers is progression-free if no three different numbers in it are evenly "
@@ -144,5 +144,5 @@ def grade(reply: str, meta: Mapping[str, Any]) -> float:
     text = _ADJACENT_LISTS.sub(_invalidate_if_different, text)
     # A "~" after each bracket ends the list there, so a count or a list after it is not joined on.
     text = re.sub(r"[\[\]{}]", r"\g<0>~", text)
-    members = [int(number) for number in read_items(text, INTEGER)]
+    members = read_numbers(text)
     return _reward_for_size(size_if_valid(members, meta["n"]), meta)

@@ -10,7 +10,7 @@ from datasets import Dataset, DatasetDict
 
 from synthsets.arrays import Rows
 from synthsets.checks import check_integer
-from synthsets.containers import as_integers, as_table, column_names, rereadable
+from synthsets.containers import as_integers, as_table, column_names, materialize
 
 
 def _seeded_rng(seed: int) -> random.Random:
@@ -84,7 +84,7 @@ def sample_roots(rows: Rows, count: int, seed: int = 0) -> list[dict[str, Any]]:
         >>> sample_roots(roots, 1)
         [{'n': 8, 'state': [2, 4, 5], 'optimal_size': 4}]
     """
-    rows = rereadable(rows)
+    rows = materialize(rows)
     columns = ["state", "optimal_size"]
     if "turns" in column_names(rows):
         columns.append("turns")
@@ -105,7 +105,7 @@ def split_by_n(dataset: Rows, cutoff: int) -> DatasetDict:
         The splits `train`, with the rows whose n is at most `cutoff`, and `test`, with the rest.
     """
     if not isinstance(dataset, Dataset):
-        rows = rereadable(dataset)
+        rows = materialize(dataset)
         dataset = Dataset(as_table(rows, column_names(rows) or ["n"]))
     ns = as_integers("n", as_table(dataset, ["n"])["n"])
     is_train = ns <= check_integer("cutoff", cutoff, 0)

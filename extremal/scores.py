@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from synthsets.arrays import Rows
-from synthsets.checks import at_most
-from synthsets.containers import as_columns, as_integers, column_names, rereadable
+from synthsets.checks import bounded_list
+from synthsets.containers import as_columns, as_integers, column_names, materialize
 from synthsets.extremal.game import compute_gain
 from synthsets.extremal.sets import as_number_list, size_if_valid
 from synthsets.extremal.solver import r3
@@ -52,7 +52,7 @@ def score(rows: Rows, sets: Iterable[Iterable[int]]) -> Scores:
         >>> score([{"n": 5, "state": [1, 2, 4]}] * 2, [[1, 2, 4, 5], [1, 2, 3]])
         Scores(valid=0.5, optimal=0.5, size_ratio=0.5, size_ratio_floor=0.75, gain=0.5)
     """
-    rows = rereadable(rows)
+    rows = materialize(rows)
     optional_names = {"optimal_size", "state"}.intersection(column_names(rows))
     columns = as_columns(rows, ["n", *optional_names])
     ns = as_integers("n", columns["n"])
@@ -81,4 +81,4 @@ def _as_lists(name: str, sets: Any) -> list[list[Any]]:
         sets = np.asarray(sets)
     if not np.iterable(sets) or getattr(sets, "ndim", 1) == 0:
         raise ValueError(f"{name} must hold a set for each row, not {sets!r:.60}")
-    return [as_number_list(f"each of {name}", members) for members in at_most(name, sets)]
+    return [as_number_list(f"each of {name}", members) for members in bounded_list(name, sets)]

@@ -17,7 +17,7 @@ from synthsets.extremal.game import Game
 from synthsets.extremal.search import MAX_N
 from synthsets.extremal.sets import check_set
 from synthsets.jit import kernel
-from synthsets.validation import InvalidRow, check_each_row, need, require
+from synthsets.validation import InvalidRow, check_each_row, require, require_in_row
 
 # A table of blocked numbers has the number x at index ORIGIN + 2x. Doubling makes every midpoint
 # whole, and the offset keeps every index positive.
@@ -176,24 +176,26 @@ def _check_prompt(game: Game, text: str) -> None:
     else:
         # A state of one number, or of none, needs no list.
         stated_sets = [[]] + [[number] for number in _sorted_numbers(text)]
-    need(game.state in stated_sets, "the prompt must give the state")
+    require_in_row(game.state in stated_sets, "the prompt must give the state")
 
     prose = _BRACKETED_LIST.sub("", text).lower()
     labelled = dict(_LABELLED_NUMBER.findall(prose))
     for label, value in (("n", game.n), ("turns remaining", game.remaining)):
         stated_values = [int(labelled[label])] if label in labelled else _sorted_numbers(prose)
-        need(value in stated_values, f"the prompt must give {label}, {value}")
+        require_in_row(value in stated_values, f"the prompt must give {label}, {value}")
 
 
 def _replay_turn(game: Game, messages: list[Row]) -> Action:
     """Check one turn's prompt, and play and return its reply."""
     roles = [message["role"] for message in messages]
-    need(roles == ["system", "user", "assistant"], "messages must be a system, user and reply")
+    require_in_row(
+        roles == ["system", "user", "assistant"], "messages must be a system, user and reply"
+    )
     _, prompt, reply = messages
     _check_prompt(game, prompt["content"])
     action = parse_reply(reply["content"])
     error = game.step(action).error
-    need(not error, f"the action is illegal: {error}")
+    require_in_row(not error, f"the action is illegal: {error}")
     return action
 
 
@@ -201,9 +203,11 @@ def _check_rule(row: Row) -> None:
     # The reward is not used, so any `optimal_size` will do. Giving one avoids the solver.
     game = Game({**row, "optimal_size": row["n"]}, row["turns_remaining"])
     kind = _replay_turn(game, row["messages"]).kind
-    need(kind == row["demonstrated_kind"], f"demonstrated_kind must be the reply's, {kind}")
+    require_in_row(
+        kind == row["demonstrated_kind"], f"demonstrated_kind must be the reply's, {kind}"
+    )
     requested = re.findall(r"a legal (ADD|REMOVE|DONE) action", row["messages"][1]["content"])
-    need(
+    require_in_row(
         not requested or kind in requested,
         "the reply must be of the kind that the prompt asks for",
     )
@@ -213,7 +217,7 @@ def _check_repair(row: Row) -> None:
     root = {"n": row["n"], "state": row["initial"], "optimal_size": len(row["target"])}
     game = Game(root, row["horizon"])
     for number, move in enumerate(row["moves"]):
-        need(
+        require_in_row(
             move["state"] == game.state and move["remaining"] == game.remaining,
             f"move {number} must hold the state and the turns remaining before it",
         )
@@ -221,14 +225,14 @@ def _check_repair(row: Row) -> None:
         reply = move["messages"][2]["content"]
         # Comparing the texts first nearly always saves parsing the action a second time.
         is_same_action = move["action"] == reply or parse_reply(move["action"]) == action
-        need(
+        require_in_row(
             is_same_action and action.value == move["value"],
             f"the action and value of move {number} must be its reply's",
         )
-    need(game.state == row["target"], "the moves must end at the target")
-    need(len(row["target"]) == len(row["initial"]) + 1, "the target must be one larger")
+    require_in_row(game.state == row["target"], "the moves must end at the target")
+    require_in_row(len(row["target"]) == len(row["initial"]) + 1, "the target must be one larger")
     differences = set(row["initial"]) ^ set(row["target"])
-    need(len(row["moves"]) == len(differences), "a repair must hold no needless move")
+    require_in_row(len(row["moves"]) == len(differences), "a repair must hold no needless move")
 
 
 def _check_rules(table: pa.Table) -> None:

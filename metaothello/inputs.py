@@ -8,14 +8,14 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from synthsets.arrays import Array
-from synthsets.checks import at_most
+from synthsets.checks import bounded_list
 from synthsets.containers import (
     as_array,
     as_columns,
     as_integers,
     as_sequences,
     column_names,
-    rereadable,
+    materialize,
 )
 from synthsets.metaothello.variants import (
     BLACK,
@@ -40,7 +40,7 @@ def to_python(values: Any) -> Any:
     if isinstance(values, pa.Scalar):
         return values.as_py()
     if isinstance(values, Iterator | range):
-        return at_most("a list", values)
+        return bounded_list("a list", values)
     return values
 
 
@@ -106,7 +106,7 @@ def checked_tokens(tokens: ArrayLike, vocabulary: int) -> Array:
 
 def checked_games(seqs: Any) -> Array:
     """Return tokens of the shape (games, T), given those or any rows with the column `seqs`."""
-    seqs = rereadable(seqs)
+    seqs = materialize(seqs)
     may_be_rows = np.iterable(seqs) and not isinstance(seqs, pa.Array | pa.ChunkedArray)
     if may_be_rows and "seqs" in column_names(seqs):
         seqs = as_columns(seqs, ["seqs"])["seqs"]

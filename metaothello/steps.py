@@ -6,7 +6,7 @@ higher bits, which is east and south on the board.
 
 from synthsets.metaothello.lanes import FIELD_COUNT, Lane, Word, each_lane
 from synthsets.metaothello.variants import NO_MOVE, PASS, Rules
-from synthsets.rng.splitmix import GOLDEN, mixed
+from synthsets.rng.splitmix import GOLDEN, mix64
 
 # The fields of a lane.
 MINE = 0  # the discs of the player to move
@@ -94,7 +94,7 @@ def start_game(rules: Rules, lane: Lane) -> None:
     The seed arrives in three fields. RNG_STATE holds the game's position in its stream, RANDOM the
     second word of the stream's key, and SQUARE the number of the attempt.
     """
-    lane[RNG_STATE] = mixed((mixed(lane[RNG_STATE]) ^ lane[RANDOM]) + lane[SQUARE] * GOLDEN)
+    lane[RNG_STATE] = mix64((mix64(lane[RNG_STATE]) ^ lane[RANDOM]) + lane[SQUARE] * GOLDEN)
     lane[MINE] = rules.black
     lane[THEIRS] = rules.white
 
@@ -102,7 +102,7 @@ def start_game(rules: Rules, lane: Lane) -> None:
 @each_lane
 def draw_random(rules: Rules, lane: Lane) -> None:
     lane[RNG_STATE] += GOLDEN
-    lane[RANDOM] = mixed(lane[RNG_STATE]) >> 32
+    lane[RANDOM] = mix64(lane[RNG_STATE]) >> 32
 
 
 def _count_bits(bits: Word, start: Word, width: int) -> Word:

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from synthsets.arrays import Array
-from synthsets.checks import at_most, check_choice
+from synthsets.checks import bounded_list, check_choice
 from synthsets.containers import as_integers
 
 SLOTS = 60
@@ -107,7 +107,7 @@ def _checked_subset(
     """Return the names in the order of `allowed`, so that equal rules make equal variants."""
     lowered = []
     if isinstance(names, Iterable) and not isinstance(names, str):
-        lowered = [str(name).lower() for name in at_most(field, names, len(SQUARES))]
+        lowered = [str(name).lower() for name in bounded_list(field, names, len(SQUARES))]
     subset = tuple(name for name in allowed if name in lowered)
     if not subset or len(subset) != len(lowered):
         raise ValueError(f"{field} must list different {description}, not {names!r:.80}")

@@ -31,7 +31,7 @@ CASES = [
     case("zoology_multihop", "N32-H4-V4096", "test", "5733b8063bc1282f"),
 ]
 # The table of baselines in a card, from its header to its last line.
-CARD_TABLE = re.compile(r"^\| script \|.*\n(?:\|.*\n)*", re.MULTILINE)
+CARD_TABLE = re.compile(r"^\| baseline \|.*\n(?:\|.*\n)*", re.MULTILINE)
 
 
 def column_title(case, task):
@@ -46,7 +46,7 @@ def row_title(name, partial_solvers):
     if name == "floor":
         return "**floor**"
     if name in partial_solvers:
-        return f"{name} (not blind)"
+        return f"{name} (does part of the task)"
     return name
 
 
@@ -63,7 +63,7 @@ def card_table(corpus):
         for task, column in scores.drop("rows").items():
             columns[column_title(case, task)] = column
 
-    lines = [["script", *columns], ["---"] * (len(columns) + 1)]
+    lines = [["baseline", *columns], ["---"] * (len(columns) + 1)]
     first_column = next(iter(columns.values()))
     for name in first_column.index:
         cells = [f"{column[name]:.2f}" for column in columns.values()]

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 from reference_impl import othello, salem_spencer
-from text_world_baselines import SHORTCUTS
+from text_world_baselines import BASELINES
 
 from synthsets.metaothello.variants import SQUARES
 
@@ -211,7 +211,7 @@ BASELINES = {
     "zoology_multihop": {"the end nearest in size to the start": end_nearest_in_size},
     "metaothello": OTHELLO,
     "extremal": EXTREMAL,
-    "cogito_text_world": SHORTCUTS,
+    "cogito_text_world": BASELINES,
 }
 NEAREST_VALUE = {"the value nearest to the asked word": nearest_value}
 PARTIAL_SOLVERS = {

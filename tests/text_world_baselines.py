@@ -1,6 +1,6 @@
 """The text world's baselines.
 
-Those in `SHORTCUTS` read a prompt without doing its task, so none may beat the floor. The two
+Those in `BASELINES` read a prompt without doing its task, so none may beat the floor. The two
 proximity baselines do part of a task: they find the asked name, and take a candidate near it.
 """
 
@@ -130,7 +130,7 @@ def value_beside_the_name_in_filler(row):
 
 
 # The keys are the lines of the table on the card.
-SHORTCUTS = {
+BASELINES = {
     "the value halfway through": middle_value,
     "the first candidate": lambda row: row["choices"][0],
     "the last of whoever has most": last_of_the_longest_history,

@@ -12,7 +12,7 @@ from numpy import uint64 as u64
 from synthsets._core.buffers import allocate
 from synthsets.arrays import Array
 from synthsets.jit import inline, kernel
-from synthsets.rng.counted import below, deal, next_word, stream_key, stream_of, word_at
+from synthsets.rng.counted import below, next_word, sample_into, stream_key, stream_of, word_at
 from synthsets.zoology_mqar.config import Shape, ZoologyMqarConfig
 
 RECORDS_STREAM, SLOTS_STREAM, ORDER_STREAM, FILLER_STREAM = range(4)
@@ -102,7 +102,7 @@ def _fill_rows(
             low = pool_bounds[pool]
             high = pool_bounds[pool + 1]
             _draw_distinct(stream, low, high, is_taken, drawn[pool, :count])
-        deal(stream, pairs if width == GRID_WIDTH else updates, order)
+        sample_into(stream, pairs if width == GRID_WIDTH else updates, order)
         for record in range(pairs):
             start = u64(width * record)
             if width == GRID_WIDTH:
@@ -124,7 +124,7 @@ def _fill_rows(
 
         # Give each record a slot.
         stream[0] = stream_of(key, indices[row], ORDER_STREAM)
-        deal(stream, shuffled_queries, order)
+        sample_into(stream, shuffled_queries, order)
         for node in range(sums.size):
             sums[node] = weight_tree[node]
         stream[0] = stream_of(key, indices[row], SLOTS_STREAM)

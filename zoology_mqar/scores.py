@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from synthsets.arrays import Array, Rows
-from synthsets.kit.answers import aligned
+from synthsets.kit.answers import stack_predictions
 from synthsets.kit.scores import Score
 from synthsets.zoology_mqar.collate import read_queries
 
@@ -88,7 +88,7 @@ def score(rows: Rows, predictions: Any) -> Scores:
     if distances.min() < 1:
         raise ValueError("each of distances must be 1 or more")
     row_of_query = np.repeat(np.arange(len(counts)), counts)
-    padded_predictions = aligned(predictions, counts)
+    padded_predictions = stack_predictions(predictions, counts)
     is_query = np.arange(padded_predictions.shape[1]) < counts[:, None]
     value_positions = positions - distances
     values_in_record_order = targets[np.lexsort((value_positions, row_of_query))]

@@ -57,7 +57,9 @@ def _fill_rows(
         for stage in range(ROW_SEED, QUERY_ORDER + 1):
             # The three streams' messages differ only in their suffix, so they are written once.
             if stage <= NODES:
-                sha256.spell(hash_workspace, message_parts[stage + PREFIX_OFFSET], seeds, active)
+                sha256.write_messages(
+                    hash_workspace, message_parts[stage + PREFIX_OFFSET], seeds, active
+                )
             sha256.derive_seeds(hash_workspace, message_parts[stage + SUFFIX_OFFSET], seeds, active)
             if stage < NODES:
                 continue

@@ -14,7 +14,7 @@ from datasets import load_from_disk
 
 import synthsets
 from synthsets.checks import check_integer
-from synthsets.cli.options import clear_errors, parse_size, print_in_any_encoding
+from synthsets.cli.options import exit_on_error, parse_size, print_in_any_encoding
 from synthsets.hub.sync import sync_card
 from synthsets.zoology_multihop.builder import H_VALUES, N_VALUES, ZoologyMultihop
 
@@ -109,7 +109,7 @@ def generate(arguments: argparse.Namespace) -> None:
             print(f"{arguments.output_dir / part.location}: {part.rows:,} rows")
 
 
-@clear_errors()
+@exit_on_error()
 def main() -> None:
     print_in_any_encoding()
     arguments = parse_arguments()

@@ -9,7 +9,7 @@ import pandas as pd
 
 from synthsets.arrays import Array, Rows
 from synthsets.containers import as_columns, as_sequences
-from synthsets.kit.answers import aligned
+from synthsets.kit.answers import stack_predictions
 from synthsets.kit.padding import IGNORED_LABEL, lengths_of, pad
 from synthsets.kit.scores import Score, pooled, weighted_mean
 
@@ -137,7 +137,7 @@ def score(rows: Rows, predictions: Any) -> Scores:
         raise ValueError(
             "each row needs one or more targets, each with a hop distance of 1 or more"
         )
-    correct = (aligned(predictions, row_edges) == padded_targets) & is_query
+    correct = (stack_predictions(predictions, row_edges) == padded_targets) & is_query
 
     table, by_config = _score_tables(correct, padded_distances, row_edges)
     by_hop = {}

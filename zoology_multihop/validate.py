@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from synthsets.arrays import Array, dense
 from synthsets.jit import kernel
-from synthsets.validation import require, require_clean, require_shape
+from synthsets.validation import raise_kernel_error, require, require_shape
 from synthsets.zoology_multihop import tokens
 from synthsets.zoology_multihop.tokens import (
     CONTEXT_MARGIN,
@@ -122,4 +122,4 @@ def check_rows(table: pa.Table, edges: int, hops: int, vocabulary: int) -> None:
     for name, width in widths.items():
         require_shape(table, name, width)
     contexts, queries, targets, distances = (dense(table[name], widths[name]) for name in widths)
-    require_clean(_find_fault(contexts, queries, targets, distances, hops, vocabulary), RULES)
+    raise_kernel_error(_find_fault(contexts, queries, targets, distances, hops, vocabulary), RULES)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from synthsets.arrays import Row
 from synthsets.probes.prompting.words import Kind
 from synthsets.prompting import Item
-from synthsets.seeds import derive, order_of
+from synthsets.seeds import derive, random_order
 
 INSTRUCTIONS = "Read the text, and then answer the question about it."
 DISTRACTORS_PER_SHOT = 2  # the facts that a shot keeps besides its evidence
@@ -49,7 +49,7 @@ def shuffle_facts(count: int, evidence: Sequence[int], row: Row, seed: int) -> l
     Over a run of rows, the last fact of `evidence` takes every position about equally often. That
     position depends on the row's number but not on its length, so it is the same at every length.
     """
-    order = [fact for fact in order_of(count, "facts", seed) if fact != evidence[-1]]
+    order = [fact for fact in random_order(count, "facts", seed) if fact != evidence[-1]]
     row_number = int(row["id"].rpartition("/")[2])
     depth = (row_number + 0.5) * GOLDEN_RATIO_FRACTION % 1
     order.insert(int(depth * count), evidence[-1])
@@ -116,7 +116,7 @@ def _choose_real_words(
         distinct = dict.fromkeys(words)
         count = len(distinct)
         real_words = kind.first(count) if shot is None else kind.for_shot(count, shot)
-        shuffled = [real_words[index] for index in order_of(count, kind.ending, seed)]
+        shuffled = [real_words[index] for index in random_order(count, kind.ending, seed)]
         renamings[kind] = dict(zip(distinct, shuffled, strict=True))
     return {slot: renamings[kind] for slot, kind in slots.items()}
 

@@ -20,7 +20,7 @@ from synthsets.containers import (
     as_integers,
     as_sequences,
     column_names,
-    rereadable,
+    materialize,
 )
 from synthsets.kit.scores import means_by
 
@@ -92,7 +92,7 @@ def _builder_of(family: str) -> type[OffersScores]:
 
 
 def _read_rows(rows: Rows) -> Iterator[_RowToScore]:
-    rows = rereadable(rows)
+    rows = materialize(rows)
     available = set(column_names(rows))
     scalar_names = [*GROUP_COLUMNS, *DETAIL_COLUMNS, *(available & {"answer", "evidence_end"})]
     # A control row has the same id as the row that it is paired with, so only their tokens differ.

@@ -85,7 +85,7 @@ def interruptible() -> Iterator[None]:
         raise KeyboardInterrupt from None
 
 
-class NamesItsFailure:
+class ExplainErrorsMixin:
     """A mixin for builders that adds the cause and the cache folder to a failed build's message.
 
     `datasets` says only that an error occurred, and a worker process loses the chained cause.
@@ -100,7 +100,7 @@ class NamesItsFailure:
             raise DatasetGenerationError(f"cannot store the rows in {folder}: {cause}") from cause
 
 
-class OpensNoFiles:
+class NoFilePatchingMixin:
     """A mixin for builders that turns off the patching of file access that streaming installs.
 
     A builder that generates its rows opens no data files, so it needs none of that.

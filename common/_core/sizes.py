@@ -14,7 +14,7 @@ from rich.filesize import decimal
 from synthsets.arrays import Array
 
 BATCH_BYTES = 8_000_000
-LARGEST_BATCH_BYTES = 32_000_000
+MAX_BATCH_BYTES = 32_000_000
 VALIDATION_BATCH_ROWS = 2048
 STREAM_SHARD_BYTES = 32_000_000
 # Workers and ranks take whole shards, and nearly every count of them divides 96.
@@ -23,14 +23,14 @@ SHARD_MULTIPLE = 96
 MAX_SHARDS = 1024 * SHARD_MULTIPLE
 
 
-class Run(NamedTuple):
+class SizeRun(NamedTuple):
     """A number of consecutive rows that each take about `row_bytes` bytes."""
 
     rows: int
     row_bytes: int
 
 
-def _overlaps(runs: Sequence[Run], rows: range) -> Iterator[tuple[range, int]]:
+def _overlaps(runs: Sequence[SizeRun], rows: range) -> Iterator[tuple[range, int]]:
     """Yield the part of `rows` that lies in each run, with the size of a row there."""
     start = 0
     for run in runs:
@@ -38,7 +38,7 @@ def _overlaps(runs: Sequence[Run], rows: range) -> Iterator[tuple[range, int]]:
         start += run.rows
 
 
-def total_bytes(runs: Sequence[Run], rows: range) -> int:
+def total_bytes(runs: Sequence[SizeRun], rows: range) -> int:
     return sum(len(overlap) * row_bytes for overlap, row_bytes in _overlaps(runs, rows))
 
 
@@ -52,21 +52,21 @@ def validation_bytes(row_bytes: int) -> int:
 
     A validator holds the GIL for a fixed time per batch, so a batch needs enough rows.
     """
-    return min(max(BATCH_BYTES, VALIDATION_BATCH_ROWS * row_bytes), LARGEST_BATCH_BYTES)
+    return min(max(BATCH_BYTES, VALIDATION_BATCH_ROWS * row_bytes), MAX_BATCH_BYTES)
 
 
-def pieces(rows: range, size: int) -> Iterator[range]:
+def split_by_rows(rows: range, size: int) -> Iterator[range]:
     """Split `rows` into consecutive ranges of `size` rows. The last may be shorter."""
     return (rows[start : start + size] for start in range(0, len(rows), size))
 
 
-def cut(runs: Sequence[Run], rows: range, limit: int) -> Iterator[range]:
+def split_by_bytes(runs: Sequence[SizeRun], rows: range, limit: int) -> Iterator[range]:
     """Split `rows` into ranges of at most `limit` bytes. A larger row gets a range of its own."""
     for overlap, row_bytes in _overlaps(runs, rows):
-        yield from pieces(overlap, rows_within(limit, row_bytes))
+        yield from split_by_rows(overlap, rows_within(limit, row_bytes))
 
 
-def batches_of(runs: Sequence[Run], indices: Array) -> list[Array]:
+def batches_of(runs: Sequence[SizeRun], indices: Array) -> list[Array]:
     """Split indices, which may be in any order, into batches of about `BATCH_BYTES`."""
     run_rows, run_row_bytes = np.array(runs).T
     run_numbers = np.searchsorted(np.cumsum(run_rows), indices, side="right")
@@ -87,7 +87,7 @@ def even_share(rows: range, index: int, count: int) -> range:
     return rows[len(rows) * index // count : len(rows) * (index + 1) // count]
 
 
-def shares(rows: range, count: int) -> list[range]:
+def split_evenly(rows: range, count: int) -> list[range]:
     """Split `rows` into `count` nearly equal ranges.
 
     The longer ones come first, so that ranks, which take every n-th, get equal numbers of rows.
@@ -100,7 +100,7 @@ def shares(rows: range, count: int) -> list[range]:
 def stream_shards(rows: range, row_bytes: int) -> list[range]:
     """Split `rows` for an `IterableDataset`. Unlike behind a URL, small splits get many shards."""
     min_shards = min(len(rows), SHARD_MULTIPLE)
-    return shares(rows, max(min_shards, stream_shard_count(len(rows), row_bytes)))
+    return split_evenly(rows, max(min_shards, stream_shard_count(len(rows), row_bytes)))
 
 
 def require_space(folder: Path, needed: int) -> None:

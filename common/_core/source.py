@@ -11,7 +11,7 @@ from synthsets._core import sizes
 from synthsets.arrays import Array
 
 # Converts an Arrow column to NumPy, as `arrays.numpy_column` does.
-Reader = Callable[[pa.Array | pa.ChunkedArray], Any]
+ColumnConverter = Callable[[pa.Array | pa.ChunkedArray], Any]
 
 
 class Source(ABC):
@@ -22,7 +22,7 @@ class Source(ABC):
 
     name: str  # for messages
     schema: pa.Schema
-    size_runs: Sequence[sizes.Run]  # together, these cover every row
+    size_runs: Sequence[sizes.SizeRun]  # together, these cover every row
     vocab_size: int | None = None  # set only for token sequences
     # A batch size that divides this keeps a mixture's blocks whole. It is 0 if there are no blocks.
     block_size: int = 0
@@ -49,24 +49,24 @@ class Source(ABC):
     def bytes_of(self, rows: range) -> int:
         return sizes.total_bytes(self.size_runs, rows)
 
-    def _is_one_batch(self, indices: Array) -> bool:
-        return len(indices) == 1 or 0 < len(indices) * self.row_bytes <= sizes.LARGEST_BATCH_BYTES
+    def fits_one_batch(self, indices: Array) -> bool:
+        return len(indices) == 1 or 0 < len(indices) * self.row_bytes <= sizes.MAX_BATCH_BYTES
 
     def table(self, indices: Array, schema: pa.Schema) -> pa.Table:
         # Like `make_batch`, but for any number of indices.
         if not len(indices):
             return pa.Table.from_batches([], schema)
-        if self._is_one_batch(indices):
+        if self.fits_one_batch(indices):
             return self.make_batch(indices, schema)
         groups = sizes.batches_of(self.size_runs, indices)
         return pa.concat_tables(self.make_batch(group, schema) for group in groups if len(group))
 
-    def arrays(self, indices: Array, schema: pa.Schema, read: Reader) -> dict[str, Any]:
+    def arrays(self, indices: Array, schema: pa.Schema, read: ColumnConverter) -> dict[str, Any]:
         # Like `table`, but `read` converts each column to NumPy. The caller may modify the arrays.
         return dict(zip(schema.names, map(read, self.table(indices, schema).columns), strict=True))
 
     def batches(self, rows: range, max_bytes: int | None = None) -> Iterator[pa.Table]:
-        for batch in sizes.cut(self.size_runs, rows, max_bytes or sizes.BATCH_BYTES):
+        for batch in sizes.split_by_bytes(self.size_runs, rows, max_bytes or sizes.BATCH_BYTES):
             yield self.make_batch(np.arange(batch.start, batch.stop), self.schema)
 
 

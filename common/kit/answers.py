@@ -6,7 +6,7 @@ import numpy as np
 
 from synthsets.arrays import Array
 from synthsets.containers import as_array, as_integers, as_sequences
-from synthsets.kit.padding import IGNORED_LABEL, lengths_of, pad, padded, spread, to_tensors
+from synthsets.kit.padding import IGNORED_LABEL, lengths_of, pad, pad_joined, padded, to_tensors
 
 
 def label_mask(labels: Any) -> Array:
@@ -20,7 +20,7 @@ def label_mask(labels: Any) -> Array:
     return labelled
 
 
-def at_answers(outputs: Any, labelled: Array) -> Any:
+def outputs_at_labels(outputs: Any, labelled: Array) -> Any:
     """Return the id or logits that predict each label, row by row. A tensor stays on its device."""
     outputs = getattr(outputs, "logits", outputs)
     if isinstance(outputs, tuple) and outputs and getattr(outputs[0], "ndim", 0) == 3:
@@ -37,7 +37,7 @@ def at_answers(outputs: Any, labelled: Array) -> Any:
 
 
 def top_ids(picked: Any) -> Array:
-    """Return the predicted id for each label, from the result of `at_answers`."""
+    """Return the predicted id for each label, from the result of `outputs_at_labels`."""
     return as_integers("outputs", picked.argmax(-1) if picked.ndim == 2 else picked)
 
 
@@ -70,8 +70,8 @@ def pick_answers(outputs: Any, labels: Any) -> Any:
         [[7, 5], [9, -100]]
     """
     labelled = label_mask(labels)
-    picked = at_answers(outputs, labelled)
-    answers = spread(top_ids(picked), labelled.sum(axis=1), IGNORED_LABEL)
+    picked = outputs_at_labels(outputs, labelled)
+    answers = pad_joined(top_ids(picked), labelled.sum(axis=1), IGNORED_LABEL)
     if not hasattr(picked, "detach"):
         return answers
     if _has_other_ranks():
@@ -81,7 +81,7 @@ def pick_answers(outputs: Any, labels: Any) -> Any:
     return to_tensors({"answers": answers}, "pt")["answers"].to(picked.device)
 
 
-def aligned(predictions: Any, counts: Array) -> Array:
+def stack_predictions(predictions: Any, counts: Array) -> Array:
     """Check that row i has `counts[i]` predictions, and stack the rows, padded with -100."""
     rows = as_sequences("predictions", predictions)
     shape = len(counts), int(counts.max())

@@ -10,7 +10,7 @@ from typing import Any
 
 from synthsets.arrays import Array
 from synthsets.checks import check_choice
-from synthsets.kit.answers import at_answers
+from synthsets.kit.answers import outputs_at_labels
 from synthsets.kit.padding import to_tensors
 
 
@@ -71,6 +71,6 @@ class Model:
         if self.return_tensors == "pt":
             inputs = inputs.to(self.device)
         elif not self.modules:
-            return at_answers(self.predict(inputs), is_label)
+            return outputs_at_labels(self.predict(inputs), is_label)
         with _eval_mode(self.modules):
-            return at_answers(self.predict(inputs), is_label)
+            return outputs_at_labels(self.predict(inputs), is_label)

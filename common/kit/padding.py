@@ -58,7 +58,7 @@ def pad(sequences: Any, value: int, name: str = "a column") -> NDArray[np.int64]
     return padded(rows, value, longest(rows))
 
 
-def spread(items: Array, lengths: Array, value: int) -> NDArray[np.int64]:
+def pad_joined(items: Array, lengths: Array, value: int) -> NDArray[np.int64]:
     """Split a flat array into rows of these lengths, and pad them on the right."""
     rows = np.full((len(lengths), lengths.max()), value, np.int64)
     rows[np.arange(rows.shape[1]) < lengths[:, None]] = items

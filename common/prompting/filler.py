@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from synthsets.arrays import Array
-from synthsets.seeds import draws
+from synthsets.seeds import random_integers
 
 
 def _phrases(text: str) -> tuple[str, ...]:
@@ -105,6 +105,6 @@ def phrase_tokens(count: Callable[[str], int]) -> Array:
 def draw_filler(tokens: int, costs: Array, *key: str) -> Filler:
     """Draw as many sentences as fit in `tokens`, seeded by `key`. `costs` is `phrase_tokens`'s."""
     sentences = max(0, tokens) // MIN_SENTENCE_TOKENS + 1
-    random_words = draws(len(SLOTS) * sentences, "filler", *key).reshape(sentences, -1)
+    random_words = random_integers(len(SLOTS) * sentences, "filler", *key).reshape(sentences, -1)
     indices = random_words % _SLOT_SIZES + _SLOT_STARTS
     return Filler(PHRASES[indices], costs[indices].sum(axis=1).cumsum()).within(tokens)

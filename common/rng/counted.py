@@ -11,10 +11,10 @@ from numpy import uint64 as u64
 
 from synthsets.arrays import Array
 from synthsets.jit import inline
-from synthsets.rng.splitmix import GOLDEN, mixed
+from synthsets.rng.splitmix import GOLDEN, mix64
 from synthsets.seeds import derive
 
-_mixed = inline(mixed)
+_mixed = inline(mix64)
 
 
 @lru_cache(1024)
@@ -48,7 +48,7 @@ def below(stream: Array, count: Any) -> Any:
 
 
 @inline
-def deal(stream: Array, count: int, order: Array) -> None:
+def sample_into(stream: Array, count: int, order: Array) -> None:
     """Shuffle `range(order.size)` into `order`, but only far enough to sample the first `count`."""
     for index in range(order.size):
         order[index] = index

@@ -18,7 +18,7 @@ from numpy import uint64 as u64
 
 from synthsets.arrays import Array
 from synthsets.jit import inline, kernel
-from synthsets.rng.splitmix import GOLDEN, mixed
+from synthsets.rng.splitmix import GOLDEN, mix64
 from synthsets.seeds import derive
 
 # The columns of the array of nodes.
@@ -62,7 +62,7 @@ def plan_tree(counts: Sequence[int], seed: int) -> Array:
     return np.array(nodes, u64).reshape(-1, COLUMNS)
 
 
-_mixed = inline(mixed)
+_mixed = inline(mix64)
 
 
 @inline

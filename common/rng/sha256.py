@@ -1,6 +1,6 @@
 """`seeds.derive` for kernels: the SHA-256 of up to `LANES` short messages at once.
 
-Call `spell` to write the messages, and `derive_seeds` to hash them. `lanes` explains the layout.
+Call `write_messages`, and then `derive_seeds` to hash them. `lanes` explains the layout.
 """
 
 import numpy as np
@@ -123,7 +123,7 @@ def derive_seeds(space: tuple[Array, ...], suffix: Array, seeds: Array, active: 
 
 
 @kernel
-def spell(space: tuple[Array, ...], prefix: Array, numbers: Array, active: int) -> None:
+def write_messages(space: tuple[Array, ...], prefix: Array, numbers: Array, active: int) -> None:
     """Set each lane's message to `prefix` followed by the lane's 128-bit number, in decimal.
 
     `numbers` has the layout of the seeds that `derive_seeds` writes. It is overwritten.

@@ -47,7 +47,7 @@ def count_by_merging(piece: str) -> int:
         parts[index : index + 2] = [pairs[index]]
 
 
-class Counter(ABC):
+class TokenCounter(ABC):
     """Counts tokens. Counters with one fingerprint give the same counts, and share a cache."""
 
     fingerprint: str
@@ -56,7 +56,7 @@ class Counter(ABC):
         return hash(self.fingerprint)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Counter) and other.fingerprint == self.fingerprint
+        return isinstance(other, TokenCounter) and other.fingerprint == self.fingerprint
 
     @abstractmethod
     def text(self, text: str) -> int:
@@ -75,7 +75,7 @@ class Counter(ABC):
 class _WordCounts(dict[str, int]):
     """The number of tokens in each word, counted on first use."""
 
-    def __init__(self, counter: Counter) -> None:
+    def __init__(self, counter: TokenCounter) -> None:
         self.counter = counter
 
     def __missing__(self, text: str) -> int:
@@ -88,7 +88,7 @@ class _WordCounts(dict[str, int]):
 _word_counts = lru_cache(maxsize=8)(_WordCounts)
 
 
-class DefaultCounter(Counter):
+class DefaultCounter(TokenCounter):
     """Counts in the default tokenizer, offline.
 
     The package ships that tokenizer's commonest tokens, and the true counts of the rarer words in
@@ -106,7 +106,7 @@ class DefaultCounter(Counter):
         return self.text(text) + int(_default_table()["chat_template"]) + MARGIN
 
 
-class ModelCounter(Counter):
+class ModelCounter(TokenCounter):
     """Counts with a `transformers` tokenizer."""
 
     def __init__(self, tokenizer: Any) -> None:

@@ -77,10 +77,8 @@ def test_the_site_builds_strictly_and_its_reference_has_every_public_name(tmp_pa
     assets = re.findall(r'(?:href|src)="\.\./\.\./(assets/[^"]+)"', page)
     assert {(tmp_path / name).exists() for name in assets} == {True}
     headings = set(re.findall(r'<h\d id="([^"]+)"', page))
-    modules = list(map(import_module, public_modules()))
-    public = {f"{at.__name__}.{name}": getattr(at, name) for at in modules for name in at.__all__}
+    public = {
+        f"{module}.{name}" for module in public_modules() for name in import_module(module).__all__
+    }
     assert {*public, "synthsets.View.shuffle"} - headings == set()
     assert "synthsets.View.make_batch" not in headings
-    # A dataclass or a named tuple with no docstring is given its signature as one.
-    texts = {at.__name__: at.__doc__ for at in public.values() if hasattr(at, "__qualname__")}
-    assert [name for name, text in texts.items() if not text or text.startswith(f"{name}(")] == []

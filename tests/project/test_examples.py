@@ -9,14 +9,15 @@ from tiny_models import save_tiny_model
 
 
 def harness_in_this_process(monkeypatch):
-    """Its real command, less the ten seconds of each start and the index of its own tasks."""
-    tasks, elsewhere = pytest.importorskip("lm_eval.tasks"), subprocess.run
-    without_its_own = partialmethod(tasks.TaskManager.__init__, include_defaults=False)
-    monkeypatch.setattr(tasks.TaskManager, "__init__", without_its_own)
+    """Run the real command without a new process or the harness's own tasks, which are slow."""
+    tasks = pytest.importorskip("lm_eval.tasks")
+    run_in_subprocess = subprocess.run
+    without_default_tasks = partialmethod(tasks.TaskManager.__init__, include_defaults=False)
+    monkeypatch.setattr(tasks.TaskManager, "__init__", without_default_tasks)
 
     def run(command, **keywords):
         if command[1:3] != ["-m", "lm_eval"]:
-            return elsewhere(command, **keywords)
+            return run_in_subprocess(command, **keywords)
         monkeypatch.setattr(sys, "argv", command[2:])
         return runpy.run_module("lm_eval", run_name="__main__")
 
@@ -31,7 +32,7 @@ def harness_in_this_process(monkeypatch):
         (
             "architectures.py",
             "--steps 3 --seeds 1 --hop-seeds 1 --test-rows 5",
-            "hop 2",
+            "hop2",
             "architectures.png",
         ),
         ("othello_gpt.py", "--steps 3 --probe-games 20", "probe accuracy 0.", "othello_probe.png"),
@@ -58,7 +59,8 @@ def test_a_few_steps_run(script, arguments, printed, picture, tmp_path, monkeypa
         monkeypatch.setattr(subprocess, "run", harness_in_this_process(monkeypatch))
     if "../tiny" in arguments:
         save_tiny_model(tmp_path / "tiny", 1024 if "lm_eval" in script else 1200)
-    (folder := tmp_path / "run").mkdir()
+    folder = tmp_path / "run"
+    folder.mkdir()
     monkeypatch.chdir(folder)
     monkeypatch.setattr(sys, "argv", [script, *arguments.split()])
     runpy.run_path(str(ROOT / "examples" / script))

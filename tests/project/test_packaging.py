@@ -1,4 +1,4 @@
-"""The package as users install it: away from the checkout, offline, and beside its namesakes."""
+"""The package as users install it: away from the checkout, offline, and beside similar names."""
 
 import shutil
 import sys
@@ -11,21 +11,21 @@ from stand_in_hub import REPO_ID, serving
 from support import ROOT, code_blocks, run
 from surface import FOLDERS
 
-NAMESAKES = ("common", "metaothello", "extremal")
+CLASHING_PACKAGES = ("common", "metaothello", "extremal")
 OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation", "--quiet"]
 USE_EVERY_CORPUS = """
 import sys, datasets, xarray, synthsets, common, extremal, metaothello
 assert synthsets.__file__.startswith(sys.prefix)
 assert common.THEIRS and extremal.THEIRS and metaothello.THEIRS
 for corpus in set(synthsets.corpora()) - {"extremal", "sums", "twice"}:
-    stock = datasets.load_dataset(synthsets.path(corpus), streaming=True)
-    assert next(iter(stock["test"])) == synthsets.load(corpus, split="test[:1]")[0]
+    loaded = datasets.load_dataset(synthsets.path(corpus), streaming=True)
+    assert next(iter(loaded["test"])) == synthsets.load(corpus, split="test[:1]")[0]
 assert synthsets.load("extremal", split="train", max_n=9)["optimal_size"][-1] == 5
 assert xarray.open_zarr("synthsets://metaothello/val_iago_1k.zarr", chunks=None).seqs.min() == 1
 assert len(synthsets.prompts("cogito_probe_bits", "seq1024", "test")[0]["prompt"]) > 2000
 """
 MANUAL = ROOT / "docs" / "adding-a-corpus.md"
-NEIGHBOUR = """
+SECOND_CORPUS = """
 class Twice(Sums):
     NAME = "twice"
 
@@ -37,8 +37,8 @@ import datasets, synthsets
 from synthsets.cli.main import card
 card("sums"), card("twice")
 for corpus in ("sums", "twice"):
-    stock = datasets.load_dataset(synthsets.path(corpus), split="test", streaming=True)
-    print(list(stock) == list(synthsets.load(corpus, split="test")))
+    loaded = datasets.load_dataset(synthsets.path(corpus), split="test", streaming=True)
+    print(list(loaded) == list(synthsets.load(corpus, split="test")))
 """
 PUBLISHED = 'import synthsets; dataset = synthsets.load("twice", split="test", rows=9, seed=4)'
 SHOW_ROWS = "import sys; assert synthsets.__file__.startswith(sys.prefix); print(dataset.to_list())"
@@ -52,7 +52,7 @@ class Environment:
         self.folder = folder
         self.packages = Path(sysconfig.get_path("purelib", vars={"base": folder}))
         (self.packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-        for name in NAMESAKES:
+        for name in CLASHING_PACKAGES:
             (self.packages / name).mkdir()
             (self.packages / name / "__init__.py").write_text("THEIRS = True")
 
@@ -82,7 +82,7 @@ def source(tmp_path):
 
 
 def their_package(folder, more_code="", more_corpora=""):
-    """The manual's."""
+    """Write the package that the manual's page on adding a corpus shows."""
     (folder / "tiny_sums").mkdir(parents=True)
     (settings,) = code_blocks(MANUAL, "toml")
     (folder / "pyproject.toml").write_text(settings.replace("sums = ", more_corpora + "sums = ", 1))
@@ -94,7 +94,7 @@ def their_package(folder, more_code="", more_corpora=""):
 def test_the_wheel_publishes_a_recipe_whose_card_is_all_that_a_stranger_needs(source, tmp_path):
     run(sys.executable, "-m", "pip", "wheel", *OFFLINE, "--wheel-dir", tmp_path, source)
     publisher, reader = Environment(tmp_path / "publisher"), Environment(tmp_path / "reader")
-    package = their_package(tmp_path / "theirs", NEIGHBOUR, 'twice = "tiny_sums:Twice"\n')
+    package = their_package(tmp_path / "theirs", SECOND_CORPUS, 'twice = "tiny_sums:Twice"\n')
     publisher.install(*tmp_path.glob("synthsets-*.whl"), package)
     publisher.assert_holds_all_of(source)
     (publisher.packages / "tiny_sums" / "private.json").write_text("{}")
@@ -146,8 +146,8 @@ def test_a_git_install_takes_a_corpus_from_another_package(source, tmp_path):
     ).exists()
     code = """
 import datasets, synthsets
-stock = list(datasets.load_dataset(synthsets.path("sums"), streaming=True)["test"])
+loaded = list(datasets.load_dataset(synthsets.path("sums"), streaming=True)["test"])
 synthsets.build("sums", out="sums")
-print(len(stock), stock == list(synthsets.load("sums")["test"]), synthsets.verify("sums").ok)
+print(len(loaded), loaded == list(synthsets.load("sums")["test"]), synthsets.verify("sums").ok)
 """
     assert environment.run("python", "-c", code).split() == ["100", "True", "True"]

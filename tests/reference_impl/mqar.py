@@ -43,7 +43,7 @@ class Stream:
             items[self.choice(pool)] = None
         return list(items)
 
-    def dealt(self, items, count=None):
+    def sample(self, items, count=None):
         """Sample `count` items without replacement, or shuffle them all."""
         items = list(items)
         for index in range(len(items) if count is None else count):
@@ -61,12 +61,12 @@ def draw_records(stream, pairs, vocabulary, updates, key_tokens):
         second_tokens = stream.distinct(range(third, 2 * third), side)
         values = stream.distinct(range(2 * third, vocabulary), pairs)
         grid = [(first, second) for first in first_tokens for second in second_tokens]
-        return list(zip(stream.dealt(grid), values, strict=True))
+        return list(zip(stream.sample(grid), values, strict=True))
     value_pool = range(vocabulary // 2, vocabulary)
     keys = [(key,) for key in stream.distinct(range(1, vocabulary // 2), pairs)]
     values = stream.distinct(value_pool, pairs)
     records = list(zip(keys, values, strict=True))
-    for update, key in enumerate(stream.dealt(keys, updates)):
+    for update, key in enumerate(stream.sample(keys, updates)):
         other_values = [value for value in value_pool if value != values[update]]
         records.append((key, stream.choice(other_values)))
     return records
@@ -117,7 +117,7 @@ def make_row(
     weights = [round(2**32 * (slot + 1) ** (power - 1)) for slot in range(len(slot_starts))]
     keys = list(value_positions)
     if order == "shuffled":
-        keys = stream(ORDER_STREAM).dealt(keys)
+        keys = stream(ORDER_STREAM).sample(keys)
     slots_stream = stream(SLOTS_STREAM)
     queries = []
     for key in keys:

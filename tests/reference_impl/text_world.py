@@ -60,8 +60,8 @@ def sample_motto(stream, first_word):
 
 
 def count_world(stream, people):
-    spots = stream.dealt(lang.SPOTS, 2)
-    first_spot_trips = stream.dealt(range(TRIPS + 1), len(people))
+    spots = stream.sample(lang.SPOTS, 2)
+    first_spot_trips = stream.sample(range(TRIPS + 1), len(people))
     facts = []
     for person, trips in zip(people, first_spot_trips, strict=True):
         visited = [spots[0]] * trips + [spots[1]] * (TRIPS - trips)
@@ -70,7 +70,7 @@ def count_world(stream, people):
 
 
 def deduce_world(stream, people, kinds, steps):
-    adjectives = stream.dealt(lang.ADJECTIVES, len(people))
+    adjectives = stream.sample(lang.ADJECTIVES, len(people))
     relations = ["member"] + ["within"] * (steps - 1) + ["trait"]
     facts = []
     for index, person in enumerate(people):
@@ -81,7 +81,7 @@ def deduce_world(stream, people, kinds, steps):
 
 
 def quote_world(stream, people):
-    first_words = stream.dealt(lang.MOTTO_WORDS, len(people))
+    first_words = stream.sample(lang.MOTTO_WORDS, len(people))
     mottoes = [sample_motto(stream, word) for word in first_words]
     facts = [[Fact("motto", person, motto)] for person, motto in zip(people, mottoes, strict=True)]
     return World(facts, mottoes)
@@ -92,13 +92,13 @@ def town_world(stream, task, people, steps):
     town_count = max(cast, steps + 1) if task == "latest" else cast
     towns = [
         f"{syllable.title()}{stream.choice(SYLLABLES)}{stream.choice(lang.ENDINGS)}"
-        for syllable in stream.dealt(SYLLABLES, town_count)
+        for syllable in stream.sample(SYLLABLES, town_count)
     ]
     facts = []
     for index, person in enumerate(people):
         homes = [towns[index]]
         if task == "latest":
-            homes = stream.dealt(towns[:index] + towns[index + 1 :], steps) + homes
+            homes = stream.sample(towns[:index] + towns[index + 1 :], steps) + homes
         person_facts = [Fact("home", person, homes[0])]
         person_facts += [Fact("move", person, town) for town in homes[1:]]
         if task == "compose":
@@ -119,7 +119,7 @@ def sample_world(stream, task, people, kinds, steps):
 
 def sample_order(stream, task, cast, facts_per_person):
     """Return the facts in the text's order, as pairs of a person and an index among their facts."""
-    shuffled = stream.dealt(range(cast * facts_per_person))
+    shuffled = stream.sample(range(cast * facts_per_person))
     order = [divmod(fact, facts_per_person) for fact in shuffled]
     if task == "latest":  # Each person's homes stay in their order.
         placed = Counter()

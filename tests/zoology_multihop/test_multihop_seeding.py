@@ -36,7 +36,7 @@ def test_the_vectorised_hash_equals_hashlib_at_every_length():
     for length in range(76):
         seeds = as_lanes(numbers)
         prefix = np.frombuffer(b"p" * length + b"\0", np.uint8)
-        sha256.spell(workspace, prefix, seeds, len(numbers))
+        sha256.write_messages(workspace, prefix, seeds, len(numbers))
         sha256.derive_seeds(workspace, suffix, seeds, len(numbers))
         expected = as_lanes([derive("p" * length, number, "end") for number in numbers])
         assert seeds.tolist() == expected.tolist()

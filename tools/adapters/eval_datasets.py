@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from synthsets._core.registry import builder_class
-from synthsets.checks import check_integer, listed
+from synthsets.checks import as_unique_list, check_integer
 from synthsets.loading.prompts import prompts
 from synthsets.loading.view import View
 from synthsets.prompting.protocol import EvalConfig, prompting_class
@@ -26,9 +26,11 @@ def _eval_configs(
 ) -> list[EvalConfig]:
     """Return the named configs, each with its last split, or else the corpus's defaults."""
     if configs is None:
-        windows = [check_integer("a length", length, 1) for length in listed(lengths)]
+        windows = [check_integer("a length", length, 1) for length in as_unique_list(lengths)]
         return prompting_class(corpus).eval_configs(list(dict.fromkeys(windows)))
-    builder_configs = [builder_class(corpus).recipe(name).config for name in listed(configs)]
+    builder_configs = [
+        builder_class(corpus).recipe(name).config for name in as_unique_list(configs)
+    ]
     return [EvalConfig(config.name, config.listed_splits[-1]) for config in builder_configs]
 
 

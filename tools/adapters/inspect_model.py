@@ -9,7 +9,7 @@ from inspect_ai.model._generate_config import active_generate_config
 
 from synthsets.adapters.eval_datasets import eval_dataset, stop_sequences
 from synthsets.arrays import Row
-from synthsets.checks import listed
+from synthsets.checks import as_unique_list
 from synthsets.prompting.protocol import prompting_class
 from synthsets.prompting.thinking import opens_thinking, skips_closing_mark
 
@@ -100,7 +100,7 @@ class TaskPrompts:
         self.corpus = corpus
         self.config = config
         self.tokenizer = tokenizer
-        lengths = listed(prompting_class(corpus).LENGTHS if length is None else length)
+        lengths = as_unique_list(prompting_class(corpus).LENGTHS if length is None else length)
         # `-T length=1024,4096` arrives as a list of strings.
         self.lengths = [int(value) if str(value).isdecimal() else value for value in lengths]
         # The task's parameter `prompt_version` is the keyword `version` of `prompts`.

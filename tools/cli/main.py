@@ -12,7 +12,7 @@ from tabulate import tabulate
 import synthsets
 from synthsets._core.registry import builder_class
 from synthsets.cli import options as flags
-from synthsets.cli.options import clear_errors, corpus_options, parse_size, print_in_any_encoding
+from synthsets.cli.options import corpus_options, exit_on_error, parse_size, print_in_any_encoding
 
 __all__ = ["app"]
 
@@ -46,7 +46,7 @@ def _compile_shuffle_and_mix() -> None:
 
 
 @app.command("list")
-@clear_errors()
+@exit_on_error()
 def list_corpora(corpus: Annotated[str | None, typer.Argument()] = None) -> None:
     """List the corpora, or one corpus's configs with rows and size."""
     from synthsets.loading.card import config_summaries
@@ -64,7 +64,7 @@ def list_corpora(corpus: Annotated[str | None, typer.Argument()] = None) -> None
 
 
 @app.command()
-@clear_errors()
+@exit_on_error()
 def show(
     corpus: flags.Corpus,
     config: Annotated[str | None, typer.Argument()] = None,
@@ -81,7 +81,7 @@ def show(
 
 
 @app.command()
-@clear_errors()
+@exit_on_error()
 def build(
     corpus: flags.Corpus,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
@@ -124,7 +124,7 @@ def build(
 
 
 @app.command()
-@clear_errors()
+@exit_on_error()
 def verify(
     path: Path,
     corpus: Annotated[str | None, typer.Option(help="The corpus of data made elsewhere.")] = None,
@@ -145,7 +145,7 @@ def verify(
 
 
 @app.command()
-@clear_errors()
+@exit_on_error()
 def push(
     corpus: flags.Corpus,
     repo_id: Annotated[str, typer.Argument(help="As in your-name/your-dataset.")],
@@ -205,7 +205,7 @@ def push(
 
 
 @app.command("compile")
-@clear_errors()
+@exit_on_error()
 def compile_kernels(
     corpora: Annotated[
         list[str] | None, typer.Argument(help="Every corpus, if none is named.", show_default=False)
@@ -230,7 +230,7 @@ def compile_kernels(
 
 
 @app.command()
-@clear_errors()
+@exit_on_error()
 def lm_eval_path() -> None:
     """Print the folder for lm-evaluation-harness's --include_path."""
     from synthsets.adapters import lm_eval
@@ -239,7 +239,7 @@ def lm_eval_path() -> None:
 
 
 @app.command()
-@clear_errors()
+@exit_on_error()
 def report(
     paths: Annotated[
         list[Path], typer.Argument(help="Logs of lm-eval or Inspect, CSV files, or their folders.")
@@ -272,13 +272,13 @@ def report(
 
 
 @app.command()
-@clear_errors()
+@exit_on_error()
 def card(corpus: flags.Corpus) -> None:
     """Regenerate the top of a corpus's card. For its author; the prose is kept."""
-    from synthsets.loading.card import card_path, recipe_card
+    from synthsets.loading.card import card_path, corpus_card
 
     corpus_class = builder_class(corpus)
     path = card_path(corpus_class)
     path.parent.mkdir(exist_ok=True)
-    path.write_text(recipe_card(corpus_class).render(), encoding="utf-8")
+    path.write_text(corpus_card(corpus_class).render(), encoding="utf-8")
     print(path.resolve())

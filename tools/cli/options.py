@@ -158,7 +158,7 @@ def _exit_status(error: Exception) -> int:
 
 
 @contextmanager
-def clear_errors() -> Iterator[None]:
+def exit_on_error() -> Iterator[None]:
     """Report an error as one message with no traceback. Exit 2 for bad usage, and 1 otherwise."""
     try:
         yield

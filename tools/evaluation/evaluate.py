@@ -8,7 +8,7 @@ import pandas as pd
 
 from synthsets._core.registry import builder_class, corpora
 from synthsets.arrays import Rows
-from synthsets.containers import column_names, rereadable
+from synthsets.containers import column_names, materialize
 from synthsets.evaluation.report import Report
 from synthsets.evaluation.settings import encode, model_name, plain_value
 from synthsets.evaluation.tables import check_tag_name, results_from_table
@@ -112,7 +112,7 @@ def evaluate(
     forward = ForwardPass(predict, return_tensors, check_causal)
     run = {"model": _default_name(predict) if model is None else str(model)}
     run |= {"tags": _encoded_tags(tags), "method": "teacher-forced"}
-    sequences = rereadable(sequences)
+    sequences = materialize(sequences)
     if missing := [name for name in SCHEMA.names if name not in column_names(sequences)]:
         raise ValueError(
             "the rows must be what synthsets.sequences gives, with all its columns, but they have "

@@ -8,8 +8,8 @@ from zipfile import BadZipFile
 
 import pandas as pd
 
-from synthsets.checks import check_choice, listed
-from synthsets.containers import as_table, column_names, rereadable
+from synthsets.checks import as_unique_list, check_choice
+from synthsets.containers import as_table, column_names, materialize
 from synthsets.evaluation.columns import DESCRIPTION
 from synthsets.evaluation.logs import inspect_rows, lm_eval_rows, log_files
 from synthsets.evaluation.report import Report
@@ -70,7 +70,7 @@ def _as_frame(table: Any) -> pd.DataFrame:
 
 
 def _read_all(results: Any, by: Sequence[str] | None) -> Iterator[pd.DataFrame]:
-    results = rereadable(results)
+    results = materialize(results)
     is_list_of_sources = isinstance(results, list | tuple) and not any(map(_is_row, results))
     sources = results if is_list_of_sources else [results]
     yield from _read_paths([path for path in sources if isinstance(path, str | PathLike)], by)
@@ -79,7 +79,7 @@ def _read_all(results: Any, by: Sequence[str] | None) -> Iterator[pd.DataFrame]:
         if isinstance(source, Report):
             yield source.rows
         elif not isinstance(source, str | PathLike):
-            tables.append(_as_frame(rereadable(source)))
+            tables.append(_as_frame(materialize(source)))
     if tables:
         # They are checked together, because a run may differ from one in another table.
         yield results_from_table(pd.concat(tables), by)
@@ -116,7 +116,7 @@ def report(results: Any, by: str | Sequence[str] | None = None) -> Report:
     """
     if by is not None:
         # These always tell lines apart, so naming one changes nothing.
-        names = listed(by)
+        names = as_unique_list(by)
         by = [check_tag_name(name) for name in names if name not in DESCRIPTION]
         if names and not by:
             by = None

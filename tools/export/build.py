@@ -17,7 +17,7 @@ from datasets.utils import tqdm
 from synthsets._core import sizes
 from synthsets._core.machine import usable_cores
 from synthsets._core.registry import builder_class
-from synthsets.checks import check_choice, check_integer, listed
+from synthsets.checks import as_unique_list, check_choice, check_integer
 from synthsets.export.folder import LockedFolder, ShardJob, lock_folder, read_manifest
 from synthsets.export.layout import Layout
 from synthsets.export.table_layouts import ArrowLayout, ParquetLayout
@@ -57,9 +57,9 @@ def plan_layouts(
     """Return a layout for each requested split. Refuse bad names and options before any work."""
     corpus_class = builder_class(corpus)
     layouts: dict[str, LayoutT] = {}
-    for config in listed(configs) or [corpus_class.DEFAULT_CONFIG_NAME]:
+    for config in as_unique_list(configs) or [corpus_class.DEFAULT_CONFIG_NAME]:
         builder = corpus_class.recipe(config, **options)
-        for split in listed(splits) or builder.config.listed_splits:
+        for split in as_unique_list(splits) or builder.config.listed_splits:
             layout = layout_class(builder, split)
             if builder.config.rows_of(layout.split) == 0 or not layout.rows:
                 raise ValueError(f"{layout.location} would have 0 rows; leave that split out")

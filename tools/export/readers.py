@@ -41,5 +41,5 @@ def read_store(
     row_bytes = sum(store.variables[name].row_bytes for name in names)
     if rows is None:
         rows = range(len(stored[first_variable]))
-    for batch in sizes.pieces(rows, sizes.rows_within(ZARR_READ_BYTES, row_bytes)):
+    for batch in sizes.split_by_rows(rows, sizes.rows_within(ZARR_READ_BYTES, row_bytes)):
         yield batch, {name: stored[name][batch.start : batch.stop].to_numpy() for name in names}

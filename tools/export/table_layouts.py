@@ -38,7 +38,9 @@ class TableLayout(Layout):
         """Return a `pyarrow` writer for a path or a stream."""
 
     def shard_ranges(self, max_shard_bytes: int) -> list[range]:
-        ranges = sizes.cut(self.builder.size_runs(self.split), self.rows, max_shard_bytes)
+        ranges = sizes.split_by_bytes(
+            self.builder.size_runs(self.split), self.rows, max_shard_bytes
+        )
         # Take only enough to decide, because a mistaken size can give billions of ranges.
         first_ranges = list(islice(ranges, MAX_TINY_SHARDS + 1))
         if len(first_ranges) > MAX_TINY_SHARDS and max_shard_bytes < TINY_SHARD_BYTES:

@@ -74,7 +74,7 @@ class ZarrLayout(Layout):
         block_rows = max(variable.chunk_rows for variable in variables)
         block_bytes = block_rows * sum(variable.row_bytes for variable in variables)
         blocks_per_shard = sizes.rows_within(max_shard_bytes, block_bytes)
-        return list(sizes.pieces(self.rows, block_rows * blocks_per_shard))
+        return list(sizes.split_by_rows(self.rows, block_rows * blocks_per_shard))
 
     def shards(self, ranges: Sequence[range]) -> list[Shard]:
         return [Shard(self._chunk_files(rows), rows.start, len(rows)) for rows in ranges]
@@ -90,7 +90,7 @@ class ZarrLayout(Layout):
         chunk_paths = dict(zip(self._chunks(rows), paths, strict=True))
         # Each variable's batches are buffered until they fill one of its chunks.
         buffers: dict[str, list[Array]] = {name: [] for name in self.store.variables}
-        for batch in sizes.pieces(rows, self._batch_rows):
+        for batch in sizes.split_by_rows(rows, self._batch_rows):
             arrays = {name: self.store.read(name, batch) for name in buffers}
             self.store.validate(arrays, batch.start)
             for name, variable in self.store.variables.items():

@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from synthsets._core.files import cache_folder
 from synthsets._core.registry import builder_class
-from synthsets.checks import check_choice, listed
+from synthsets.checks import as_unique_list, check_choice
 from synthsets.export.build import (
     DEFAULT_SHARD_BYTES,
     BuildSettings,
@@ -187,7 +187,14 @@ def push(
     cache = Path(cache_dir or cache_folder("push"), repo_id.replace("/", "--"), corpus).expanduser()
     staging = StagingArea(out, cache, BuildSettings(workers, scheduler, overwrite, max_shard_bytes))
     if recipe_only:
-        push_recipe(target, listed(configs), listed(splits), options, listed(wheels), private)
+        push_recipe(
+            target,
+            as_unique_list(configs),
+            as_unique_list(splits),
+            options,
+            as_unique_list(wheels),
+            private,
+        )
     elif is_zarr:
         zarr_layouts = plan_layouts(corpus, configs, splits, HubZarrLayout, options)
         _push_stores(target, zarr_layouts, private, staging)

@@ -109,7 +109,7 @@ class Batches(Ordered):
 
     def _make_ahead(self, upcoming: range) -> dict[int, Columns]:
         """Make the first few upcoming batches in one call, or none if that would gain nothing."""
-        max_rows = min(MAX_PREFETCHED_ROWS, sizes.LARGEST_BATCH_BYTES // self.view.row_bytes)
+        max_rows = min(MAX_PREFETCHED_ROWS, sizes.MAX_BATCH_BYTES // self.view.row_bytes)
         positions = upcoming[: max_rows // self.batch_size]
         if len(positions) < 2:
             return {}

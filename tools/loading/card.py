@@ -225,7 +225,7 @@ def markdown_table(headings: Sequence[str], rows: Sequence[Sequence[str]], capti
     return f"<details markdown>\n{summary}\n\n{table}\n\n</details>"
 
 
-def recipe_card(corpus: type[CorpusBuilder]) -> Card:
+def corpus_card(corpus: type[CorpusBuilder]) -> Card:
     """Return the card for the corpus's own folder, whose configs point at `synthsets://` URLs."""
     version = corpus.recipe().data_version
     rows = [(f"`{name}`", counts, size) for name, counts, size in config_summaries(corpus)]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from synthsets.checks import at_most, check_integer
+from synthsets.checks import bounded_list, check_integer
 from synthsets.containers import as_array
 from synthsets.loading.mix_sources import SOURCE_FIELD, Concatenation, Mixture, shared_fields
 from synthsets.loading.view import View
@@ -24,7 +24,7 @@ def _check_views(views: Iterable[View]) -> list[View]:
     view_list = []
     # A single view is iterable too, over its rows.
     if isinstance(views, Iterable) and not isinstance(views, View):
-        view_list = at_most("views", views, MAX_VIEWS)
+        view_list = bounded_list("views", views, MAX_VIEWS)
     if not view_list:
         raise ValueError(f"views must be a list of one or more views, not {views!r:.80}")
     for number, view in enumerate(view_list):
@@ -200,7 +200,7 @@ def curriculum(
     views = _check_views_to_mix(views)
     seed = check_integer("seed", seed, 0)
     block = check_integer("block", block, 1)
-    stage_list = at_most("stages", stages, MAX_STAGES) if isinstance(stages, Iterable) else []
+    stage_list = bounded_list("stages", stages, MAX_STAGES) if isinstance(stages, Iterable) else []
     if not stage_list:
         raise ValueError(f"stages must list one or more (rows, weights), not {stages!r:.80}")
 

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from synthsets._core import sizes
-from synthsets._core.source import Reader, Source
+from synthsets._core.source import ColumnConverter, Source
 from synthsets.arrays import Array
 from synthsets.loading.view import View
 from synthsets.rng import interleave
@@ -108,7 +108,7 @@ class _CombinedViews(Source):
             columns.update(zip(view_schema.names, table.columns, strict=True))
         return pa.Table.from_arrays([columns[name] for name in schema.names], schema=schema)
 
-    def arrays(self, indices: Array, schema: pa.Schema, read: Reader) -> dict[str, Any]:
+    def arrays(self, indices: Array, schema: pa.Schema, read: ColumnConverter) -> dict[str, Any]:
         if not len(indices):
             return super().arrays(indices, schema, read)
         view_numbers, reads, row_order = self._group_by_view(indices)
@@ -134,7 +134,7 @@ class Mixture(_CombinedViews):
         self.tree = interleave.plan_tree(block_counts, seed)
         self.schema = pa.schema([*shared_fields(views), SOURCE_FIELD])
         row_bytes = max(view.row_bytes for view in views)
-        self.size_runs = [sizes.Run(sum(block_counts) * block, row_bytes)]
+        self.size_runs = [sizes.SizeRun(sum(block_counts) * block, row_bytes)]
 
         # A batch must keep whole both these blocks, and those of any mixture among the views.
         nested_block_size = math.gcd(*(view.block_size for view in views))
@@ -162,7 +162,7 @@ class Concatenation(_CombinedViews):
         if all(any(map(_is_source_field, view.schema)) for view in views):
             fields.append(SOURCE_FIELD)
         self.schema = pa.schema(fields)
-        self.size_runs = [sizes.Run(len(view), view.row_bytes) for view in views]
+        self.size_runs = [sizes.SizeRun(len(view), view.row_bytes) for view in views]
         self.starts = np.cumsum([0, *map(len, views)])
 
         # A view's blocks stay whole only if the batches also break where it starts and ends. The

@@ -12,7 +12,7 @@ from synthsets.prompting.filler import Filler, draw_filler, phrase_tokens
 from synthsets.prompting.protocol import Item
 from synthsets.prompting.window import spare_tokens
 from synthsets.seeds import derive
-from synthsets.tokenizers.counting import Counter, DefaultCounter
+from synthsets.tokenizers.counting import DefaultCounter, TokenCounter
 
 # A prompt's version is "<LAYOUT_VERSION>.<the corpus's PROMPT_VERSION>".
 LAYOUT_VERSION = "2"
@@ -37,7 +37,7 @@ def refuse_removed_version(version: object) -> None:
 
 
 @lru_cache(maxsize=16)
-def _fixed_costs(counter: Counter) -> tuple[Array, int]:
+def _fixed_costs(counter: TokenCounter) -> tuple[Array, int]:
     """Count the tokens of each filler phrase, and of the empty chat template."""
     return phrase_tokens(counter.estimate), counter.prompt("")
 
@@ -70,7 +70,7 @@ class PromptLayout:
         self.shots = shots
         self.reply_tokens = reply_tokens
         self.style = style
-        self.counter: Counter = DefaultCounter()
+        self.counter: TokenCounter = DefaultCounter()
         # One extra example replaces any that happens to equal the question.
         self.examples: list[Item] = self.builder.make_shots(self.split, shots + 1) if shots else []
 

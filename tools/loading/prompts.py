@@ -63,9 +63,9 @@ class Prompts(Source):
             else:
                 layout.counter = counter_of(load_tokenizer(tokenizer))
         self.size_runs = [
-            sizes.Run(run.rows, self._row_bytes(item))
+            sizes.SizeRun(run.rows, self._row_bytes(item))
             for run, item in zip(runs, first_items, strict=True)
-        ] or [sizes.Run(0, 1)]
+        ] or [sizes.SizeRun(0, 1)]
 
     @property
     def fingerprint(self) -> str:

@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from synthsets._core import sizes
 from synthsets._core.registry import builder_class, corpora
-from synthsets._core.source import Reader, Source
-from synthsets.arrays import Array, for_arrow
+from synthsets._core.source import ColumnConverter, Source
+from synthsets.arrays import Array, to_arrow_columns
 from synthsets.builder import Split
 from synthsets.kit.protocol import OffersSequences, Sequences
 from synthsets.loading.row_options import row_options
@@ -36,7 +36,7 @@ class SequenceRows(Source):
         self.rows = rows
         self.name = f"sequences of {rows.name}"
         self.vocab_size = self._builder.vocab_size
-        self.size_runs = [sizes.Run(run.rows, 2 * run.row_bytes) for run in rows.size_runs]
+        self.size_runs = [sizes.SizeRun(run.rows, 2 * run.row_bytes) for run in rows.size_runs]
         config = rows.builder.config
         self.id_prefix = f"{rows.split}/{config.seed_of(rows.split)}/"
         self.constants = {
@@ -67,10 +67,12 @@ class SequenceRows(Source):
         return {name: columns[name] for name in names}
 
     def make_batch(self, indices: Array, schema: pa.Schema) -> pa.Table:
-        return pa.table(for_arrow(self._columns(indices, schema.names), schema), schema=schema)
+        return pa.table(
+            to_arrow_columns(self._columns(indices, schema.names), schema), schema=schema
+        )
 
-    def arrays(self, indices: Array, schema: pa.Schema, read: Reader) -> dict[str, Any]:
-        if not self.rows._is_one_batch(indices):
+    def arrays(self, indices: Array, schema: pa.Schema, read: ColumnConverter) -> dict[str, Any]:
+        if not self.rows.fits_one_batch(indices):
             return super().arrays(indices, schema, read)
         return {
             name: read(column) if isinstance(column, pa.Array) else column

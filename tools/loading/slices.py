@@ -14,8 +14,8 @@ import pyarrow as pa
 from synthsets._core import sizes
 from synthsets._core.datasets_internals import (
     NO_CACHE,
-    NamesItsFailure,
-    OpensNoFiles,
+    ExplainErrorsMixin,
+    NoFilePatchingMixin,
     interruptible,
 )
 from synthsets._core.source import Source
@@ -40,7 +40,7 @@ class Slice(NamedTuple):
         return _SliceBuilder(self, shards, NO_CACHE).as_streaming_dataset(self.split)
 
 
-class _SliceBuilder(NamesItsFailure, OpensNoFiles, datasets.ArrowBasedBuilder):  # type: ignore[misc]
+class _SliceBuilder(ExplainErrorsMixin, NoFilePatchingMixin, datasets.ArrowBasedBuilder):  # type: ignore[misc]
     """A `datasets` builder whose only split is one slice."""
 
     def __init__(self, part: Slice, shards: list[range], cache_dir: str | None) -> None:
@@ -117,7 +117,7 @@ def load_or_make(
     builders = []
     for part in parts:
         num_shards = sizes.stream_shard_count(len(part.rows), part.source.row_bytes)
-        builders.append(_SliceBuilder(part, sizes.shares(part.rows, num_shards), folder))
+        builders.append(_SliceBuilder(part, sizes.split_evenly(part.rows, num_shards), folder))
 
     # Both are keyed by folder, so a slice that is asked for twice is made once.
     loaded = {builder.cache_dir: builder.load_cached() for builder in builders}

@@ -14,9 +14,9 @@ import pyarrow as pa
 from rich.filesize import decimal
 
 from synthsets._core import sizes
-from synthsets._core.source import Reader, Source, fields_named
+from synthsets._core.source import ColumnConverter, Source, fields_named
 from synthsets.arrays import Array, numpy_cells, numpy_column, rows_from
-from synthsets.checks import at_most, check_choice
+from synthsets.checks import bounded_list, check_choice
 from synthsets.loading.batches import Batches
 from synthsets.loading.order import Ordered
 from synthsets.loading.slices import Slice, load_or_make
@@ -96,8 +96,8 @@ class View(Ordered, Source):
         return block_size
 
     @property
-    def size_runs(self) -> list[sizes.Run]:  # type: ignore[override]
-        return [sizes.Run(len(self), self.source.row_bytes)]
+    def size_runs(self) -> list[sizes.SizeRun]:  # type: ignore[override]
+        return [sizes.SizeRun(len(self), self.source.row_bytes)]
 
     def bytes_of(self, rows: range) -> int:
         # Measure a sample, because the view may hold few of the columns, or only the short rows.
@@ -110,7 +110,7 @@ class View(Ordered, Source):
 
     make_batch = table
 
-    def arrays(self, indices: Array, schema: pa.Schema, read: Reader) -> dict[str, Any]:
+    def arrays(self, indices: Array, schema: pa.Schema, read: ColumnConverter) -> dict[str, Any]:
         return self.source.arrays(self._original_indices(indices), schema, read)
 
     def __repr__(self) -> str:
@@ -139,7 +139,7 @@ class View(Ordered, Source):
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         batch_size = min(sizes.rows_within(sizes.BATCH_BYTES, self.row_bytes), MAX_ITERATION_BATCH)
-        for indices in sizes.pieces(range(len(self)), batch_size):
+        for indices in sizes.split_by_rows(range(len(self)), batch_size):
             yield from self.__getitems__(indices)
 
     def select_columns(self, names: str | Sequence[str]) -> Self:
@@ -154,7 +154,9 @@ class View(Ordered, Source):
         Raises:
             ValueError: If there is no name, or one is unknown or repeated.
         """
-        requested = [names] if isinstance(names, str) else at_most("names", names, MAX_COLUMN_NAMES)
+        requested = (
+            [names] if isinstance(names, str) else bounded_list("names", names, MAX_COLUMN_NAMES)
+        )
         if not requested or len(set(requested)) < len(requested):
             raise ValueError(f"name one or more different columns, not {names!r}")
         checked = [check_choice("column", name, self.schema.names) for name in requested]

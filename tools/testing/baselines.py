@@ -40,7 +40,7 @@ def _choice_by_frequency(row: Row, rank: int) -> str:
 
 
 # The baselines for any prompt that has choices. The cards show their names.
-OVER_CHOICES: dict[str, Baseline] = {
+CHOICE_BASELINES: dict[str, Baseline] = {
     "the commonest choice in the text": lambda row: _choice_by_frequency(row, 0),
     "the next commonest": lambda row: _choice_by_frequency(row, 1),
     "the rarest": lambda row: _choice_by_frequency(row, -1),
@@ -79,7 +79,7 @@ def _standard_baselines(case: PromptCase, rows: Sequence[Row]) -> dict[str, Base
         baselines["the commonest answer in training"] = by_task
         baselines["the same, for each question"] = by_question
     if all(row["choices"] for row in rows):
-        baselines |= OVER_CHOICES
+        baselines |= CHOICE_BASELINES
     return baselines
 
 

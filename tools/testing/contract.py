@@ -16,7 +16,7 @@ import pytest
 import synthsets
 from synthsets._core.registry import builder_class
 from synthsets.kit import OffersSequences
-from synthsets.loading.card import card_path, recipe_card
+from synthsets.loading.card import card_path, corpus_card
 from synthsets.loading.virtual import shard_pattern
 from synthsets.testing.cases import Case, ParametrizedByCases, rows_digest
 from synthsets.testing.sequence_contract import check_sequences
@@ -285,7 +285,7 @@ class Contract(ParametrizedByCases):
     def test_the_card_is_up_to_date(self, corpus: str) -> None:
         builder = builder_class(corpus)
         text = card_path(builder).read_text(encoding="utf-8")
-        assert text == recipe_card(builder).render(), f"run `synthsets card {corpus}`"
+        assert text == corpus_card(builder).render(), f"run `synthsets card {corpus}`"
 
     def test_the_card_lists_every_config_and_the_default(self, corpus: str) -> None:
         builder = builder_class(corpus)

@@ -280,3 +280,9 @@ def test_processes_share_entries_warn_once_and_ignore_disable_jit(tmp_path):
     # 4 * 2**62 wraps around to 0 only in compiled code.
     assert outputs_and_warnings(4, 0, NUMBA_DISABLE_JIT=1) == ([0, 0], 1)
     assert outputs_and_warnings(0, 4) == ([0, 0], 0)
+
+
+def test_kernels_run_where_no_cache_can_be_written():
+    namespace = {}
+    exec("def double(x): return 2 * x", namespace)  # Numba finds no cache folder for this source
+    assert kernel(namespace["double"])(21) == 42

@@ -6,7 +6,7 @@ import yaml
 
 import synthsets
 from synthsets._core.registry import builder_class
-from synthsets.loading.card import Card, recipe_card
+from synthsets.loading.card import Card, corpus_card
 
 CORPUS = "zoology_multihop"
 CONFIG = "N8-H2-V4096"
@@ -25,7 +25,7 @@ def is_subsequence(lines, all_lines):
 
 def test_a_card_of_many_configs_is_short():
     corpus = builder_class("cogito_probe_arith")
-    text = recipe_card(corpus).render()
+    text = corpus_card(corpus).render()
     header, _, body = text.removeprefix("---\n").partition("\n---\n")
     assert header.count("name: input_ids") == 1
     assert header.count("\n") < 8 * len(corpus.BUILDER_CONFIGS)

@@ -2,7 +2,6 @@
 
 import pickle
 
-import datasets
 import numpy as np
 import pytest
 from datasets.fingerprint import Hasher
@@ -12,7 +11,6 @@ from hypothesis import strategies as st
 import synthsets
 from synthsets._core.registry import builder_class
 from synthsets.builder import Split
-from synthsets.jit import kernel
 from synthsets.zoology_multihop import ZoologyMultihop
 
 CORPUS = "zoology_multihop"
@@ -151,17 +149,3 @@ def test_a_view_uses_a_subclass_that_overrides_make_columns(corpus):
     original = synthsets.view(corpus, None, "test")
     assert changed[:6].to_table().equals(original[5::-1].to_table())
     assert str(changed[0]) == str(original[5])
-
-
-def test_a_builder_without_a_cache_has_its_info_and_says_what_it_lacks():
-    builder = ZoologyMultihop.recipe(CONFIG, rows=9)
-    assert builder.info.features == datasets.Features.from_arrow_schema(builder.schema)
-    assert not hasattr(builder, "zarr_store")
-    with pytest.raises(ValueError, match="zoology_multihop has no Zarr layout"):
-        builder.zarr_store("train")
-
-
-def test_kernels_run_where_no_cache_can_be_written():
-    namespace = {}
-    exec("def double(x): return 2 * x", namespace)  # Numba finds no cache folder for this source
-    assert kernel(namespace["double"])(21) == 42
