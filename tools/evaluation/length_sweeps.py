@@ -16,10 +16,11 @@ LEAK = "leak"
 class EffectiveLength(NamedTuple):
     length: int | None
     at_least: bool = False  # No drop was found, so longer lengths may work too.
+    reason: str = ""  # why there is no length
 
     def __str__(self) -> str:
         if self.length is None:
-            return "none (it is not measured, or the shortest is not clearly above its floor)"
+            return f"none ({self.reason})"
         return f"at least {self.length}" if self.at_least else str(self.length)
 
 
@@ -40,11 +41,13 @@ def _is_above_floor(line: dict[str, Any]) -> bool:
 def effective_length(sweep: pd.DataFrame) -> EffectiveLength:
     """Return the last length before the first drop that noise does not explain."""
     lines = sweep.dropna(subset=["length", "score"]).sort_values("length").to_dict("records")
-    if not lines or (sweep["cause"] == LEAK).any():
-        return EffectiveLength(None)
+    if (sweep["cause"] == LEAK).any():
+        return EffectiveLength(None, reason="the answer leaks")
+    if not lines or not lines[0]["measured"]:
+        return EffectiveLength(None, reason="the shortest length is not measured")
     first, *longer = lines
-    if not first["measured"] or not _is_above_floor(first):
-        return EffectiveLength(None)
+    if not _is_above_floor(first):
+        return EffectiveLength(None, reason="the shortest length is not clearly above its floor")
 
     needed_margin = KEPT_SHARE * (first["score"] - first["floor"])
     # Each longer length is one more chance of a false drop, so they share the rate.

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -76,6 +77,11 @@ def _numbers(table: pd.DataFrame, name: str) -> pd.Series:
     return numbers
 
 
+@lru_cache(maxsize=1024)  # Many rows share their options, and encoding them is slow.
+def _encode_options(options: tuple[tuple[str, Any], ...]) -> str:
+    return encode(dict(options))
+
+
 def _describe_prompt(meta: Any, row_id: str, prompt: Any, answer: Any) -> dict[str, Any]:
     """Return the id, length, evidence and options that a prompt's `meta` states."""
     if isinstance(meta, str) and meta:
@@ -96,7 +102,7 @@ def _describe_prompt(meta: Any, row_id: str, prompt: Any, answer: Any) -> dict[s
         "id": row_id,
         "length": meta["window"],
         "evidence": meta.get("evidence"),
-        "options": encode(options),
+        "options": _encode_options(tuple(options.items())),
     }
 
 
