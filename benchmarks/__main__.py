@@ -19,6 +19,7 @@ DEFAULT_BENCHMARKS = [
     "text_world",
     "salem_spencer",
     "export",
+    "report",
 ]
 OPTIONAL_BENCHMARKS = ["avx2", "release"]
 TABLE_HEADER = "| measure | ours | peer | ratio |\n| --- | --- | --- | --- |"

@@ -33,6 +33,12 @@ def test_the_collator_takes_rows_and_columns():
         assert batch["attention_mask"].tolist() == [[1] * 256 + [0] * 44, [1] * 300]
 
 
+def test_the_collator_takes_the_kind_of_tensor_first():
+    torch = pytest.importorskip("torch")
+    batch = Collator("pt")(first_rows("bind", "seq256", 2))
+    assert {tensor.dtype for tensor in batch.values()} == {torch.int64}
+
+
 def test_scores_never_pool_unlike_rows():
     present = rows_of_every_design("present", [256], 12)
     removed = rows_of_every_design("removed", [256], 12)

@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 from support import ROOT
-from text_world_baselines import SHORTCUTS, parse, proximity_table_lines
+from text_world_baselines import BASELINES, parse, proximity_table_lines
 from text_world_helpers import CORPUS
 
 import synthsets
@@ -39,7 +39,7 @@ def last_value_of_the_person(row):
 
 @pytest.mark.parametrize("config", ["id-seq695", "paraphrase-seq800", "harder-seq1667"])
 def test_no_baseline_beats_the_floor_on_two_seeds_in_a_row(config):
-    baselines = SHORTCUTS | CHOICE_BASELINES
+    baselines = BASELINES | CHOICE_BASELINES
     winners = find_scores_over_the_floor(
         config, 1, baselines | {"solver": last_value_of_the_person}
     )

@@ -126,9 +126,9 @@ def test_reach_needs_every_shorter_length(failed_length, reach):
 def test_lengths_with_different_tasks_are_not_one_length_sweep():
     all_tasks = synthsets.view(CORPUS, "id-seq695", "test", rows=1)
     scores = score(synthsets.concatenate([lookup_rows(MAIN), all_tasks]), echo)
-    lines = synthsets.report(scores.rows).by_length
-    assert lines["config"].tolist() == ["id-seq96-lookup", "id-seq695"]
-    assert lines["setup"].nunique() == 2
+    report = synthsets.report(scores.rows)
+    assert report.by_length["config"].tolist() == ["id-seq96-lookup", "id-seq695"]
+    assert list(report.effective_length) == [(CORPUS, "id-seq-lookup"), (CORPUS, "id-seq")]
 
 
 def test_what_was_not_measured_is_left_out_or_marked():
