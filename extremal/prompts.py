@@ -1,6 +1,6 @@
 """The questions of `synthsets.prompts`: a largest set for n, or a larger set than a root."""
 
-import re
+import json
 from collections.abc import Mapping
 from itertools import combinations, pairwise
 from typing import Any
@@ -9,7 +9,6 @@ import numpy as np
 
 from synthsets.arrays import Array
 from synthsets.extremal.config import FIRST_GAME_N, ROOTS, WITNESSES
-from synthsets.extremal.reply_lists import read_numbers
 from synthsets.extremal.roots import nearest_sets
 from synthsets.extremal.sets import additions, greedy_set, orbit, size_if_valid
 from synthsets.extremal.solver import solve
@@ -29,17 +28,6 @@ MAX_SHOT_N = 41
 SPARE_REPLY_TOKENS = 32
 # Any two numbers are progression-free.
 TRIVIAL_SIZE = 2
-
-# A mention of the allowed range, as in "n = 9", "1 to 9" and "{1, 2, ..., 9}".
-_RANGE = re.compile(
-    r"\bn ?= ?\d+|\b1(?:, ?2)?(?:, ?3)?,? ?(?:\.{2,3}|…|\\[lc]?dots|to|through),? ?(?:\d+|n\b)"
-)
-_LIST = re.compile(r"[\[{]\s*+(\d[\d,\s]*+)\\?[\]}]")
-_ADJACENT_LISTS = re.compile(
-    rf"{_LIST.pattern}(?:(?:[\s,;*`$\\|/-]|or|and|\d{{1,3}}[.)]){{0,20}}+{_LIST.pattern})++"
-)
-# This is read as a set, and is never right.
-_INVALID_SET = "[0, 0]"
 
 
 def require_prompts(config: str) -> None:
@@ -127,22 +115,6 @@ def largest_set_shots() -> list[Item]:
     return shots
 
 
-def _invalidate_if_different(adjacent_lists: re.Match[str]) -> str:
-    """Replace different lists that stand side by side, which is a hedge, with an invalid set."""
-    text = adjacent_lists[0]
-    distinct = {"".join(numbers.split()) for numbers in _LIST.findall(text)}
-    return text if len(distinct) == 1 else _INVALID_SET
-
-
 def grade(reply: str, meta: Mapping[str, Any]) -> float:
-    """Return the reward for the text of an answer, which may have prose around its set."""
-    text = _RANGE.sub(" ", reply.lower())
-    if meta["root"] is not None:
-        # Answers often repeat the starting set, even after their own set.
-        root = ", ?".join(map(str, meta["root"]))
-        text = re.sub(rf"(?<=[\[{{]) ?{root} ?(?=\\?[\]}}])", "", text)
-    text = _ADJACENT_LISTS.sub(_invalidate_if_different, text)
-    # A "~" after each bracket ends the list there, so a count or a list after it is not joined on.
-    text = re.sub(r"[\[\]{}]", r"\g<0>~", text)
-    members = read_numbers(text)
-    return _reward_for_size(size_if_valid(members, meta["n"]), meta)
+    """Return the reward for a list of whole numbers, which is spelt as in "[1, 2, 4]"."""
+    return _reward_for_size(size_if_valid(json.loads(reply), meta["n"]), meta)

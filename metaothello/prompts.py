@@ -1,6 +1,5 @@
 """Asks a language model for all the legal moves after the first moves of a game."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -24,7 +23,6 @@ from synthsets.prompting import Item
 from synthsets.seeds import derive
 
 REPLY_TOKENS = 160
-SQUARE_PATTERN = r"(?<![a-z0-9])[a-h][1-8](?![a-z0-9])"
 PLAYERS = {BLACK: "Black", WHITE: "White"}
 COMMON_RULES = (
     "This is a game like Othello, on a board of 8 by 8 squares. A square is named by its column, "
@@ -172,4 +170,4 @@ def make_items(
 
 def grade(reply: str, meta: Mapping[str, Any]) -> float:
     """Give 1 for exactly the legal squares. Partial credit would reward ignoring the flips."""
-    return float(set(re.findall(SQUARE_PATTERN, reply.lower())) == set(meta["all_legal"]))
+    return float(set(reply.split(", ")) == set(meta["all_legal"]))

@@ -102,8 +102,9 @@ class OffersPrompts(ABC):
         """Check an answer that `synthsets.grade` has read out of a model's reply.
 
         Args:
-            reply: The answer alone, which is never a hedge. If the item's answer is one number or
-                one choice, so is this, and it is spelled the same way.
+            reply: The answer alone. If the item's answer is a number, a choice, or a list of whole
+                numbers, words or labels such as "c4", so is this, and it is spelt the same way.
+                For any other form, such as "3/4", it is the text that the reply states.
             meta: The item's `meta`.
 
         Returns:

@@ -4,20 +4,27 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-# gpt-oss's marks are special tokens. If a tool skips those, only the channels' names remain.
+# A mark is a name for thinking between brackets, as in "<think>", "[THINK]", "<seed:think>" and
+# "<|START_THINKING|>". Kimi's brackets are triangles, and DeepSeek's bars are not ASCII.
+_LEFT = r"[<\[\u25c1][|\uff5c]?"
+_RIGHT = r"[|\uff5c]?[>\]\u25b7]"
+_NAME_PART = r"[\w:\u2581-]{0,20}"
+_NAME = rf"{_NAME_PART}(?:think|thought|reason|scratchpad){_NAME_PART}"
+# A closing mark starts with "/" or "end", or ends with "end".
+_SAYS_END = rf"(?:/|(?=end|stop|{_NAME_PART}(?<![a-z])end{_RIGHT}))"
+# Other families name a channel. Their marks are special tokens, so if a tool skips those, only the
+# channels' names remain.
 _OPENS = (
-    r"[<\[](?:think|thinking|reasoning)[>\]]|<\|channel>thought"
-    r"|<\|channel\|>(?:analysis|commentary)|(?-i:\Aanalysis(?=\w))"
+    rf"{_LEFT}{_NAME}{_RIGHT}|<\|channel>thought|<\|channel\|>(?:analysis|commentary)"
+    r"|(?-i:\Aanalysis(?=\w))|\A\s?to=self|to=self<\|message\|>"
 )
 _CLOSES = (
-    r"[<\[]/(?:think|thinking|reasoning)[>\]]|<channel\|>"
+    rf"{_LEFT}{_SAYS_END}{_NAME}{_RIGHT}|<channel\|>|<\|content_text\|>"
     r"|<\|channel\|>final(?:<\|message\|>)?|assistantfinal"
+    r"|(?:\A|assistant)\s?to=user(?:<\|message\|>)?"
 )
-_MARK = re.compile(f"(?P<opens>{_OPENS})|{_CLOSES}", re.IGNORECASE)
-_END_OF_TURN = re.compile(r"<\|\w{1,20}\|>|<turn\|>|<end_of_turn>|</s>|<eos>")
-# A runaway reply may have any number of thinking blocks. Only the text near its end is kept.
-_MAX_EARLIER_PARTS = 8
-_MAX_MARK_LENGTH = 40  # in characters, with any white space after the mark
+_MARK = re.compile(f"(?P<closes>{_CLOSES})|{_OPENS}", re.IGNORECASE)
+_MAX_MARK_LENGTH = 80  # in characters, with any white space after the mark
 
 
 def reply_text(reply: Any, role: str = "assistant") -> str:
@@ -46,16 +53,16 @@ def split_thinking(reply: str, opened: bool = False) -> tuple[str, bool]:
     start = 0
     is_thinking = opened
     for mark in _MARK.finditer(reply):
-        if not is_thinking and mark["opens"]:
-            parts = [*parts[-_MAX_EARLIER_PARTS:], reply[start : mark.start()]]
-        elif not is_thinking:
+        if not is_thinking and mark["closes"]:
             # The chat template must have opened this block, so all the text so far was thinking.
             parts = []
+        elif not is_thinking:
+            parts.append(reply[start : mark.start()])
         start = mark.end()
-        is_thinking = bool(mark["opens"])
+        is_thinking = not mark["closes"]
     if not is_thinking:
         parts.append(reply[start:])
-    return _END_OF_TURN.sub("", "\n".join(parts)), is_thinking
+    return "\n".join(parts), is_thinking
 
 
 def without_thinking(reply: str) -> str:
@@ -63,10 +70,29 @@ def without_thinking(reply: str) -> str:
     return split_thinking(reply)[0]
 
 
+def has_thinking_mark(text: str) -> bool:
+    """Return whether the text opens or closes a thinking block."""
+    return _MARK.search(text) is not None
+
+
 def opens_thinking(context: str) -> bool:
     """Return whether the text that a model is to continue ends by opening a thinking block."""
-    ending = context[-_MAX_MARK_LENGTH:].rstrip().removesuffix("<|message|>")
-    return any(mark["opens"] and mark.end() == len(ending) for mark in _MARK.finditer(ending))
+    ending = context[-_MAX_MARK_LENGTH:].rstrip()
+    marks = list(_MARK.finditer(ending))
+    if not marks or marks[-1]["closes"]:
+        return False
+    return ending[marks[-1].end() :] in ("", "<|message|>")
+
+
+def template_opens_thinking(tokenizer: Any, template_arguments: Mapping[str, Any]) -> bool:
+    """Return whether a tokenizer's chat template opens a thinking block before every reply."""
+    if not getattr(tokenizer, "chat_template", None):
+        return False
+    messages = [{"role": "user", "content": "?"}]
+    context = tokenizer.apply_chat_template(
+        messages, tokenize=False, add_generation_prompt=True, **template_arguments
+    )
+    return opens_thinking(context)
 
 
 def skips_closing_mark(tokenizer: Any) -> bool:

@@ -1,272 +1,182 @@
-"""Finds the part of a reply that states its answer.
+"""Finds the part of a reply that states its answer, and checks that the reply stands by it.
 
 It looks for answer tags, then for a box or "the answer is", and then for last lines that hold
 nothing but an answer. It never guesses from prose, and takes time linear in the reply's length.
 """
 
 import re
-from collections import deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable
+from itertools import takewhile
 from typing import NamedTuple
 
-UNICODE_DASHES = "\u2010\u2011\u2012\u2013\u2014\u2015\u2212\ufe63\uff0d"
-# The space, Markdown, LaTeX and quotation marks that may surround an answer.
-WRAPPING_CHARACTERS = " \t\r\n*_`$\"'"
-# The marks that a line may hold, beside those of the answer, and still be only an answer.
-ANSWER_PUNCTUATION = WRAPPING_CHARACTERS + UNICODE_DASHES + "-+.!,;/()[]{}\\"
-BOX_OPENING = "\\boxed{"
-MAX_BOXES = 1000  # that stand side by side
+from synthsets.evaluation.answer_forms import BULLET, DASHES, AnswerForm, unwrap
+
 MAX_LIST_LINES = 1000
-# A reply that repeats the prompt is an echo only if it is this much longer than the answer's own
-# sentence, which may be in the prompt too.
-ECHO_MARGIN = 24
-# The end of the prompt's last line marks the end of an echo. A line with fewer words, such as
-# "Answer:", does not, because an honest reply may say that too.
-MIN_CLOSING_WORDS = 4
-MAX_CLOSING_WORDS = 24
-# The number of characters before an answer that are searched for an "or".
-OR_LOOKBEHIND = 80
+# The number of characters before an answer, or at the end of a reply, that are looked at.
+LOOKBEHIND = 120
 
-# "<answer>" or "</answer>".
-_ANSWER_TAG = re.compile(r"<(?P<closing>/?)answer>", re.IGNORECASE)
-# The words that introduce an answer: "Answer: ", "**Answer**: ", "answer is " or "answers are: ".
-_ANSWER_LEAD_IN = re.compile(r"\banswers?\b[*_ ]{0,4}(?::|(?:is|are)\b:?)[\s*_]*+", re.IGNORECASE)
-# "{" or "}".
-_BRACE = re.compile("[{}]")
-# What may separate two boxes of one answer: the "$ and $" in "$\boxed{3}$ and $\boxed{5}$".
-_BETWEEN_BOXES = re.compile(r"(?:[\s,;/$\\()\[\]*]|\band\b|\bor\b){0,20}", re.IGNORECASE)
-# A line that ends by offering an alternative: "It is 3, or perhaps " before "<answer>5</answer>".
-_ALTERNATIVE_BEFORE = re.compile(
-    r"[^\n]*\bor\b(?:[^\w\n]|the\b|perhaps\b|maybe\b|possibly\b)*+\Z", re.IGNORECASE
+# An opening tag, and the text up to the next tag or the end.
+_TAGGED = re.compile(
+    r"<answer>(?P<text>(?:(?!</?answer>).)*+)(?P<closed></answer>)?", re.IGNORECASE | re.DOTALL
 )
-# An alternative that follows the answer, to the end of its line: ", or 5" or ". Or maybe 5".
-_ALTERNATIVE_AFTER = re.compile(r"(?:[^\w\n]{0,8}\n?or|[^\w\n]{0,8}Or)\b.*")
-# Where the answer after "Answer:" stops.
-_END_OF_ANSWER = re.compile(
-    r"(?<!\n\d)[.!?](?=[\s*_]|\Z)"  # the stop in "5. Done", but not in "5.5" or a list's "2. "
-    r"|\n[ \t\r]*+\n"  # a blank line
-    r"| \((?=[A-Za-z])"  # the " (" in "5 (see above)"
-    r"|\b(?:because|since|which|where)\b"  # the "because" in "5 because it is last"
+# "\boxed{...}", with up to two more levels of braces inside.
+_BOX = re.compile(r"\\boxed\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+)\}")
+# Boxes that stand side by side, as in "$\boxed{3}$ and $\boxed{5}$".
+_BOXES = re.compile(rf"{_BOX.pattern}(?:(?:[\s,;/$\\()\[\]*]|and){{0,20}}{_BOX.pattern})*")
+# "Answer: ", "**Answer**: ", "answer is " or "answers are: ".
+_LEAD_IN = re.compile(r"\banswers?\b[*_ ]{0,4}(?::|(?:is|are)\b:?)[\s*_]*+", re.IGNORECASE)
+# The only words that may come before a lead-in, in its clause. "I doubt the answer is" is not one.
+_ASSERTION = re.compile(
+    r"(?:\A|[.!?,:;\n>]|\b(?:and|hence|so|then|therefore|thus)\b)[\W_]*"
+    r"(?:(?:(?:i|we) (?:can )?(?:believe|conclude|find|see|think)|\w+ means) (?:that )?)?"
+    r"(?:(?:the|my|our|your) )?(?:[\W_]|correct|final|right|short)*\Z",
+    re.IGNORECASE,
 )
-# A line that opens or closes a code block: "```" or "```text".
-_CODE_FENCE = re.compile(r"^[ \t]*+```\w*+[ \t\r]*+$", re.MULTILINE)
-# Two or more blank lines: "\n\n\n".
-_BLANK_LINES = re.compile(r"\n\n\n+")
-# The start of a list item: "1. ", "2) ", "- ", "* " or "• ".
-_BULLET = re.compile(r"\A(?:\d{1,3}[.)]|[-*•])\s+(?=\S)")
-# A Markdown mark of emphasis or code: each "*" in "**red**".
-_EMPHASIS = re.compile("[*_`]")
-# A run of letters and digits: "red", "42" or "c4".
-_TOKEN = re.compile(r"[^\W_]+")
+# Where the answer after a lead-in stops: at a sentence's end, or at an explanation.
+_END_OF_ANSWER = re.compile(r"[.!](?=[\s*_]|\Z)| \((?=[A-Za-z])|\b(?:because|since|which)\b|, as\b")
+# A line that opens or closes a code block or a displayed formula.
+_FENCE = re.compile(r"^[ \t]*+(?:```\w*+|\$\$|\\\[|\\\])[ \t\r]*+$", re.MULTILINE)
+
+# Prose around a well-formed answer can still deny it, or offer another. These catch the usual ways.
+_DENIAL = (
+    r"(?:\b(?:or|nor|not|cannot|never|none|neither|except|other than|rule out|maybe|perhaps)"
+    r"|n['\u2019]t)\b"
+)
+_DENIED_BEFORE = re.compile(
+    rf"{_DENIAL}(?: (?!but\b|so\b)[\w']+){{0,3}}(?::\s*)?[^\w\n.!?,;]*\Z"  # "it is not " + answer
+    rf"|{_DENIAL}\s*\Z"  # the same word, at the end of the line above
+    rf"|(?:(?<![\w-])[-{DASHES}]|(?:[+\u00d7\u2260]|\\(?:cdot|neq?|pm|times)) *)\Z",  # an operator
+    re.IGNORECASE,
+)
+# The answer's own sentence may go on only to explain it. A capital letter starts a new sentence.
+_SENTENCE_GOES_ON = re.compile(
+    r"[^\w\n.!<]*+(?!(?:as|because|see|since|which|is (?:the |my )?(?:final |correct )?answer)\b)"
+    r"[a-z0-9]"
+)
+_TAKEN_BACK = re.compile(
+    r"(?:\A|[.!?\n])[^\w.!?\n]{0,8}(?:(?:but|however|hmm|no|oh)\W{1,3})?"
+    r"(?:no[,.!:]|(?:or|wait|actually|unless|alternatively|maybe|perhaps|sorry|correction|oops"
+    r"|it (?:could|might|may)|(?:that|this|which)(?: is|.s| was) (?:wrong|incorrect|a mistake))\b)",
+    re.IGNORECASE,
+)
+_IT_IS = re.compile(r"\bit(?: is|['\u2019]s) ([^.!?\n]+)", re.IGNORECASE)
+# The end of a text that stops in the middle of a sentence, or just as it starts a check.
+_UNFINISHED = re.compile(
+    r"(?:[\w,;:(=-]|->|\.\.\.|\u2026|\blet(?: me|.s) (?!know)[^.!?\n]*.)\Z", re.IGNORECASE
+)
+_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 
 
-class Expected(NamedTuple):
-    """What a row says about the form of its answer."""
+class StatedAnswer(NamedTuple):
+    """The text that a reply gives as its answer, and the prose around it."""
 
-    answer: str
-    prefix: str = ""
-    choices: Collection[str] = ()
+    text: str
+    before: str
+    after: str
+    is_asserted: bool = True  # False for "I doubt that the answer is ..."
 
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether the prose denies the answer, takes it back, or offers another beside it."""
+        if not self.is_asserted or _DENIED_BEFORE.search(self.before[-LOOKBEHIND:]):
+            return True
+        return bool(_SENTENCE_GOES_ON.match(self.after) or _TAKEN_BACK.search(self.after))
 
-def normalize(text: str) -> str:
-    """Return the text in lower case, with straight apostrophes and single spaces."""
-    return " ".join(text.lower().replace("\u2019", "'").split())
+    @property
+    def ends_the_reply(self) -> bool:
+        return not _LETTER_OR_DIGIT.search(self.after)
 
-
-def tokens_of(text: str) -> list[str]:
-    """Return the runs of letters and digits, in lower case."""
-    return _TOKEN.findall(text.lower())
-
-
-def token_kind(token: str) -> str:
-    """Return "number" for a token like "42", "word" for "red", and "label" for "c4"."""
-    if token.isdecimal():
-        return "number"
-    if token.isalpha():
-        return "word"
-    return "label"
-
-
-def _last_match(matches: Iterable[re.Match[str]]) -> re.Match[str] | None:
-    last = deque(matches, maxlen=1)
-    return last[0] if last else None
+    @property
+    def breaks_off(self) -> bool:
+        """Whether the reply goes on after its answer, and stops before it has finished."""
+        ending = self.after.rstrip()[-LOOKBEHIND:]
+        return not self.ends_the_reply and _UNFINISHED.search(ending) is not None
 
 
-def _is_excerpt_of_prompt(reply: str, prompt: str, expected: Expected) -> bool:
-    """Return whether the whole reply is copied from the prompt, and is more than an answer."""
-    if len(reply) > len(expected.answer) + ECHO_MARGIN and prompt.startswith(reply):
-        return True
-    sentence_length = len(expected.prefix) + len(expected.answer) + ECHO_MARGIN
-    if not sentence_length < len(reply) <= 2 * len(prompt):
-        return False
-    normalized = normalize(reply)
-    return len(normalized) > sentence_length and normalized in normalize(prompt)
+def _join(parts: list[str], form: AnswerForm) -> str:
+    """Join the lines or boxes of one answer. If they all give the same answer, it counts once."""
+    answers = {form.parse(part) for part in parts if part.strip()}
+    if len(answers) == 1 and None not in answers:
+        return next(part for part in parts if part.strip())
+    return "\n".join(parts)
 
 
-def remove_echo(reply: str, prompt: str, expected: Expected) -> str:
-    """Return what is left of the reply without its copy of the prompt.
+def _answer_lines(lines: Iterable[str], form: AnswerForm) -> list[str]:
+    """Return the first lines, for as long as each is blank, a bracket, or only an answer."""
 
-    Nothing is left of a long excerpt. If the reply repeats the prompt's last line, the text after
-    that is left.
-    """
-    if _is_excerpt_of_prompt(reply, prompt, expected):
-        return ""
-    last_line = prompt.rstrip().rpartition("\n")[2]
-    closing_words = last_line.split()[-MAX_CLOSING_WORDS:]
-    if len(closing_words) < MIN_CLOSING_WORDS:
-        return reply
-    closing_pattern = r"\s+".join(map(re.escape, closing_words))
-    return re.split(closing_pattern, reply, flags=re.IGNORECASE)[-1]
+    def belongs(line: str) -> bool:
+        return line.strip() in ("", *"[]{}") or form.is_clearly_an_answer(line)
+
+    return list(takewhile(belongs, lines))
 
 
-def _with_alternatives(text: str, start: int, stop: int, answer: str) -> str:
-    """Return the answer, with any other that "or" joins to it, so that the hedge is seen.
-
-    `text[start:stop]` is the answer with its tags, its box or its lead-in.
-    """
-    before = _ALTERNATIVE_BEFORE.search(text[max(0, start - OR_LOOKBEHIND) : start])
-    if before:
-        answer = before[0] + answer
-    after = _ALTERNATIVE_AFTER.match(text, stop)
-    if after:
-        answer += after[0]
-    return answer
-
-
-def _read_tags(text: str) -> str | None:
-    """Return the text after the last `<answer>`, up to the next tag or the end."""
-    opening = _last_match(tag for tag in _ANSWER_TAG.finditer(text) if not tag["closing"])
-    if not opening:
-        return None
-    closing = _ANSWER_TAG.search(text, opening.end())
-    closing_start, closing_end = closing.span() if closing else (len(text), len(text))
-    answer = text[opening.end() : closing_start]
-    return _with_alternatives(text, opening.start(), closing_end, answer)
-
-
-def _box_spans(text: str) -> Iterator[tuple[int, int]]:
-    """Yield the start and the end of each box whose braces close, from the last to the first."""
-    limit = len(text)
-    while (start := text.rfind(BOX_OPENING, 0, limit)) >= 0:
-        depth = 0
-        for brace in _BRACE.finditer(text, start, limit):
-            depth += 1 if brace[0] == "{" else -1
-            if depth == 0:
-                yield start, brace.end()
-                break
-        limit = start
-
-
-def _read_boxes(text: str, after: int) -> str | None:
-    """Return the content of the last box and those beside it, if it ends later than `after`."""
-    spans: list[tuple[int, int]] = []
-    for start, stop in _box_spans(text):
-        if len(spans) == MAX_BOXES:
-            break
-        if spans and not _BETWEEN_BOXES.fullmatch(text, stop, spans[0][0]):
-            break
-        spans.insert(0, (start, stop))
-    if not spans:
-        return None
-    first_start, first_stop = spans[0]
-    last_start, last_stop = spans[-1]
-    if last_stop <= after:
-        return None
-    contents = [text[start + len(BOX_OPENING) : stop - 1].strip() for start, stop in spans]
-    separator = " or " if "or" in tokens_of(text[first_stop:last_start]) else ", "
-    answer = separator.join(dict.fromkeys(contents))
-    return _with_alternatives(text, first_start, last_stop, answer)
-
-
-def _is_only_an_answer(line: str, expected: Expected) -> bool:
-    """Return whether a line holds only tokens of the answer's kinds, and their punctuation."""
-    line = _BULLET.sub("", line.strip())
-    other_marks = set(_TOKEN.sub("", line)) - set(ANSWER_PUNCTUATION + expected.answer)
-    if any(not mark.isspace() for mark in other_marks):
-        return False
-
-    answer_tokens = tokens_of(expected.answer)
-    conjunctions = {"and", "or"}.difference(answer_tokens)
-    tokens = [token for token in tokens_of(line) if token not in conjunctions]
-    if not tokens or not set(map(token_kind, tokens)) <= set(map(token_kind, answer_tokens)):
-        return False
-
-    words = {token for token in tokens if token.isalpha()}
-    if expected.choices:
-        return words <= set(tokens_of(" ".join(expected.choices)))
-    # Words are prose, unless there are as many as in the answer, or commas make them a list.
-    is_list = len(tokens) <= line.count(",") + 1
-    return not words or len(tokens) == len(answer_tokens) or is_list
-
-
-def _read_after_lead_in(text: str, lead_in: re.Match[str], expected: Expected) -> str:
-    """Return the answer that follows "Answer:" or "the answer is"."""
-    start = lead_in.end()
-    search_from = start
-    right_answer = expected.answer.lower()
-    if text[start : start + len(right_answer)].lower() == right_answer:
-        # Skip over the right answer, which may itself hold a full stop or "because".
-        search_from += len(right_answer)
-    end = _END_OF_ANSWER.search(text, search_from)
-    stop = end.start() if end else len(text)
-
-    answer, *later_lines = text[start:stop].split("\n", MAX_LIST_LINES)
-    for line in later_lines:  # a list may continue on them
-        if not _is_only_an_answer(line, expected):
-            stop = start + len(answer)
-            break
-        answer += f"\n{line}"
-    return _with_alternatives(text, lead_in.start(), stop, answer)
-
-
-def _read_box_or_lead_in(text: str, expected: Expected) -> str | None:
-    """Return the answer in the last box or after the last "Answer:", whichever is later."""
-    lead_in = _last_match(_ANSWER_LEAD_IN.finditer(text))
-    boxed = _read_boxes(text, after=lead_in.end() if lead_in else 0)
-    if boxed is not None or lead_in is None:
-        return boxed
-    return _read_after_lead_in(text, lead_in, expected)
-
-
-def _read_last_lines(text: str, expected: Expected, max_length: int) -> str | None:
-    """Return the reply's last lines if they are only an answer, or the prefix and an answer."""
-    lines = text.strip().rsplit("\n", MAX_LIST_LINES)
-    prefix = normalize(expected.prefix)
-    last_line = normalize(_EMPHASIS.sub("", lines[-1][-max_length:]))
-    if prefix and last_line.startswith(f"{prefix} "):
-        words = _EMPHASIS.sub("", lines[-1]).split()
-        rest = " ".join(words[len(prefix.split()) :])
-        return rest if _is_only_an_answer(rest, expected) or len(tokens_of(rest)) == 1 else None
-    if normalize(text[-max_length:]) == normalize(expected.answer):
-        return text
-
-    answer_lines: list[str] = []
-    for line in reversed(lines):
-        if len(line) > max_length:
-            break
-        opens_the_list = bool(answer_lines) and line.strip() in ("[", "{")
-        if not (opens_the_list or _is_only_an_answer(line, expected)):
-            break
-        answer_lines.append(line)
-    return "\n".join(reversed(answer_lines)) if answer_lines else None
-
-
-def read_answer(text: str, expected: Expected, max_length: int) -> str | None:
-    """Return the answer that a reply states, or None if it has none within `max_length`."""
-    answer = _read_tags(text)
-    if answer is None:
-        text = _BLANK_LINES.sub("\n\n", _CODE_FENCE.sub("", text))
-        answer = _read_box_or_lead_in(text, expected)
-        if not answer:
-            answer = _read_last_lines(text, expected, max_length)
-    if answer is None:
-        return None
-
-    answer = answer.strip(WRAPPING_CHARACTERS).rstrip(f"{WRAPPING_CHARACTERS}.!")
-    if not answer or len(answer) > max_length:
-        return None
-    # Punctuation alone is no answer, unless it is the right one, such as "[]".
-    right_answer = expected.answer.strip(WRAPPING_CHARACTERS)
-    if _TOKEN.search(answer) or normalize(answer) == normalize(right_answer):
-        return answer
+def _in_tags(text: str, form: AnswerForm) -> StatedAnswer | None:
+    for tag in reversed(list(_TAGGED.finditer(text))):
+        # A reply may also speak of the tags, as in "I used <answer></answer>" or "<answer> tags".
+        is_empty = unwrap(tag["text"]) in ("", "\u2026")
+        if not is_empty and (tag["closed"] or form.is_clearly_an_answer(tag["text"])):
+            return StatedAnswer(tag["text"], text[: tag.start()], text[tag.end() :])
     return None
+
+
+def _after_lead_in(text: str, lead_in: re.Match[str], form: AnswerForm) -> StatedAnswer:
+    start = lead_in.end()
+    first_line, *later_lines = text[start:].split("\n", MAX_LIST_LINES)
+    # A full stop ends nothing if it belongs to the right answer.
+    search_from = len(form.answer) if first_line.lower().startswith(form.answer.lower()) else 0
+    if BULLET.match(first_line) and not form.is_number:
+        lines = [first_line, *takewhile(BULLET.match, later_lines)]
+    elif end := _END_OF_ANSWER.search(first_line, search_from):
+        lines = [first_line[: end.start()]]
+    else:
+        lines = _answer_lines([first_line, *later_lines], form) or [first_line]
+    before = text[: lead_in.start()]
+    after = text[start + len("\n".join(lines).rstrip()) :]
+    is_asserted = _ASSERTION.search(before[-LOOKBEHIND:]) is not None
+    return StatedAnswer(_join(lines, form), before, after, is_asserted)
+
+
+def _on_last_lines(text: str, form: AnswerForm) -> StatedAnswer | None:
+    lines = _answer_lines(reversed(text.rsplit("\n", MAX_LIST_LINES)), form)[::-1]
+    whole = "\n".join(lines)
+    if not whole.strip():
+        return None
+    return StatedAnswer(_join(lines, form), text.removesuffix(whole), "")
+
+
+def find_answer(text: str, form: AnswerForm) -> StatedAnswer | None:
+    """Return the answer that a reply states, which need not be well formed, or None."""
+    if tagged := _in_tags(text, form):
+        return tagged
+    text = _FENCE.sub("", text)
+    lead_ins = list(_LEAD_IN.finditer(text))
+    runs_of_boxes = list(_BOXES.finditer(text))
+    if runs_of_boxes and (not lead_ins or runs_of_boxes[-1].end() > lead_ins[-1].end()):
+        boxes = runs_of_boxes[-1]
+        contents = _BOX.findall(boxes[0])
+        return StatedAnswer(_join(contents, form), text[: boxes.start()], text[boxes.end() :])
+    if not lead_ins:
+        return _on_last_lines(text, form)
+
+    stated = _after_lead_in(text, lead_ins[-1], form)
+    if stated.is_asserted and form.parse(stated.text) is not None:
+        return stated
+    # The words may be prose, as in "The answer is as follows", with the answer below them.
+    below = _on_last_lines(text, form)
+    return below if below and len(below.before) >= len(text) - len(stated.after) else stated
+
+
+def accepted_answer(stated: StatedAnswer, form: AnswerForm) -> str | None:
+    """Return the answer for the corpus to grade, or None unless the reply stands by just one."""
+    if stated.is_in_doubt:
+        return None
+    answer = form.parse(stated.text)
+    # Tags outrank a later "the answer is" or "it is", but that may be the model's last word.
+    later_texts = _IT_IS.findall(stated.after)
+    later = find_answer(stated.after, form)
+    if later and not later.is_in_doubt:
+        later_texts.append(later.text)
+    for text in later_texts:
+        if form.is_clearly_an_answer(text) and form.parse(text) != answer:
+            return None
+    return answer
