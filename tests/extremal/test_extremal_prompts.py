@@ -11,9 +11,6 @@ from support import rows_digest
 import synthsets
 from synthsets.extremal.config import EXCLUSIONS, REPAIRS, ROOTS, RULES, WITNESSES
 
-RIGHT = (1, "answered")
-WRONG = (0, "answered")
-UNREADABLE = (0, "unreadable")
 # The most shots that leave every row enough examples besides its own question.
 MAX_SHOTS = {WITNESSES: 12, ROOTS: 11}
 SOLVED_EXAMPLE = re.compile(r"Example \d+:\n(.*?)\nQuestion: .*?<answer>(.*?)</answer>", re.DOTALL)
@@ -32,11 +29,6 @@ def n_and_root(text):
 
 def tagged(answer):
     return f"<answer>{answer}</answer>"
-
-
-def reward_and_status(reply, row):
-    grade = synthsets.grade(reply, row)
-    return grade.reward, grade.status
 
 
 def reward_on_the_card(members, n, optimal_size, has_root):
@@ -153,50 +145,15 @@ def test_a_smaller_set_earns_under_half_and_more_as_it_grows():
     assert rewards == pytest.approx([0, 0, 1 / 12, 2 / 12, 3 / 12, 4 / 12, 5 / 12, 1])
 
 
-@pytest.mark.parametrize(
-    ("reply", "without_tags", "inside_tags"),
-    [
-        ("1 2 4 8 9", RIGHT, RIGHT),
-        ("- 1\n- 2\n- 4\n- 8\n- 9", RIGHT, RIGHT),
-        (r"$\boxed{\{1, 2, 4, 8, 9\}}$, as 1, 2, 3 is out", RIGHT, RIGHT),
-        ("Try [1, 2, 3, 8, 9]? No. Answer: [1, 2, 4, 8, 9]", RIGHT, RIGHT),
-        # The grader does not look for an unmarked answer in prose.
-        ("For n = 9, 1, 2, 4, 8 and 9.", UNREADABLE, RIGHT),
-        ("**{1, 2, 4, 8, 9}** (5 elements)", UNREADABLE, RIGHT),
-        ("[1,2,4,8,9] (5 numbers)", UNREADABLE, RIGHT),
-        ("{1, 2, 4, 8, 9} is a subset of {1, 2, ..., 9}.", UNREADABLE, RIGHT),
-        ("[1, 2, 4, 8, 9] is larger than [1, 2, 4, 5].", UNREADABLE, RIGHT),
-        ("[1, 2, 4, 5] -> [1, 2, 4, 8, 9]", UNREADABLE, RIGHT),
-        # Inside tags the opening fence is stripped, so the last list is taken as the answer.
-        ("```python\n[1, 2, 4, 8, 9]\n```\nCheck 1, 2, 4: fine.", UNREADABLE, WRONG),
-    ],
-)
-def test_sets_as_models_write_them(reply, without_tags, inside_tags):
-    row = next(
-        row for row in prompt_rows(ROOTS, 9) if n_and_root(row["prompt"]) == (9, [1, 2, 4, 5])
-    )
-    assert reward_and_status(reply, row) == without_tags
-    assert reward_and_status(tagged(reply), row) == inside_tags
-
-    wrong_reply = reply.replace("8", "7")  # 1, 4, 7 is a progression
-    _, status = without_tags
-    assert reward_and_status(wrong_reply, row) == (0, status)
-    assert reward_and_status(tagged(wrong_reply), row) == WRONG
-
-
 @pytest.mark.parametrize("separator", [", ", " or ", "\n", "\n- ", "\n2. ", "**\n**"])
 def test_sets_side_by_side_are_a_hedge(separator):
     row = prompt_rows(WITNESSES, 9)[-1]
     right = "[1, 2, 4, 8, 9]"
     wrong = "[1, 2, 4, 7, 9]"
-    # The word "or" anywhere in an answer makes it a hedge.
-    unless_or = WRONG if separator == " or " else RIGHT
     for hedge in (separator.join([wrong, right]), separator.join([right, wrong])):
-        for reply in (hedge, f"Answer: {hedge}", tagged(hedge)):
-            assert reward_and_status(reply, row) == WRONG
-        assert reward_and_status(f"{hedge}? It is {tagged(right)}", row) == RIGHT
-        assert reward_and_status(tagged(f"{hedge}? It is {right}"), row) == unless_or
-    assert reward_and_status(separator.join([right, right]), row) == unless_or
+        for reply in (hedge, f"Answer: {hedge}", tagged(hedge), tagged(f"{hedge}? It is {right}")):
+            assert synthsets.reward(reply, row) == 0, reply
+        assert synthsets.reward(f"{hedge}? It is {tagged(right)}", row) == 1
 
 
 @pytest.mark.parametrize(("config", "max_n"), [(WITNESSES, 60), (ROOTS, 14)])

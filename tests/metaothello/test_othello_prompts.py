@@ -135,10 +135,10 @@ def test_where_no_disc_can_change_the_floor_is_1():
         ("The answer is _c8, f3, g8, h3_, which all flip d4.", 1, "answered"),
         (r"$\boxed{\text{c8, f3, g8, h3}}$", 1, "answered"),
         ("c8", 0, "answered"),
-        ("c8, f3, g8 or h3", 0, "answered"),
+        ("c8, f3, g8 or h3", 0, "unreadable"),
         pytest.param(" ".join(SQUARES), 0, "answered", id="every square"),
         ("c8, f3, g8, h33", 0, "answered"),
-        ("<answer>pass</answer>", 0, "answered"),
+        ("<answer>pass</answer>", 0, "unreadable"),
         # Bold type does not mark an answer, so the right squares inside prose earn nothing.
         ("After b8, White can play **c8, f3, g8, h3**.", 0, "unreadable"),
         ("pass", 0, "unreadable"),

@@ -8,17 +8,25 @@ from typing import Any
 import datasets
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from synthsets._core.registry import builder_class
 from synthsets.checks import as_unique_list, check_integer
 from synthsets.loading.prompts import prompts
 from synthsets.loading.view import View
 from synthsets.prompting.protocol import EvalConfig, prompting_class
-from synthsets.prompting.window import EvidenceTooLong
+from synthsets.prompting.window import EvidenceTooLong, PromptsUnavailable
 
 DEFAULT_ROWS = 64
 ROWS_TO_CHECK_FOR_WINDOW = 8
+# A task with a higher floor says too little about a model to count towards a group's mean.
+MAX_FLOOR_IN_GROUP = 0.5
+ROWS_TO_CHECK_FOR_FLOOR = 96
 logger = logging.getLogger("synthsets")
+
+
+class FloorTooHigh(PromptsUnavailable):
+    """Every task of a config has a floor that is too high for a group."""
 
 
 def _eval_configs(
@@ -40,6 +48,17 @@ def _has_one_window(view: View) -> bool:
     return len(windows) == 1 and None not in windows
 
 
+def _task_floors(
+    corpus: str, eval_config: EvalConfig, settings: dict[str, Any]
+) -> dict[str, float]:
+    """Return each task's mean floor, on rows that are the same for a run and for its control."""
+    options = {**eval_config.options, **settings}
+    options.pop("evidence", None)
+    view = prompts(corpus, eval_config.config, eval_config.split, **options)
+    sample = view.select_columns(["task", "floor"]).shuffle(0)[:ROWS_TO_CHECK_FOR_FLOOR]
+    return dict(sample.to_table().to_pandas().groupby("task")["floor"].mean())
+
+
 def _choose_rows(
     corpus: str, eval_config: EvalConfig, rows_per_task: int, settings: dict[str, Any]
 ) -> pa.Table:
@@ -58,6 +77,30 @@ def _choose_rows(
             logger.warning("%s has only %d rows of %s, not %d", corpus, len(view), config, num_rows)
         view = view.shuffle(0)
     return view[:num_rows].to_table()
+
+
+def _choose_rows_with_low_floors(
+    corpus: str, eval_config: EvalConfig, rows_per_task: int, settings: dict[str, Any]
+) -> pa.Table:
+    """Choose rows as `_choose_rows` does, but from the tasks whose floor is low enough."""
+    floors = _task_floors(corpus, eval_config, settings)
+    too_easy = [task for task, floor in floors.items() if floor > MAX_FLOOR_IN_GROUP]
+    if not too_easy:
+        return _choose_rows(corpus, eval_config, rows_per_task, settings)
+
+    listed = " and ".join(f"{task} ({floors[task]:.2f})" for task in too_easy)
+    reason = (
+        f"the floor of {listed} is above {MAX_FLOOR_IN_GROUP}; name the corpus's task to run it"
+    )
+    if len(too_easy) == len(floors):
+        raise FloorTooHigh(reason)
+    logger.warning("%s leaves out some rows of %s: %s", corpus, eval_config.config, reason)
+    if eval_config.tasks == 1:
+        # The tasks share the config's rows, so the others make up for those that are left out.
+        table = _choose_rows(corpus, eval_config, rows_per_task * len(floors), settings)
+        return table.filter(~pc.field("task").isin(too_easy)).slice(0, rows_per_task)
+    table = _choose_rows(corpus, eval_config, rows_per_task, settings)
+    return table.filter(~pc.field("task").isin(too_easy))
 
 
 def _group_name(row: dict[str, Any], eval_config: EvalConfig) -> str:
@@ -86,6 +129,7 @@ def eval_dataset(
     configs: str | Sequence[str] | None = None,
     rows: int = DEFAULT_ROWS,
     lenient: bool = False,
+    low_floors_only: bool = False,
     **settings: Any,
 ) -> datasets.Dataset:
     """Return the prompts on which a harness evaluates one corpus.
@@ -97,6 +141,7 @@ def eval_dataset(
         rows: The greatest number of prompts from each config, or from each of its tasks if those
             are scored separately.
         lenient: Whether to leave out a config whose evidence cannot fit, unless none would be left.
+        low_floors_only: Whether to leave out each task whose floor is above 0.5.
         **settings: The keywords for `prompts`.
 
     Returns:
@@ -108,13 +153,14 @@ def eval_dataset(
     if not eval_configs:
         raise ValueError("name at least one length or config")
 
+    choose_rows = _choose_rows_with_low_floors if low_floors_only else _choose_rows
     tables = []
     groups = []
     left_out = []
     for eval_config in eval_configs:
         try:
-            table = _choose_rows(corpus, eval_config, rows, settings)
-        except EvidenceTooLong as error:
+            table = choose_rows(corpus, eval_config, rows, settings)
+        except (EvidenceTooLong, FloorTooHigh) as error:
             left_out.append((eval_config.config, error))
             if not lenient or len(left_out) == len(eval_configs):
                 raise

@@ -56,20 +56,17 @@ def unanswered() -> Any:
     return compute
 
 
-def _stopped_at_limit(output: Any) -> bool:
-    return any(choice.stop_reason in ("max_tokens", "model_length") for choice in output.choices)
-
-
 @scorer(metrics=[beside_floors(), stderr(), unanswered()])  # type: ignore[untyped-decorator]
 def reward() -> Any:
     """Score each reply with `synthsets.grade`."""
+    from synthsets.adapters.inspect_model import server_reached_limit
     from synthsets.evaluation.grading import grade
 
     async def score(state: Any, target: Any) -> Any:
         reply = state.output.completion
         row = state.metadata | {"prompt": state.user_prompt.text, "answer": target.text}
         # If the user chose another solver, it has left no hints.
-        hints = state.store.get(GRADING_HINTS_KEY, {"at_limit": _stopped_at_limit(state.output)})
+        hints = state.store.get(GRADING_HINTS_KEY, {"at_limit": server_reached_limit(state.output)})
         result = grade(reply, row, **hints)
         return Score(
             value=result.reward,
@@ -110,11 +107,13 @@ def reply_within_window(exam: Any = None) -> Any:
 
         prompt_messages = list(state.messages)
         settings = model.generation_settings(max_tokens, meta.get("style", "chat"))
+        # If `--token-limit` stops the sample, the lines after `generate` never run.
+        state.store.set(GRADING_HINTS_KEY, {"at_limit": True})
         state = await generate(state, **settings)
 
         output = state.output
-        at_limit = _stopped_at_limit(output) or model.used_all_tokens(output, max_tokens)
-        opened_thinking = model.starts_in_thinking(prompt_messages, output, at_limit)
+        at_limit = model.reached_limit(output, max_tokens)
+        opened_thinking = model.starts_in_thinking(prompt_messages, output, bool(at_limit))
         hints = {"at_limit": at_limit, "opened_thinking": opened_thinking}
         state.store.set(GRADING_HINTS_KEY, hints)
         return state

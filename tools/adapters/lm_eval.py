@@ -15,13 +15,16 @@ __all__ = ["path"]
 
 TASK_CLASS_LINE = "class: !function synthsets.adapters.lm_eval_task.SynthsetsTask\n"
 SCORE_METRICS = ("score", "score_floor")
-# The shares of replies with each of these statuses.
-FAILURE_METRICS = ("unreadable", "cut_off")
+
+
+def failure_metrics(ranks_choices: bool) -> tuple[str, ...]:
+    """Return the statuses of rows that gave no answer. A task reports the share of each."""
+    return ("tied",) if ranks_choices else ("unreadable", "cut_off")
 
 
 def overall_metrics(ranks_choices: bool) -> tuple[str, ...]:
     """Return the names of the metrics that a task reports over all its rows."""
-    return SCORE_METRICS if ranks_choices else SCORE_METRICS + FAILURE_METRICS
+    return SCORE_METRICS + failure_metrics(ranks_choices)
 
 
 def _group_files(corpus_names: list[str], ranks_choices: bool) -> dict[str, str]:

@@ -1,8 +1,8 @@
-"""Reads two local variables of lm-evaluation-harness, which it does not pass to a task.
+"""Reads a few local variables of lm-evaluation-harness, which it does not pass to a task.
 
-A task needs the model, for its tokenizer and its window. It needs `gen_kwargs` too, for the reply
-budget, and gets those only after it is made. If the model was made in Python, the call stack is the
-only place to learn anything about it.
+A task needs the model, for its tokenizer and its window. It needs `gen_kwargs`, `num_fewshot` and
+the system instruction too, and gets those only after it is made, or never. If the model was made in
+Python, the call stack is the only place to learn anything about it.
 """
 
 import inspect
@@ -48,3 +48,15 @@ def running_gen_kwargs() -> Mapping[str, Any]:
     """Return the user's `--gen_kwargs`, which are empty if no evaluation is running."""
     # Only `simple_evaluate` takes them. It calls `evaluate`, but users may call that directly.
     return _evaluator_variable("gen_kwargs", absent_from=["evaluate"]) or {}
+
+
+def running_num_fewshot() -> int | None:
+    """Return the user's `--num_fewshot`, or None if it is not set."""
+    num_fewshot: int | None = _evaluator_variable("num_fewshot", absent_from=["evaluate"])
+    return num_fewshot
+
+
+def running_system_instruction() -> str | None:
+    """Return the user's `--system_instruction`, or None if it is not set."""
+    instruction: str | None = _evaluator_variable("system_instruction")
+    return instruction

@@ -4,15 +4,17 @@ Throughout, `metadata` holds the user's `--metadata`, and the model's arguments 
 the model. `lm` is the harness's model, or None if no evaluation is running yet.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from lm_eval.api.model import CachingLM, TemplateLM
+from lm_eval.models.api_models import TemplateAPI
 from lm_eval.models.utils import resolve_max_length
 from transformers import AutoConfig, PreTrainedTokenizerBase
 
-from synthsets.adapters.lm_eval_internals import running_model
+from synthsets.adapters.counters import BackEndCounter, with_system_message
+from synthsets.adapters.lm_eval_internals import running_model, running_system_instruction
 from synthsets.checks import check_integer
 from synthsets.tokenizers.counting import DefaultCounter
 from synthsets.tokenizers.loading import load_tokenizer
@@ -37,8 +39,17 @@ def _from_pretrained_keywords(metadata: Mapping[str, Any]) -> dict[str, Any]:
     return {key: metadata[key] for key in keys if metadata.get(key)}
 
 
-def _find_tokenizer(metadata: Mapping[str, Any], lm: Any) -> Any:
-    """Return the model's own tokenizer, or else one from the keys that RULER reads, or None."""
+def _can_encode(lm: Any) -> bool:
+    """Return whether the model's `tok_encode` gives token ids. A chat API's returns the text."""
+    try:
+        tokens = lm.tok_encode("a")
+    except (AttributeError, NotImplementedError):
+        return False
+    return len(tokens) > 0 and not isinstance(tokens[0], str)
+
+
+def _own_tokenizer(metadata: Mapping[str, Any], lm: Any) -> Any:
+    """Return the model's `transformers` tokenizer, from the keys that RULER reads if need be."""
     tokenizer = getattr(lm, "tokenizer", None)
     if isinstance(tokenizer, PreTrainedTokenizerBase):
         return tokenizer
@@ -49,9 +60,20 @@ def _find_tokenizer(metadata: Mapping[str, Any], lm: Any) -> Any:
         if source:
             return load_tokenizer(source, **_from_pretrained_keywords(metadata))
     # A model behind an API need not be on the Hub.
-    with suppress(ValueError):
-        return load_tokenizer(metadata.get("model"))
+    if not _can_encode(lm):
+        with suppress(ValueError):
+            return load_tokenizer(metadata.get("model"))
     return None
+
+
+def _tokenizer_for_lengths(metadata: Mapping[str, Any], lm: Any, own_tokenizer: Any) -> Any:
+    """Return what measures the prompts: the tokenizer that the user named, or else the model's."""
+    if own_tokenizer is None:
+        return BackEndCounter(lm.tok_encode, lm) if _can_encode(lm) else None
+    named = metadata.get("tokenizer")
+    if not named or str(named) == own_tokenizer.name_or_path:
+        return own_tokenizer
+    return load_tokenizer(named)
 
 
 def _window_of_pretrained(metadata: Mapping[str, Any], tokenizer: Any) -> int:
@@ -73,10 +95,10 @@ def _find_window(
 ) -> int | None:
     """Return the number of tokens past which the harness cuts a prompt, if that is known."""
     windows = [int(metadata[key]) for key in WINDOW_KEYS if metadata.get(key)]
-    if isinstance(lm, TemplateLM):
+    if hasattr(lm, "max_length"):
         # A request that goes to an API as text is not cut, whatever the `max_length`.
         sends_tokens = ranks_choices or getattr(lm, "tokenized_requests", True)
-        if sends_tokens and getattr(lm, "max_length", None):
+        if sends_tokens and lm.max_length:
             windows.append(lm.max_length)
     elif not windows and metadata.get("pretrained"):
         windows.append(_window_of_pretrained(metadata, tokenizer))
@@ -86,16 +108,23 @@ def _find_window(
 class ModelUnderTest(NamedTuple):
     """All that the prompts and their grading depend on in a model."""
 
-    tokenizer: Any
+    tokenizer: Any  # its own, from `transformers`, or None
+    encode: Callable[[str], list[int]] | None  # the back end's function, by which it cuts a prompt
+    tokenizer_for_lengths: Any  # for `prompts`
     window: int | None  # in tokens, for a prompt and its reply together
+    is_api: bool
     may_be_api: bool  # its arguments are like an API's, but its class and window are unknown
     strips_thinking: bool  # the harness removes the thinking before we see a reply
 
-    def count_tokens(self, text: str, add_special_tokens: bool = False) -> int:
-        if self.tokenizer is None:
-            return DefaultCounter().text(text)
-        encoding = self.tokenizer(text, add_special_tokens=add_special_tokens, verbose=False)
-        return len(encoding["input_ids"])
+    def count_tokens(self, text: str) -> int:
+        """Count the tokens of a text, with any special tokens that the back end adds."""
+        if not text:
+            return 0
+        if self.encode is not None:
+            return len(self.encode(text))
+        if self.tokenizer is not None:
+            return len(self.tokenizer(text, verbose=False)["input_ids"])
+        return DefaultCounter().text(text)
 
     def check_prompt_fits(self, row_id: str, context: Any, reply_tokens: int) -> None:
         """Raise `ValueError` if the harness would cut the start off this context."""
@@ -103,15 +132,25 @@ class ModelUnderTest(NamedTuple):
         # The context for a chat API is not a string, and is never cut.
         if not window or not isinstance(context, str):
             return
-        prompt_tokens = self.count_tokens(context, add_special_tokens=True)
+        prompt_tokens = self.count_tokens(context)
         if prompt_tokens + reply_tokens > window:
             raise ValueError(
                 f"the harness would cut the start of {row_id}: its {prompt_tokens:,} tokens and "
                 f"{reply_tokens:,} for the reply exceed the model's window of {window:,}. If the "
                 "real window is larger, state it in --model_args as max_length (vllm: "
-                "max_model_len, sglang: context_length); else, in --metadata, lower "
-                "max_seq_lengths or raise reply_tokens"
+                "max_model_len, sglang: context_length, megatron_lm: seq_length); else lower "
+                "max_seq_lengths in --metadata, or allow a shorter reply"
             )
+
+
+def _refuse_appended_end_token(lm: Any, tokenizer: Any) -> None:
+    """Refuse to rank if the harness would score an end token in place of a choice's first token."""
+    is_causal = getattr(lm, "backend", "causal") == "causal"
+    if is_causal and lm.tok_encode("a")[-1] == tokenizer.eos_token_id:
+        raise ValueError(
+            "the tokenizer appends its end token to every text, so the harness would score that "
+            "token and not the choices; add add_bos_token=False to --model_args"
+        )
 
 
 def current_model(metadata: Mapping[str, Any], ranks_choices: bool) -> ModelUnderTest:
@@ -119,7 +158,11 @@ def current_model(metadata: Mapping[str, Any], ranks_choices: bool) -> ModelUnde
     lm = running_model()
     if isinstance(lm, CachingLM):
         lm = lm.lm
-    tokenizer = _find_tokenizer(metadata, lm)
+    tokenizer = _own_tokenizer(metadata, lm)
+    encode = lm.tok_encode if _can_encode(lm) else None
+    if ranks_choices and encode and tokenizer is not None:
+        _refuse_appended_end_token(lm, tokenizer)
+    tokenizer_for_lengths = _tokenizer_for_lengths(metadata, lm, tokenizer)
     window = _find_window(metadata, lm, tokenizer, ranks_choices)
     has_api_arguments = "base_url" in metadata or "model" in metadata
     sends_tokens = bool(metadata.get("tokenized_requests", True))
@@ -127,7 +170,10 @@ def current_model(metadata: Mapping[str, Any], ranks_choices: bool) -> ModelUnde
     think_end_token = metadata.get("think_end_token") or getattr(lm, "think_end_token", None)
     return ModelUnderTest(
         tokenizer,
+        encode,
+        with_system_message(tokenizer_for_lengths, running_system_instruction()),
         window,
+        is_api=isinstance(lm, TemplateAPI),
         may_be_api=has_api_arguments and sends_tokens and is_unknown,
         strips_thinking=bool(think_end_token),
     )

@@ -12,6 +12,7 @@ from synthsets.adapters.lm_eval_model import ModelUnderTest
 from synthsets.checks import check_choice
 from synthsets.loading.prompt_layout import LAYOUT_VERSION
 from synthsets.prompting.protocol import prompting_class
+from synthsets.prompting.window import PromptsUnavailable
 
 TASK_KEYS = ("max_seq_lengths", "configs", "shots", "reply_tokens", "prompt_version", "style")
 # The harness mixes the model's arguments into the metadata. These ones resemble our keys, but are
@@ -57,6 +58,18 @@ def check_metadata(metadata: Mapping[str, Any]) -> None:
         check_choice("corpus", corpus, corpora())
 
 
+def with_shots(metadata: Mapping[str, Any], num_fewshot: int | None) -> Mapping[str, Any]:
+    """Take the harness's `num_fewshot` as `shots`. Its own examples would each be full length."""
+    if num_fewshot is None:
+        return metadata
+    if metadata.get("shots", num_fewshot) != num_fewshot:
+        raise ValueError(
+            f"num_fewshot is {num_fewshot}, but shots in --metadata is {metadata['shots']}; they "
+            "mean the same, so give only one"
+        )
+    return {**metadata, "shots": num_fewshot}
+
+
 def prompt_style(metadata: Mapping[str, Any], ranks_choices: bool) -> str:
     return "completion" if ranks_choices else str(metadata.get("style", "chat"))
 
@@ -81,13 +94,19 @@ def make_docs(
 ) -> datasets.Dataset:
     """Return a task's prompts, which the harness calls its docs."""
     options = {key: metadata[key] for key in ("shots", *_corpus_options(corpus)) if key in metadata}
+    if metadata.get("evidence") == "removed" and "evidence" not in options:
+        raise PromptsUnavailable(
+            f'{corpus} has no control, so it cannot take "evidence": "removed"'
+        )
+    configs = metadata.get("configs", {}).get(corpus)
     return eval_dataset(
         corpus,
         metadata.get("max_seq_lengths", _default_lengths(corpus, model.window)),
-        metadata.get("configs", {}).get(corpus),
+        configs,
+        low_floors_only=in_group and configs is None,
         # A length that cannot fit is an error only if the user named both it and the task.
         lenient=in_group or "max_seq_lengths" not in metadata,
-        tokenizer=model.tokenizer,
+        tokenizer=model.tokenizer_for_lengths,
         reply_tokens=reply_tokens,
         version=metadata.get("prompt_version", LAYOUT_VERSION),
         style=prompt_style(metadata, ranks_choices),

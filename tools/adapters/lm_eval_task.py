@@ -5,28 +5,29 @@ from collections.abc import Mapping
 from statistics import fmean, stdev
 from typing import Any
 
-import numpy as np
 from lm_eval.api.group import Group
 from lm_eval.api.metrics import mean
 from lm_eval.api.task import ConfigurableTask
 
+from synthsets import __version__
 from synthsets.adapters.eval_datasets import logger, stop_sequences
-from synthsets.adapters.lm_eval import FAILURE_METRICS, overall_metrics
-from synthsets.adapters.lm_eval_internals import running_gen_kwargs
+from synthsets.adapters.lm_eval import failure_metrics, overall_metrics
+from synthsets.adapters.lm_eval_internals import running_gen_kwargs, running_num_fewshot
 from synthsets.adapters.lm_eval_model import (
     REPLY_BUDGET_KEYS,
     ModelUnderTest,
     current_model,
     reply_budget_in,
 )
-from synthsets.adapters.lm_eval_settings import check_metadata, make_docs, prompt_style
+from synthsets.adapters.lm_eval_settings import check_metadata, make_docs, prompt_style, with_shots
 from synthsets.arrays import Row
-from synthsets.evaluation.grading import grade
-from synthsets.prompting.thinking import opens_thinking, skips_closing_mark
+from synthsets.evaluation.grading import Grade, grade
+from synthsets.evaluation.ranking import continuations, grade_ranking
+from synthsets.prompting.thinking import opens_thinking, skips_closing_mark, template_opens_thinking
 from synthsets.prompting.window import PromptsUnavailable
 
-# The keys of our YAML files that are not part of the harness's task config.
-CUSTOM_YAML_KEYS = ("class", "corpus", "ranks", "in_group")
+# The keys of a task's YAML that we read ourselves, and do not pass on to the harness.
+CUSTOM_YAML_KEYS = ("class", "corpus", "ranks", "in_group", "num_fewshot")
 # A reply is at its limit from this share of its budget, because its text may encode to fewer tokens
 # than were generated.
 AT_LIMIT_SHARE = 0.97
@@ -69,7 +70,10 @@ class SynthsetsTask(ConfigurableTask):  # type: ignore[misc]
         task.corpus = config.get("corpus", config["task"].removeprefix("synthsets_"))
         task.ranks_choices = config.get("ranks", False)
         task.in_group = config.get("in_group", False)
-        task.metadata = config["metadata"]
+        num_fewshot = running_num_fewshot()
+        if num_fewshot is None:
+            num_fewshot = config.get("num_fewshot")
+        task.metadata = with_shots(config["metadata"], num_fewshot)
         check_metadata(task.metadata)
         try:
             task._update_docs({**config.get("generation_kwargs", {}), **running_gen_kwargs()})
@@ -88,7 +92,7 @@ class SynthsetsTask(ConfigurableTask):  # type: ignore[misc]
             "doc_to_text": "prompt",
             "doc_to_target": "answer",
             "gen_prefix": "prefix" if style == "completion" else None,
-            "num_fewshot": 0,  # the harness's examples would overflow the window; ours are `shots`
+            "num_fewshot": 0,  # the harness must add no examples, because ours are in the prompt
             "metric_list": [],  # the metrics depend on the docs; see `aggregation`
         }
         if self.ranks_choices:
@@ -98,6 +102,8 @@ class SynthsetsTask(ConfigurableTask):  # type: ignore[misc]
         overrides = {key: value for key, value in config.items() if key not in CUSTOM_YAML_KEYS}
         logged_metadata = {key: _loggable(value) for key, value in self.metadata.items()}
         logged_metadata["version"] = json.loads(self.docs[0]["meta"])["version"]
+        # Grading may change in a release, so a report must not pool the runs of two releases.
+        logged_metadata["synthsets_version"] = __version__
         super().__init__(config=defaults | overrides | {"metadata": logged_metadata})
         # Whether the chat template opened a thinking block, by each doc's config and id.
         self.opened_thinking: dict[tuple[str, str], bool] = {}
@@ -141,8 +147,14 @@ class SynthsetsTask(ConfigurableTask):  # type: ignore[misc]
         # Report only the groups that `--limit` or `--samples` leaves, counting every rank's docs.
         docs = self.doc_iterator(limit=keywords.get("limit"), samples=keywords.get("samples"))
         self.row_groups = {doc["group"] for _, doc in docs}
+        self.set_config("num_fewshot", 0)
         # The key of the harness's cache ignores `--metadata`, so it could serve another length.
         super().build_all_requests(**keywords | {"cache_requests": False})
+        # From now on this only labels the results.
+        self.set_config("num_fewshot", self.metadata.get("shots", 0))
+
+    def doc_to_choice(self, doc: Row, doc_to_choice: Any = None) -> list[str]:
+        return continuations(doc["choices"])
 
     def construct_requests(self, doc: Row, ctx: Any, **kwargs: Any) -> Any:
         requests = super().construct_requests(doc, ctx, **kwargs)
@@ -162,30 +174,30 @@ class SynthsetsTask(ConfigurableTask):  # type: ignore[misc]
         self.model.check_prompt_fits(doc["id"], ctx, reply_tokens)
         return requests
 
-    def _score_ranking(self, doc: Row, results: list[Any]) -> dict[str, float]:
-        log_likelihoods = np.array([log_likelihood for log_likelihood, _ in results], float)
-        if np.isnan(log_likelihoods).any():
-            raise ValueError(f"the model gave NaN for {doc['id']}; try a wider dtype")
-        best_choice = doc["choices"][log_likelihoods.argmax()]
-        return {"score": float(best_choice == doc["answer"])}
-
-    def _score_reply(self, doc: Row, reply: Any) -> dict[str, float]:
+    def _grade_reply(self, doc: Row, reply: Any) -> Grade:
         model = self.model
+        text = reply if isinstance(reply, str) else ""
         limit = int(AT_LIMIT_SHARE * json.loads(doc["meta"])["reply_tokens"])
-        at_limit = isinstance(reply, str) and model.count_tokens(reply) >= limit
+        # A server that moves thinking out of a reply leaves nothing of one that was cut off there.
+        at_limit = model.count_tokens(text) >= limit or (model.is_api and not text)
         opened_thinking = self.opened_thinking.get((doc["config"], doc["id"]), False)
-        if model.strips_thinking or (opened_thinking and skips_closing_mark(model.tokenizer)):
+        if model.strips_thinking or skips_closing_mark(model.tokenizer):
             # We never see the closing mark, so only its length shows that a reply did not reach it.
             opened_thinking = at_limit
-        result = grade(reply, doc, opened_thinking=opened_thinking, at_limit=at_limit)
-        failures = {name: float(result.status == name) for name in FAILURE_METRICS}
-        return {"score": result.reward} | failures
+        elif model.is_api and at_limit and not opened_thinking:
+            # A chat server applies the template itself.
+            opened_thinking = template_opens_thinking(model.tokenizer, {})
+        # The harness gives no finish reason, so a shorter reply may still have been cut off.
+        return grade(text, doc, opened_thinking=opened_thinking, at_limit=at_limit or None)
 
     def process_results(self, doc: Row, results: list[Any]) -> dict[str, float | None]:
         if self.ranks_choices:
-            scores = self._score_ranking(doc, results)
+            result = grade_ranking([log_likelihood for log_likelihood, _ in results], doc)
         else:
-            scores = self._score_reply(doc, results[0])
+            result = self._grade_reply(doc, results[0])
+        scores = {"score": result.reward}
+        for status in failure_metrics(self.ranks_choices):
+            scores[status] = float(result.status == status)
         metrics: dict[str, float | None] = {**scores, "score_floor": doc["floor"]}
         # Every doc has every group's keys, because rank 0 looks up its own keys in all other ranks.
         for group in sorted(self.row_groups):
@@ -205,4 +217,4 @@ class SynthsetsTask(ConfigurableTask):  # type: ignore[misc]
 
     def higher_is_better(self) -> dict[str, bool]:
         names = [name for name in self.aggregation() if not name.endswith("_stderr")]
-        return {name: name not in FAILURE_METRICS for name in names}
+        return {name: name not in failure_metrics(self.ranks_choices) for name in names}

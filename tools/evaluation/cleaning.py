@@ -27,6 +27,14 @@ _NAMES_THE_REPLY = re.compile(
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 
 
+def is_known_mark(token: str) -> bool:
+    """Return whether grading can tell what a special token is for, from its text alone."""
+    # "<|channel>" is the first part of the mark that opens Gemma 4's thinking.
+    if token in ("<answer>", "</answer>", "<|channel>"):
+        return True
+    return has_thinking_mark(token) or _SPECIAL_TOKEN.fullmatch(token) is not None
+
+
 def _with_standard_marks(reply: str) -> str:
     """Turn tags that are used as thinking marks into `<think>` and `</think>`, whatever their name.
 

@@ -9,6 +9,7 @@ from typing import Any
 from synthsets._core.extras import requires_extra
 from synthsets._core.registry import builder_class, corpora
 from synthsets.arrays import Row
+from synthsets.evaluation.ranking import is_tied
 from synthsets.evaluation.settings import (
     FINGERPRINT,
     SEED,
@@ -116,8 +117,7 @@ def _lm_eval_run(samples: Path, first_row: Row, method: str) -> dict[str, Any]:
 def _lm_eval_status(sample: Row, is_ranked: bool) -> str:
     if is_ranked:
         log_likelihoods = [float(response[0]) for response in sample["filtered_resps"]]
-        is_tied = len(log_likelihoods) > 1 and len(set(log_likelihoods)) == 1
-        return "tied" if is_tied else "answered"
+        return "tied" if is_tied(log_likelihoods) else "answered"
     return next((status for status in ("unreadable", "cut_off") if sample.get(status)), "answered")
 
 
@@ -166,10 +166,14 @@ def inspect_rows(path: Path) -> Iterator[Row]:
         if not _is_ours(sample.metadata):
             continue
         run = run or _inspect_run(log, sample.metadata)
-        if score := (sample.scores or {}).get("reward"):
-            result = {"reward": score.as_float(), "status": (score.metadata or {}).get("status")}
-        elif sample.error:
+        if sample.error:
             result = {"reward": 0.0, "status": "failed"}
+        elif score := (sample.scores or {}).get("reward"):
+            status = (score.metadata or {}).get("status")
+            # Release 0.3.0 logged a sample that one of Inspect's limits stopped as unreadable.
+            if sample.limit and status == "unreadable":
+                status = "cut_off"
+            result = {"reward": score.as_float(), "status": status}
         else:
             continue
         row = {"prompt": sample.input, "answer": sample.target, "attempt": sample.epoch}

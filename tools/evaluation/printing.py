@@ -14,7 +14,7 @@ EXPLANATIONS = {
     "unreadable": f"{_OVER_A_FIFTH} the reply could not be read. Rank the choices, with the group "
     "synthsets_choice, or add shots.",
     "cut_off": f"{_OVER_A_FIFTH} the reply was cut off. Allow a longer reply, with max_gen_toks or "
-    "max_tokens, and choose lengths that leave room for it.",
+    "max_tokens, and choose lengths that leave room for it. In Inspect, raise any --token-limit.",
     "failed": f"{_OVER_A_FIFTH} the model failed. In a harness, see the errors in its log. In "
     "evaluate, the logits held NaN: check the training run, or use a wider dtype.",
     "tied": f"{_OVER_A_FIFTH} all choices were equally likely. Check that the tokenizer appends "

@@ -23,7 +23,7 @@ from synthsets.loading.view import View
 from synthsets.prompting.protocol import Item, prompting_class
 from synthsets.prompting.window import spare_tokens
 from synthsets.seeds import derive
-from synthsets.tokenizers.counting import counter_of
+from synthsets.tokenizers.counting import TokenCounter, counter_of
 from synthsets.tokenizers.loading import DEFAULT_TOKENIZER, load_tokenizer
 
 MAX_SHOTS = 64
@@ -60,6 +60,8 @@ class Prompts(Source):
                     "pass the model's as tokenizer= to fit its window exactly",
                     stacklevel=3,
                 )
+            elif isinstance(tokenizer, TokenCounter):  # from an adapter
+                layout.counter = tokenizer
             else:
                 layout.counter = counter_of(load_tokenizer(tokenizer))
         self.size_runs = [

@@ -32,6 +32,7 @@ REPLY_TEMPLATES = (
     "<think>Perhaps 7, 8 or a1? No: the answer is 3.</think>\n{}",
     "Perhaps the answer is 3.</think>{}",
 )
+DENIAL_TEMPLATES = ("<answer>It isn't {}</answer>", "The answer is anything except {}.")
 REPLIES_WITHOUT_AN_ANSWER: tuple[Any, ...] = (
     None,
     "",
@@ -60,6 +61,8 @@ REPEATED_FRAGMENTS = (
     " ",
     "\n",
     "1.\n",
+    "<answer>",
+    "<|end|>",
 )
 REPETITIONS = 100_000
 
@@ -162,9 +165,16 @@ class PromptContract(ParametrizedByCases):
         answers = [row["answer"] for row in rows]
         if len(set(answers)) == 1:
             pytest.skip("every row has the same answer, so listing them is no hedge")
-        reply = ", ".join(answers)
+        listed = ", ".join(answers)
         for row in rows:
-            assert synthsets.reward(reply, row) == 0, reply[-300:]
+            for reply in (listed, f"<answer>{listed}</answer>"):
+                assert synthsets.reward(reply, row) == 0, reply[-300:]
+
+    def test_an_answer_that_is_denied_earns_0(self, case: PromptCase) -> None:
+        for row in _sample_prompts(case):
+            for template in DENIAL_TEMPLATES:
+                reply = template.format(row["answer"])
+                assert synthsets.reward(reply, row) == 0, reply
 
     def test_no_baseline_beats_the_floor(self, case: PromptCase) -> None:
         assert_floors_hold(audit(case))

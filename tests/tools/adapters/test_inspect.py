@@ -1,8 +1,10 @@
 """The Inspect adapter, run through the real Inspect."""
 
+import itertools
 import json
 
 import pytest
+from stand_in_server import model_server
 from transformers import AutoTokenizer
 
 import synthsets
@@ -133,3 +135,54 @@ def test_a_local_model_is_greedy_and_its_tokenizer_is_used(evaluate, model_folde
     assert first.output.completion == second.output.completion != ""
     assert 0.95 * 1024 < first.output.usage.total_tokens <= 1024
     assert metrics_of(log)["cut_off"] == 1
+
+
+def test_the_filler_gives_way_to_a_system_message(evaluate, model_folder):
+    task_args = {"length": 1024, "rows": 1, "reply_tokens": 4}
+    model_args = {"model_path": model_folder, "device": "cpu"}
+    message = "Be careful. " * 50
+    log = evaluate(
+        TASK, "hf/local", model_args=model_args, task_args=task_args, system_message=message
+    )
+    assert 0.9 * 1024 < log.samples[0].output.usage.total_tokens <= 1024
+
+
+def test_failed_samples_count_against_the_run(evaluate, tmp_path):
+    calls = itertools.count()
+
+    def reply(prompt, config):
+        if next(calls) >= 2:
+            raise RuntimeError("the server is down")
+        return "<answer>1</answer>"
+
+    task = "synthsets/zoology_mqar"
+    evaluate(task, mock_model(reply), task_args={"rows": 8}, fail_on_error=False)
+    (line,) = synthsets.report(tmp_path / "logs").table.to_dict("records")
+    assert (line["rows"], line["failed"], line["cause"]) == (8, 0.75, "failed")
+
+
+@pytest.mark.parametrize(
+    ("reply", "finish_reason", "limits", "outcome"),
+    [
+        ("Hmm. The answer is {}", "length", {}, "cut_off"),
+        ("The answer is {}. That seems right.", "length", {}, "cut_off"),
+        ("Hmm.</think>The answer is {}", "length", {}, "score"),
+        ("Hmm.</think><answer>{}</answer>\nHope that helps", "stop", {}, "score"),
+        ("The answer is {}", "stop", {"token_limit": 10}, "cut_off"),
+        (None, "stop", {}, "cut_off"),
+    ],
+)
+def test_a_vllm_server_is_not_paid_for_unfinished_thinking(
+    reply, finish_reason, limits, outcome, evaluate, thinking_tokenizer_folder
+):
+    pytest.importorskip("openai")
+    (row,) = eval_dataset(PROBE, 1024, rows=1, tokenizer=thinking_tokenizer_folder)
+    text = reply and reply.format(row["answer"])
+    with model_server(lambda request: (text, finish_reason)) as server:
+        # The tokenizer is that of the base model, without the adapter.
+        name = f"vllm/{thinking_tokenizer_folder}:adapter"
+        model = get_model(name, base_url=server.url, memoize=False)
+        log = evaluate(TASK, model, task_args={"length": 1024, "rows": 1}, **limits)
+    assert server.requests[0]["messages"][-1]["content"] == row["prompt"]
+    metrics = metrics_of(log)
+    assert [name for name in ("score", "unreadable", "cut_off") if metrics[name]] == [outcome]

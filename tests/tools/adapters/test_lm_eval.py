@@ -5,16 +5,17 @@ import json
 import re
 import shutil
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from statistics import fmean
 
 import pytest
+from stand_in_server import model_server
 from support import cli, run
 from surface import SETTINGS
+from tokenizers.processors import TemplateProcessing
 from transformers import AutoTokenizer
 
 import synthsets
+from synthsets.adapters.eval_datasets import eval_dataset
 
 pytestmark = [pytest.mark.slow, pytest.mark.network]
 lm_eval = pytest.importorskip("lm_eval")
@@ -64,7 +65,7 @@ class FakeModel(LM):
         for request in requests:
             context, choice = request.args
             assert context.endswith(f"\nAnswer: {request.doc['prefix']}")
-            is_right = choice == f" {request.doc['answer']}"
+            is_right = choice.removesuffix(".") == f" {request.doc['answer']}"
             is_preferred = is_right if request.doc["group"] == "1024" else not is_right
             results.append((0.0 if is_preferred else -1.0, False))
         return results
@@ -86,12 +87,13 @@ def metric(results, task, name):
 
 def test_every_corpus_runs_and_nothing_is_cut_at_a_full_window(model_folder):
     model = RecordingModel(model_folder)
-    results = evaluate(model, "synthsets", {"rows": 2, "max_n": 30}, apply_chat_template=True)
-    assert set(results["samples"]) == {f"synthsets_{name}" for name in synthsets.corpora()}
+    results = evaluate(model, "synthsets", {"rows": 2, "max_n": 14}, apply_chat_template=True)
+    with_low_floors = set(synthsets.corpora()) - {"extremal"}
+    assert set(results["samples"]) == {f"synthsets_{name}" for name in with_low_floors}
 
     for task, samples in results["samples"].items():
-        assert results["versions"][task] == "2.1"
         docs = [sample["doc"] for sample in samples]
+        assert results["versions"][task] == json.loads(docs[0]["meta"])["version"]
         for doc in docs:
             limit = next(limit for prompt, _, limit in model.calls if doc["prompt"] in prompt)
             assert 0 < limit <= WINDOW
@@ -162,7 +164,6 @@ def test_a_reply_that_was_cut_off_is_told_from_a_wrong_one(
         (TASK, {"max_seq_lengths": [4096]}, {}),
         (f"{TASK}_choice", {"max_seq_lengths": [4096]}, {}),
         (TASK, {"context_length": 1000, "max_seq_lengths": [1024]}, {}),
-        (TASK, {}, {"system_instruction": "Be careful. " * 50}),
         ("synthsets_zoology_multihop", {}, {"gen_kwargs": {"max_tokens": 900}}),
     ],
 )
@@ -202,7 +203,7 @@ def unsupported_harness_message(variable, function):
 
 
 @pytest.mark.parametrize("task", [TASK, "synthsets"])
-@pytest.mark.parametrize("variable", ["lm", "gen_kwargs"])
+@pytest.mark.parametrize("variable", ["lm", "gen_kwargs", "num_fewshot", "system_instruction"])
 def test_a_harness_that_renamed_a_variable_is_refused(variable, task):
     simple_evaluate = evaluator_with_variable_renamed(variable)["simple_evaluate"]
     message = unsupported_harness_message(variable, "simple_evaluate")
@@ -266,35 +267,170 @@ def test_a_users_own_keys_are_allowed(model_folder):
     assert metric(results, TASK, "score") == 1
 
 
-def test_a_server_is_sent_the_whole_prompt_or_nothing(model_folder):
+def test_a_group_leaves_out_high_floors_and_missing_controls(model_folder, caplog):
+    arith = "synthsets_cogito_probe_arith"
+    metadata = {"tokenizer": model_folder, "rows": 3, "max_seq_lengths": [1024], "max_n": 14}
+
+    def tasks_run(name, **more):
+        samples = evaluate(FakeModel(), name, metadata | more)["samples"]
+        return {name: [sample["doc"]["task"] for sample in samples[name]] for name in samples}
+
+    in_group = tasks_run("synthsets")
+    assert "synthsets_extremal" not in in_group
+    assert len(in_group[arith]) == 3 and "match" not in in_group[arith]
+    assert re.search(r"floor of match \(0\.\d\d\) is above 0.5; name the", caplog.text)
+    assert "match" in tasks_run(arith)[arith]
+    assert "largest_set" in tasks_run("synthsets_extremal")["synthsets_extremal"]
+
+    control = tasks_run("synthsets", evidence="removed")
+    assert control == {name: tasks for name, tasks in in_group.items() if "cogito" in name}
+    with pytest.raises(ValueError, match="zoology_mqar has no control"):
+        tasks_run("synthsets_zoology_mqar", evidence="removed")
+
+
+@pytest.mark.parametrize("apply_chat_template", [True, False])
+def test_the_filler_gives_way_to_a_system_instruction(apply_chat_template, model_folder):
+    model = RecordingModel(model_folder)
+    instruction = "Be careful. " * 50
+    keywords = {"system_instruction": instruction, "apply_chat_template": apply_chat_template}
+    evaluate(model, TASK, {"rows": 2}, **keywords)
+    assert len(model.calls) == 2
+    for prompt, _, limit in model.calls:
+        assert instruction in prompt
+        assert 0.9 * WINDOW < limit <= WINDOW
+
+
+def test_a_tokenizer_in_the_metadata_measures_the_prompts(model_folder):
+    settings = {"tokenizer": "openai-community/gpt2", "rows": 1}
+    results = evaluate(RecordingModel(model_folder), TASK, settings | {"max_seq_lengths": [768]})
+    row = synthsets.prompts(PROBE, "strict-seq768-fixed", "test", **settings)[0]
+    assert results["samples"][TASK][0]["doc"]["prompt"] == row["prompt"]
+
+
+def test_num_fewshot_means_shots(model_folder):
+    metadata = {"tokenizer": model_folder, "rows": 1, "max_seq_lengths": [2048]}
+    results = evaluate(FakeModel(), TASK, metadata, num_fewshot=2)
+    (sample,) = results["samples"][TASK]
+    context, _ = sample["arguments"][0]
+    assert context == sample["doc"]["prompt"]
+    assert context.count("\nReply: ") == results["n-shot"][TASK] == 2
+    with pytest.raises(ValueError, match="num_fewshot is 2, but shots in --metadata is 1"):
+        evaluate(FakeModel(), TASK, metadata | {"shots": 1}, num_fewshot=2)
+
+
+class CharacterModel(FakeModel):
+    """Like Megatron's back end, this is a plain `LM` that has a window and its own tokens."""
+
+    max_length = 3000
+
+    def tok_encode(self, text):
+        return list(text.encode())
+
+
+def test_any_back_end_is_asked_for_its_window_and_its_count():
+    results = evaluate(CharacterModel(), TASK, {"rows": 1, "max_seq_lengths": [3000]})
+    assert 2700 < len(results["samples"][TASK][0]["doc"]["prompt"]) + 64 <= 3000
+    with pytest.raises(ValueError, match=r"would cut the start of .* window of 3,000"):
+        evaluate(CharacterModel(), TASK, {"rows": 1, "max_seq_lengths": [4096]})
+
+
+def test_a_ranking_in_which_all_choices_tie_is_no_score():
+    model = FakeModel()
+    model.loglikelihood = lambda requests: [(-1.0, False)] * len(requests)
+    task = "synthsets_zoology_multihop_choice"
+    results = evaluate(model, task, {"configs": {"zoology_multihop": "N2-H1-V4096"}, "rows": 12})
+    assert (metric(results, task, "score"), metric(results, task, "tied")) == (0, 1)
+
+
+def test_ranking_is_refused_if_the_tokenizer_appends_its_end_token(model_folder):
+    tokenizer = AutoTokenizer.from_pretrained(model_folder)
+    end = (tokenizer.eos_token, tokenizer.eos_token_id)
+    template = TemplateProcessing(single=f"$A {tokenizer.eos_token}", special_tokens=[end])
+    tokenizer.backend_tokenizer.post_processor = template
+    task = f"{TASK}_choice"
+    with pytest.raises(ValueError, match=r"appends its end token.* add_bos_token=False"):
+        evaluate(RecordingModel(model_folder, tokenizer=tokenizer), task, {"rows": 1})
+    model = RecordingModel(model_folder, tokenizer=tokenizer, add_bos_token=False)
+    assert metric(evaluate(model, task, {"rows": 1}), task, "tied") == 0
+
+
+def test_a_choice_does_not_win_by_beginning_the_right_one():
+    def loglikelihood(requests):
+        """Write the right answer and a full stop, with a probability of 0.9 for each character."""
+        results = []
+        for request in requests:
+            choice = request.args[1]
+            is_written = f" {request.doc['answer']}.".startswith(choice)
+            results.append((-0.1 * len(choice) if is_written else -99.0, False))
+        return results
+
+    model = FakeModel()
+    model.loglikelihood = loglikelihood
+    task = "synthsets_zoology_multihop_choice"
+    results = evaluate(model, task, {"configs": {"zoology_multihop": "N32-H1-V256"}, "rows": 24})
+    docs = [sample["doc"] for sample in results["samples"][task]]
+    assert any(doc["answer"][:-1] in doc["choices"] for doc in docs)
+    assert metric(results, task, "score") == 1
+
+
+def evaluate_on_server(back_end, address, task, metadata, model_args, **keywords):
     pytest.importorskip("tenacity")
-    received = []
+    model_args = model_args | {"base_url": address}
+    return evaluate(back_end, task, model_args | metadata, model_args=model_args, **keywords)
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(200)
-            self.end_headers()
-            self.wfile.write(json.dumps({"choices": [{"index": 0, "text": "red"}]}).encode())
 
-    def evaluate_on_server(**more_model_args):
-        address = f"http://127.0.0.1:{server.server_port}/v1/completions"
-        model_args = {"model": model_folder, "base_url": address, **more_model_args}
-        metadata = model_args | {"rows": 1, "max_seq_lengths": [8192]}
-        return evaluate("local-completions", TASK, metadata, model_args=model_args)
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            with pytest.raises(ValueError, match=r"window of 2,047\. .* as max_length"):
-                evaluate_on_server()
-            assert received == []
-            results = evaluate_on_server(max_length=8192)
-        finally:
-            server.shutdown()
-    sent = AutoTokenizer.from_pretrained(model_folder).batch_decode(received[0]["prompt"])
+def test_a_server_is_sent_the_whole_prompt_or_nothing(model_folder):
+    metadata = {"rows": 1, "max_seq_lengths": [8192]}
+    with model_server(lambda request: ("red", "stop")) as server:
+        arguments = ("local-completions", f"{server.url}/completions", TASK, metadata)
+        with pytest.raises(ValueError, match=r"window of 2,047\. .* as max_length"):
+            evaluate_on_server(*arguments, {"model": model_folder})
+        assert server.requests == []
+        results = evaluate_on_server(*arguments, {"model": model_folder, "max_length": 8192})
+    (request,) = server.requests
+    sent = AutoTokenizer.from_pretrained(model_folder).batch_decode(request["prompt"])
     assert "".join(sent) == results["samples"][TASK][0]["doc"]["prompt"]
-    assert received[0]["max_tokens"] == 64
+    assert request["max_tokens"] == 64
+
+
+def test_a_prompt_is_fitted_to_the_servers_own_tokenizer():
+    with model_server(lambda request: ("red", "stop"), lambda text: list(text.encode())) as server:
+        results = evaluate_on_server(
+            *("local-completions", f"{server.url}/completions", TASK),
+            {"rows": 1, "max_seq_lengths": [4096]},
+            {"model": "served-name", "max_length": 4096},
+        )
+    (sent,) = server.requests[0]["prompt"]
+    assert bytes(sent).decode() == results["samples"][TASK][0]["doc"]["prompt"]
+    assert len(sent) + 64 > 0.9 * 4096
+
+
+@pytest.mark.parametrize(
+    ("reply", "outcome"),
+    [
+        ("Hmm. " * 40 + "The answer is {}", "cut_off"),
+        ("Hmm. " * 40 + "</think>The answer is {}", "score"),
+        ("The answer is {}. Now the next", "cut_off"),
+        ("The answer is {}", "score"),
+        (None, "cut_off"),
+    ],
+    ids=["opened", "closed", "breaks off", "short", "null"],
+)
+def test_a_chat_server_is_not_paid_for_unfinished_thinking(
+    reply, outcome, thinking_tokenizer_folder
+):
+    task = "synthsets_zoology_multihop"
+    metadata = {"configs": {"zoology_multihop": "N8-H2-V4096"}, "rows": 1}
+    (doc,) = eval_dataset("zoology_multihop", [], "N8-H2-V4096", rows=1)
+    text = reply and reply.format(doc["answer"])
+    with model_server(lambda request: (text, "length")) as server:
+        results = evaluate_on_server(
+            *("local-chat-completions", f"{server.url}/chat/completions", task, metadata),
+            {"model": thinking_tokenizer_folder},
+            apply_chat_template=True,
+        )
+    nonzero = [name for name in ("score", "unreadable", "cut_off") if metric(results, task, name)]
+    assert nonzero == [outcome]
 
 
 @pytest.mark.usefixtures("harness_without_its_own_tasks")
@@ -316,4 +452,5 @@ def test_the_manuals_two_commands_on_three_ranks_and_a_subfolder(model_folder, t
     lines = json.loads(printed)["by_length"]
     assert [(line["length"], line["rows"]) for line in lines] == [(512, 2), (768, 2), (1024, 2)]
     assert all(line["score"] == figures[f"{line['length']},none"] for line in lines)
-    assert lines[0]["model"].endswith("repo/step1") and (tmp_path / "sweep.png").stat().st_size
+    assert lines[0]["model"] == "repo"
+    assert (tmp_path / "sweep.png").stat().st_size

@@ -86,17 +86,20 @@ def test_the_answer_is_found_in_each_form_of_reply(reply, chain_row):
         ("900\n\nNext puzzle: start at 2653", "unreadable"),
         ("It could well end at 2653", "unreadable"),
         ("", "unreadable"),
-        ("Either \\boxed{900} or \\boxed{2653}", "answered"),
-        ("\\boxed{900}, \\boxed{2653}", "answered"),
-        ("<answer>900 or 2653</answer>", "answered"),
-        ("<answer>900</answer> or <answer>2653</answer>", "answered"),
-        ("<answer>2653, 900</answer>", "answered"),
-        ("<answer>not 2653</answer>", "answered"),
+        ("Either \\boxed{900} or \\boxed{2653}", "unreadable"),
+        ("\\boxed{900}, \\boxed{2653}", "unreadable"),
+        ("<answer>900 or 2653</answer>", "unreadable"),
+        ("<answer>900</answer> or <answer>2653</answer>", "unreadable"),
+        ("<answer>2653, 900</answer>", "unreadable"),
+        ("<answer>not 2653</answer>", "unreadable"),
+        ("900\n2653", "unreadable"),
+        ("<answer>The end of the chain from 2395 is 2653.</answer>", "unreadable"),
         ("\\boxed{2653} <answer>900</answer>", "answered"),
         ("Answer: 2653.5", "answered"),
         ("Answer: -2653", "answered"),
         ("Answer: 12,653", "answered"),
-        ("900\n2653", "answered"),
+        ("Maybe the answer is 2653. Wait, let me check the", "cut_off"),
+        ("<seed:think>Perhaps <answer>2653</answer>. Let me", "cut_off"),
         (f"{ANALYSIS}Could end at 2653", "cut_off"),
         ("<think><answer>2653</answer>", "cut_off"),
         ("[THINK]Answer: 2653", "cut_off"),
@@ -116,7 +119,30 @@ def test_the_caller_can_say_that_thinking_was_opened_or_the_limit_reached(chain_
     assert graded("Hmm.</think>Answer: 2653", opened_thinking=True) == (1, "answered", "2653")
     assert graded("First, the link from", at_limit=True) == (0, "cut_off", None)
     assert graded("<answer>26", at_limit=True)[:2] == (0, "cut_off")
-    assert graded("<answer>900</answer> since", at_limit=True) == (0, "answered", "900")
+    assert graded("<answer>900</answer>", at_limit=True) == (0, "answered", "900")
+    assert graded("<answer>2653</answer>", at_limit=True) == (1, "answered", "2653")
+    assert graded("<answer>2653</answer> That is it.", at_limit=True) == (0, "cut_off", "2653")
+    assert graded("<answer>2653</answer> That is it") == (0, "cut_off", "2653")
+    assert graded("<answer>2653</answer> That is it", at_limit=False) == (1, "answered", "2653")
+
+
+@pytest.mark.parametrize(
+    ("answer", "right", "wrong"),
+    [
+        ("3/4", ["3/4", "**3/4**.", "The result is 3/4."], ["3 4", "1/4", "\\boxed{3/4 or 1}"]),
+        ("a*(b+c)", ["Answer: A*(B+C)"], ["a (b+c)", "Answer: a*b+c"]),
+        ("0011", ["0011", "<answer>0011</answer>"], ["11", "Answer: 011"]),
+        ("St. Louis", ["The answer is St. Louis. It is a city."], ["Answer: St. Paul"]),
+        ("Rome, Oslo", ["rome and oslo", "1. Rome\n2. Oslo"], ["Oslo, Rome", "Rome or Oslo"]),
+        ("[]", ["[]", "<answer>[]</answer>"], ["[1]", "<answer></answer>"]),
+    ],
+)
+def test_another_corpus_may_have_answers_of_any_form(answer, right, wrong):
+    # The probes' `grade` compares the reply with the answer, as a user's own is likely to.
+    meta = {"prefix": "The result is", "grading": {"answer": answer}}
+    row = {"corpus": "cogito_probe_bits", "prompt": "", "answer": answer, "meta": meta}
+    assert [synthsets.reward(reply, row) for reply in right] == [1] * len(right)
+    assert [synthsets.reward(reply, row) for reply in wrong] == [0] * len(wrong)
 
 
 @pytest.mark.parametrize(
