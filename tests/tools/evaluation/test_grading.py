@@ -133,7 +133,7 @@ def test_the_caller_can_say_that_thinking_was_opened_or_the_limit_reached(chain_
         ("a*(b+c)", ["Answer: A*(B+C)"], ["a (b+c)", "Answer: a*b+c"]),
         ("0011", ["0011", "<answer>0011</answer>"], ["11", "Answer: 011"]),
         ("St. Louis", ["The answer is St. Louis. It is a city."], ["Answer: St. Paul"]),
-        ("Rome, Oslo", ["rome and oslo", "1. Rome\n2. Oslo"], ["Oslo, Rome", "Rome or Oslo"]),
+        ("Rome, Oslo", ["rome and oslo", "ROME, OSLO."], ["Oslo, Rome", "Rome or Oslo"]),
         ("[]", ["[]", "<answer>[]</answer>"], ["[1]", "<answer></answer>"]),
     ],
 )
