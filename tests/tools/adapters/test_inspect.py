@@ -161,6 +161,13 @@ def test_failed_samples_count_against_the_run(evaluate, tmp_path):
     assert (line["rows"], line["failed"], line["cause"]) == (8, 0.75, "failed")
 
 
+# Inspect remembers the address of a base model's server, so the tests share one.
+@pytest.fixture(scope="module")
+def server():
+    with model_server(reply=None) as server:
+        yield server
+
+
 @pytest.mark.parametrize(
     ("reply", "finish_reason", "limits", "outcome"),
     [
@@ -173,16 +180,16 @@ def test_failed_samples_count_against_the_run(evaluate, tmp_path):
     ],
 )
 def test_a_vllm_server_is_not_paid_for_unfinished_thinking(
-    reply, finish_reason, limits, outcome, evaluate, thinking_tokenizer_folder
+    reply, finish_reason, limits, outcome, evaluate, thinking_tokenizer_folder, server
 ):
     pytest.importorskip("openai")
     (row,) = eval_dataset(PROBE, 1024, rows=1, tokenizer=thinking_tokenizer_folder)
     text = reply and reply.format(row["answer"])
-    with model_server(lambda request: (text, finish_reason)) as server:
-        # The tokenizer is that of the base model, without the adapter.
-        name = f"vllm/{thinking_tokenizer_folder}:adapter"
-        model = get_model(name, base_url=server.url, memoize=False)
-        log = evaluate(TASK, model, task_args={"length": 1024, "rows": 1}, **limits)
-    assert server.requests[0]["messages"][-1]["content"] == row["prompt"]
+    server.reply = lambda request: (text, finish_reason)
+    # The tokenizer is that of the base model, without the adapter.
+    name = f"vllm/{thinking_tokenizer_folder}:adapter"
+    model = get_model(name, base_url=server.url, memoize=False)
+    log = evaluate(TASK, model, task_args={"length": 1024, "rows": 1}, **limits)
+    assert server.requests[-1]["messages"][-1]["content"] == row["prompt"]
     metrics = metrics_of(log)
     assert [name for name in ("score", "unreadable", "cut_off") if metrics[name]] == [outcome]

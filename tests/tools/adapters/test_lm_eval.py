@@ -367,7 +367,7 @@ def test_a_choice_does_not_win_by_beginning_the_right_one():
     model = FakeModel()
     model.loglikelihood = loglikelihood
     task = "synthsets_zoology_multihop_choice"
-    results = evaluate(model, task, {"configs": {"zoology_multihop": "N32-H1-V256"}, "rows": 24})
+    results = evaluate(model, task, {"configs": {"zoology_multihop": "N40-H1-V128"}, "rows": 48})
     docs = [sample["doc"] for sample in results["samples"][task]]
     assert any(doc["answer"][:-1] in doc["choices"] for doc in docs)
     assert metric(results, task, "score") == 1
@@ -408,8 +408,8 @@ def test_a_prompt_is_fitted_to_the_servers_own_tokenizer():
 @pytest.mark.parametrize(
     ("reply", "outcome"),
     [
-        ("Hmm. " * 40 + "The answer is {}", "cut_off"),
-        ("Hmm. " * 40 + "</think>The answer is {}", "score"),
+        ("Hmm. " * 200 + "The answer is {}", "cut_off"),
+        ("Hmm. " * 200 + "</think>The answer is {}", "score"),
         ("The answer is {}. Now the next", "cut_off"),
         ("The answer is {}", "score"),
         (None, "cut_off"),
