@@ -15,6 +15,7 @@ __all__ = ["check_choice", "check_integer"]
 # A range or an iterator costs nothing to make, but listing a huge one would exhaust the memory.
 MAX_ITEMS = 2**25
 MAX_NAMES = 100_000
+MAX_INT32 = 2**31 - 1
 
 
 def check_integer(what: str, value: Any, low: int, high: int | None = None) -> int:
@@ -84,6 +85,7 @@ def check_indices(
     if isinstance(indices, range):
         # Check both ends first, so that a huge range fails before it is allocated.
         check_indices([*indices[:1], *indices[-1:]], count, within, from_end)
+        check_integer("the number of indices", len(indices), 0, MAX_INT32)
         array = np.arange(indices.start, indices.stop, indices.step)
     else:
         if hasattr(indices, "detach"):  # a PyTorch tensor

@@ -6,7 +6,7 @@ A slot is one position in a game's sequence of tokens. A bitboard is a set of sq
 
 import re
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, fields
 from enum import IntEnum
 from functools import cached_property
@@ -114,6 +114,12 @@ def _checked_subset(
     return subset
 
 
+def _checked_token_map(tokens: Any) -> tuple[int, ...]:
+    if isinstance(tokens, Iterator | range):
+        tokens = bounded_list("token_map", tokens, VOCABULARY - 1)
+    return tuple(as_integers("token_map", tokens).ravel().tolist())
+
+
 def _bitboard(squares: Iterable[str]) -> np.uint64:
     return np.uint64(sum(1 << SQUARES.index(square) for square in squares))
 
@@ -165,7 +171,7 @@ class Variant:
             white=_checked_subset("white", self.white, SQUARES, "squares from a1 to h8"),
             legality=_checked_member("legality", self.legality, Legality),
             effect=_checked_member("effect", self.effect, Effect),
-            token_map=tuple(as_integers("token_map", self.token_map).ravel().tolist()),
+            token_map=_checked_token_map(self.token_map),
             directions=_checked_subset("directions", self.directions, DIRECTIONS, compass),
         )
         shared_squares = sorted(set(self.black) & set(self.white))

@@ -1,7 +1,9 @@
 """The builder of multi-hop associative recall: follow a chain of key-value records to its end."""
 
+import math
 import re
 import textwrap
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -36,6 +38,8 @@ MAX_VOCABULARY = 2**20
 MAX_HOPS = 2**15 - 1  # hop_distances is int16
 EVAL_CONFIG = "N64-H4-V4096"
 SHOT_CONFIG = "N6-H3-V4096"
+# A config warns if a larger share of its test rows is expected to repeat a training row's context.
+MAX_OVERLAP = 0.001
 
 MAX_ITEMS_SHOWN = 32
 MAX_NODES_SHOWN = 9
@@ -70,6 +74,15 @@ def _parse_name(name: str) -> Shape:
     return Shape(edges, hops, vocabulary)
 
 
+def _log_possible_contexts(shape: Shape) -> float:
+    """Return the logarithm of the number of different contexts, which are all equally likely."""
+    chains = shape.edges // shape.hops
+    entities = shape.vocabulary - FIRST_ENTITY
+    node_lists = math.lgamma(entities + 1) - math.lgamma(entities - shape.edges - chains + 1)
+    # The records come in any order, and swapping two whole chains gives the same records.
+    return node_lists + math.lgamma(shape.edges + 1) - math.lgamma(chains + 1)
+
+
 def _chain_text(key: int, successors: Mapping[int, int], max_hops: int) -> str:
     """Write out the chain from a key. `max_hops` ends it if an invalid row has a cycle."""
     path = [key]
@@ -97,8 +110,17 @@ class ZoologyMultihopConfig(CorpusConfig):
         }
 
     def __post_init__(self) -> None:
-        _parse_name(self.name)  # refuses an invalid name
+        shape = _parse_name(self.name)  # refuses an invalid name
         super().__post_init__()
+        train_rows = self.rows_of("train") or 0
+        chance_of_a_match = math.exp(-_log_possible_contexts(shape))
+        overlap = -math.expm1(-train_rows * chance_of_a_match)
+        if overlap > MAX_OVERLAP:
+            warnings.warn(
+                f"{self.name} has so few contexts that about {overlap:.1%} of its test rows "
+                f"repeat that of one of {train_rows:,} training rows; raise V or N",
+                stacklevel=2,
+            )
 
 
 class ZoologyMultihop(CorpusBuilder, OffersPrompts, OffersSequences):

@@ -8,7 +8,7 @@ from numpy import uint64 as u64
 
 from synthsets._core.buffers import allocate
 from synthsets.arrays import Array, Rows
-from synthsets.checks import check_choice, check_integer
+from synthsets.checks import MAX_INT32, check_choice, check_integer
 from synthsets.containers import as_columns
 from synthsets.jit import kernel
 from synthsets.kit.answers import label_mask
@@ -139,7 +139,7 @@ class Collator:
     def __post_init__(self) -> None:
         check_choice("return_tensors", self.return_tensors, ("np", "pt"))
         if self.records_per_segment is not None:
-            check_integer("records_per_segment", self.records_per_segment, 1)
+            check_integer("records_per_segment", self.records_per_segment, 1, MAX_INT32)
 
     def __call__(self, rows: Rows) -> dict[str, Any]:
         columns, _ = _read_columns(rows, "hop_distances")

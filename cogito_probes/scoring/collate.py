@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from synthsets.arrays import Rows
-from synthsets.checks import check_choice, check_integer
+from synthsets.checks import MAX_INT32, check_choice, check_integer
 from synthsets.containers import as_columns
 from synthsets.kit.padding import IGNORED_LABEL, pad, to_tensors
 
@@ -33,7 +33,7 @@ class Collator:
     pad_token_id: int = 0
 
     def __post_init__(self) -> None:
-        pad_token_id = check_integer("pad_token_id", self.pad_token_id, 0)
+        pad_token_id = check_integer("pad_token_id", self.pad_token_id, 0, MAX_INT32)
         object.__setattr__(self, "pad_token_id", pad_token_id)  # the dataclass is frozen
         check_choice("return_tensors", self.return_tensors, ("np", "pt"))
 

@@ -74,17 +74,17 @@ def batches_of(runs: Sequence[SizeRun], indices: Array) -> list[Array]:
     return np.split(indices, np.flatnonzero(np.diff(batch_numbers)) + 1)
 
 
-def stream_shard_count(rows: int, row_bytes: int) -> int:
-    """Return the number of files that a split has behind a `synthsets://` URL."""
+def shard_count(rows: int, row_bytes: int) -> int:
+    """Return how many shards keep each under 32 MB: one, or else a multiple of 96."""
     if rows * row_bytes <= STREAM_SHARD_BYTES:
         return 1
     multiples = math.ceil(rows * row_bytes / (SHARD_MULTIPLE * STREAM_SHARD_BYTES))
     return min(rows, SHARD_MULTIPLE * multiples, MAX_SHARDS)
 
 
-def even_share(rows: range, index: int, count: int) -> range:
-    """Return part number `index` of `rows`, out of `count` nearly equal parts."""
-    return rows[len(rows) * index // count : len(rows) * (index + 1) // count]
+def stream_shard_count(rows: int, row_bytes: int) -> int:
+    """Return how many shards a stream has. Even a small one has many, for its workers and ranks."""
+    return max(min(rows, SHARD_MULTIPLE), shard_count(rows, row_bytes))
 
 
 def split_evenly(rows: range, count: int) -> list[range]:
@@ -98,9 +98,8 @@ def split_evenly(rows: range, count: int) -> list[range]:
 
 
 def stream_shards(rows: range, row_bytes: int) -> list[range]:
-    """Split `rows` for an `IterableDataset`. Unlike behind a URL, small splits get many shards."""
-    min_shards = min(len(rows), SHARD_MULTIPLE)
-    return split_evenly(rows, max(min_shards, stream_shard_count(len(rows), row_bytes)))
+    """Split `rows` for an `IterableDataset`, or for the files behind a `synthsets://` URL."""
+    return split_evenly(rows, stream_shard_count(len(rows), row_bytes))
 
 
 def require_space(folder: Path, needed: int) -> None:

@@ -26,6 +26,7 @@ class Source(ABC):
     vocab_size: int | None = None  # set only for token sequences
     # A batch size that divides this keeps a mixture's blocks whole. It is 0 if there are no blocks.
     block_size: int = 0
+    is_curriculum: bool = False  # if so, a `DataLoader` must read the rows in order
 
     @property
     @abstractmethod

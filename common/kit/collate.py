@@ -11,6 +11,8 @@ from synthsets.checks import check_choice, check_integer
 from synthsets.containers import as_columns
 from synthsets.kit.padding import IGNORED_LABEL, flat_rows, lengths_of, longest, padded, to_tensors
 
+MAX_LENGTH = 2**24  # one padded row then takes 400 MB
+
 
 @dataclass(frozen=True)
 class Collator:
@@ -37,7 +39,8 @@ class Collator:
     def __post_init__(self) -> None:
         check_choice("return_tensors", self.return_tensors, ("np", "pt"))
         if self.length is not None:
-            object.__setattr__(self, "length", check_integer("length", self.length, 1))
+            length = check_integer("length", self.length, 1, MAX_LENGTH)
+            object.__setattr__(self, "length", length)  # the dataclass is frozen
 
     def __call__(self, rows: Rows) -> dict[str, Any]:
         """Collate one batch.

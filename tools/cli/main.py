@@ -1,7 +1,9 @@
 """The commands. Each imports what it needs when it runs, which keeps `--help` quick."""
 
+import inspect
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -10,19 +12,50 @@ from rich.filesize import decimal
 from tabulate import tabulate
 
 import synthsets
-from synthsets._core.registry import builder_class
+from synthsets._core.registry import builder_class, is_folder_name, is_installed_folder
 from synthsets.cli import options as flags
 from synthsets.cli.options import corpus_options, exit_on_error, parse_size, print_in_any_encoding
 
 __all__ = ["app"]
 
+Command = Callable[..., None]
+
 app = typer.Typer(
-    help="Synthetic research corpora, generated on demand.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
-    callback=print_in_any_encoding,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+def _print_version(is_requested: bool) -> None:
+    if is_requested:
+        print(f"synthsets {synthsets.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Show the version and exit."
+        ),
+    ] = False,
+) -> None:
+    """Synthetic research corpora, generated on demand."""
+    print_in_any_encoding()
+
+
+def _command(name: str | None = None, resumes: bool = False) -> Callable[[Command], Command]:
+    """Register a command. `resumes` says whether running it again continues after Ctrl-C."""
+
+    def register(function: Command) -> Command:
+        # Unless it is given a summary, Typer cuts the docstring to fit on one line.
+        summary = str(inspect.getdoc(function)).partition("\n")[0]
+        return app.command(name, short_help=summary)(exit_on_error(resumes)(function))
+
+    return register
 
 
 def _print_table(rows: list[tuple[str, ...]]) -> None:
@@ -45,9 +78,12 @@ def _compile_shuffle_and_mix() -> None:
     interleave.locate(interleave.plan_tree([1, 1], seed=0), np.arange(2))
 
 
-@app.command("list")
-@exit_on_error()
-def list_corpora(corpus: Annotated[str | None, typer.Argument()] = None) -> None:
+@_command("list")
+def list_corpora(
+    corpus: Annotated[
+        str | None, typer.Argument(metavar="[CORPUS]", help="List this corpus's configs.")
+    ] = None,
+) -> None:
     """List the corpora, or one corpus's configs with rows and size."""
     from synthsets.loading.card import config_summaries
 
@@ -63,13 +99,16 @@ def list_corpora(corpus: Annotated[str | None, typer.Argument()] = None) -> None
     _print_table(rows)
 
 
-@app.command()
-@exit_on_error()
+@_command()
 def show(
     corpus: flags.Corpus,
-    config: Annotated[str | None, typer.Argument()] = None,
-    split: Annotated[str | None, typer.Option(show_default="the first")] = None,
-    index: int = 0,
+    config: Annotated[
+        str | None, typer.Argument(metavar="[CONFIG]", help="The default config, if none is named.")
+    ] = None,
+    split: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The row's split.", show_default="the first")
+    ] = None,
+    index: Annotated[int, typer.Option(metavar="N", help="The row's index in its split.")] = 0,
     seed: flags.Seed = None,
     assignments: flags.Assignments = None,
 ) -> None:
@@ -80,8 +119,7 @@ def show(
     print(builder.describe(table.to_pylist()[0]))
 
 
-@app.command()
-@exit_on_error()
+@_command(resumes=True)
 def build(
     corpus: flags.Corpus,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
@@ -97,7 +135,11 @@ def build(
     overwrite: flags.Overwrite = False,
     max_shard_size: flags.ShardSize = flags.DEFAULT_SHARD_SIZE,
 ) -> None:
-    """Write splits to a folder. The same command resumes or repairs it."""
+    """Generate or regenerate splits, and write them to a folder.
+
+    The same command resumes a build that was stopped, and repairs one that is damaged. To
+    regenerate a split with another seed or size, add --overwrite.
+    """
     built_splits = synthsets.build(
         corpus,
         _select_configs(corpus, configs, all_configs),
@@ -123,13 +165,18 @@ def build(
     )
 
 
-@app.command()
-@exit_on_error()
+@_command()
 def verify(
-    path: Path,
-    corpus: Annotated[str | None, typer.Option(help="The corpus of data made elsewhere.")] = None,
-    config: Annotated[str | None, typer.Option(help="The config of data made elsewhere.")] = None,
-    split: Annotated[str | None, typer.Option(help="Its split, if file names do not say.")] = None,
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="A built folder, or other data.")],
+    corpus: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The corpus of data made elsewhere.")
+    ] = None,
+    config: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The config of data made elsewhere.")
+    ] = None,
+    split: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Its split, if file names do not say.")
+    ] = None,
     rows: flags.Rows = None,
     seed: flags.Seed = None,
     assignments: flags.Assignments = None,
@@ -144,11 +191,10 @@ def verify(
     sys.exit(0 if result.ok else flags.EXIT_FAILED)
 
 
-@app.command()
-@exit_on_error()
+@_command(resumes=True)
 def push(
     corpus: flags.Corpus,
-    repo_id: Annotated[str, typer.Argument(help="As in your-name/your-dataset.")],
+    repo_id: Annotated[str, typer.Argument(metavar="REPO", help="As in your-name/your-dataset.")],
     configs: flags.Configs = None,
     all_configs: flags.AllConfigs = False,
     recipe_only: Annotated[
@@ -183,7 +229,10 @@ def push(
     overwrite: flags.Overwrite = False,
     max_shard_size: flags.ShardSize = flags.DEFAULT_SHARD_SIZE,
 ) -> None:
-    """Publish rows or a recipe to the Hub, with your login. The same command resumes."""
+    """Publish rows or a recipe to the Hub, with your login.
+
+    The same command resumes a push that was stopped.
+    """
     url = synthsets.push(
         corpus,
         repo_id,
@@ -204,14 +253,19 @@ def push(
     print(url)
 
 
-@app.command("compile")
-@exit_on_error()
+@_command("compile")
 def compile_kernels(
     corpora: Annotated[
-        list[str] | None, typer.Argument(help="Every corpus, if none is named.", show_default=False)
+        list[str] | None,
+        typer.Argument(
+            metavar="[CORPUS]...", help="Every corpus, if none is named.", show_default=False
+        ),
     ] = None,
 ) -> None:
-    """Compile and cache the kernels now, as when building an image. The cache is for this CPU."""
+    """Compile and cache the kernels now, as when building an image.
+
+    The cache is for this machine's kind of CPU.
+    """
     from synthsets.jit import caching
 
     corpus_classes = [builder_class(name) for name in corpora or synthsets.corpora()]
@@ -229,8 +283,7 @@ def compile_kernels(
         print(f"{name}: ready after {time.perf_counter() - start:.1f} s", flush=True)
 
 
-@app.command()
-@exit_on_error()
+@_command()
 def lm_eval_path() -> None:
     """Print the folder for lm-evaluation-harness's --include_path."""
     from synthsets.adapters import lm_eval
@@ -238,11 +291,13 @@ def lm_eval_path() -> None:
     print(lm_eval.path())
 
 
-@app.command()
-@exit_on_error()
+@_command()
 def report(
     paths: Annotated[
-        list[Path], typer.Argument(help="Logs of lm-eval or Inspect, CSV files, or their folders.")
+        list[Path],
+        typer.Argument(
+            metavar="PATH...", help="Logs of lm-eval or Inspect, CSV files, or their folders."
+        ),
     ],
     by: Annotated[
         list[str] | None,
@@ -251,12 +306,16 @@ def report(
     best: Annotated[
         str | None, typer.Option(metavar="TAG", help="Keep each line's best value of this tag.")
     ] = None,
-    plot: Annotated[Path | None, typer.Option(help="Draw a .png, .svg or .pdf here.")] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw a .png, .svg or .pdf here.")
+    ] = None,
     x: Annotated[
         str | None, typer.Option(metavar="NAME", help="The plot's x axis, such as length or N.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
-    save: Annotated[Path | None, typer.Option(help="Keep the graded rows in this .csv.")] = None,
+    save: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Keep the graded rows in this .csv.")
+    ] = None,
 ) -> None:
     """Print each score with its interval, floor and control, and say what was not measured."""
     if x and not plot:
@@ -271,14 +330,21 @@ def report(
         result.plot(plot, x)
 
 
-@app.command()
-@exit_on_error()
+@_command()
 def card(corpus: flags.Corpus) -> None:
-    """Regenerate the top of a corpus's card. For its author; the prose is kept."""
+    """Regenerate the top of a corpus's card.
+
+    This is for the corpus's author. The prose of the card is kept.
+    """
     from synthsets.loading.card import card_path, corpus_card
 
     corpus_class = builder_class(corpus)
     path = card_path(corpus_class)
+    if is_folder_name(corpus) and not is_installed_folder(corpus, corpus_class):
+        raise ValueError(
+            f"a card is generated from the installed code, which is in {path.parent} and not in "
+            f"{corpus}; first install that folder's package with `pip install -e`"
+        )
     path.parent.mkdir(exist_ok=True)
     path.write_text(corpus_card(corpus_class).render(), encoding="utf-8")
     print(path.resolve())

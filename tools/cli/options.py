@@ -15,20 +15,28 @@ import typer
 from synthsets._core.registry import builder_class
 from synthsets.checks import check_choice
 
-Corpus = Annotated[str, typer.Argument(help="A name from `synthsets list`.")]
+Corpus = Annotated[
+    str,
+    typer.Argument(metavar="CORPUS", help="A name from `synthsets list`, or a corpus's folder."),
+]
 Configs = Annotated[
     list[str] | None,
-    typer.Argument(help="The default config, if none is named.", show_default=False),
+    typer.Argument(
+        metavar="[CONFIG]...", help="The default config, if none is named.", show_default=False
+    ),
 ]
 AllConfigs = Annotated[bool, typer.Option("--all", help="Every listed config.")]
 Splits = Annotated[
-    list[str] | None, typer.Option("--split", help="Only this split. May be repeated.")
+    list[str] | None,
+    typer.Option("--split", metavar="NAME", help="Only this split. May be repeated."),
 ]
 Rows = Annotated[
     int | None,
-    typer.Option(help="Rows in each split; in a probe, rows of each variant at each length."),
+    typer.Option(
+        metavar="N", help="Rows in each split; in a probe, rows of each variant at each length."
+    ),
 ]
-Seed = Annotated[int | None, typer.Option(help="The seed of each split.")]
+Seed = Annotated[int | None, typer.Option(metavar="N", help="The seed of each split.")]
 Assignments = Annotated[
     list[str] | None,
     typer.Option(
@@ -37,7 +45,9 @@ Assignments = Annotated[
         help="Another option of the corpus, as JSON or plain text. May be repeated.",
     ),
 ]
-Workers = Annotated[int | None, typer.Option(help="Threads to use.", show_default="all cores")]
+Workers = Annotated[
+    int | None, typer.Option(metavar="N", help="Threads to use.", show_default="all cores")
+]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run the shards on this Dask cluster.")
 ]
@@ -158,12 +168,16 @@ def _exit_status(error: Exception) -> int:
 
 
 @contextmanager
-def exit_on_error() -> Iterator[None]:
-    """Report an error as one message with no traceback. Exit 2 for bad usage, and 1 otherwise."""
+def exit_on_error(resumes: bool = False) -> Iterator[None]:
+    """Report an error as one message with no traceback. Exit 2 for bad usage, and 1 otherwise.
+
+    `resumes` says whether the command keeps its finished work when it is interrupted.
+    """
     try:
         yield
     except KeyboardInterrupt:
-        print("Interrupted. The same command continues from here.", file=sys.stderr)
+        advice = " The same command continues from here." if resumes else ""
+        print(f"Interrupted.{advice}", file=sys.stderr)
         sys.exit(EXIT_INTERRUPTED)
     except Exception as error:
         print(f"Error: {str(error) or type(error).__name__}", file=sys.stderr)

@@ -16,7 +16,7 @@ from datasets.utils import tqdm
 
 from synthsets._core import sizes
 from synthsets._core.machine import usable_cores
-from synthsets._core.registry import builder_class
+from synthsets._core.registry import NameOrFolder, builder_class
 from synthsets.checks import as_unique_list, check_choice, check_integer
 from synthsets.export.folder import LockedFolder, ShardJob, lock_folder, read_manifest
 from synthsets.export.layout import Layout
@@ -52,7 +52,11 @@ class BuiltSplit(NamedTuple):
 
 
 def plan_layouts(
-    corpus: str, configs: Names, splits: Names, layout_class: type[LayoutT], options: dict[str, Any]
+    corpus: NameOrFolder,
+    configs: Names,
+    splits: Names,
+    layout_class: type[LayoutT],
+    options: dict[str, Any],
 ) -> list[LayoutT]:
     """Return a layout for each requested split. Refuse bad names and options before any work."""
     corpus_class = builder_class(corpus)
@@ -237,7 +241,7 @@ def build_layouts(
 
 
 def build(
-    corpus: str,
+    corpus: NameOrFolder,
     configs: Names = None,
     *,
     out: str | os.PathLike[str],
@@ -251,10 +255,11 @@ def build(
 ) -> list[BuiltSplit]:
     """Write splits to a folder, and validate every row.
 
-    The same call resumes a build that was stopped, and repairs one that is damaged.
+    The same call resumes a build that was stopped, and repairs one that is damaged. If the corpus's
+    published data has a path for a split, and the split is one Parquet file, a copy is kept there.
 
     Args:
-        corpus: The name of a corpus.
+        corpus: The name or folder of a corpus.
         configs: The name of a config, a list of names, or None for the default config.
         out: The folder to write. It must be new, empty or from an earlier build, except that Zarr
             stores may share a folder with other files.
@@ -263,7 +268,8 @@ def build(
             "zarr" for `xarray.open_zarr`. Only some corpora have a Zarr layout.
         workers: The number of threads. By default there is one for each usable core.
         scheduler: The address of a Dask scheduler, to use its workers instead of threads.
-        overwrite: Whether to replace splits that were built there with other options.
+        overwrite: Whether to replace splits that were built there with other options. Use it to
+            regenerate a split with another `seed` or number of `rows`.
         max_shard_bytes: The approximate size of a shard, before compression.
         **options: The corpus's options, such as `rows` and `seed`.
 

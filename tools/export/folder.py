@@ -123,10 +123,22 @@ class LockedFolder:
     def finish_split(self, layout: Layout, part: Part) -> None:
         """Make a split visible to readers, once all its shards are written."""
         self._write(layout.metadata_files(part.shards) | layout.index_files(self.root, listed=True))
+        copy_path = layout.copy_path(self.root, part)
         # A part from an earlier release may hold the digests of differently formatted metadata.
         part.metadata = layout.metadata_digests(part.shards)
+        if copy_path is not None:
+            self._copy_shard(part, copy_path)
         part.complete = True
         self.save_manifest()
+
+    def _copy_shard(self, part: Part, path: str) -> None:
+        """Copy a part's only shard to `path`, unless an intact copy is there."""
+        (shard,) = part.shards
+        # Record the copy first, or after a crash it would pass for someone else's file.
+        part.metadata = {**part.metadata, path: shard.sha256}
+        self.save_manifest()
+        if digest_of_files([self.root / path]) != shard.sha256:
+            self._write({path: (self.root / shard.files[0]).read_bytes()})
 
 
 def delete_files(root: Path, names: list[str]) -> None:

@@ -64,6 +64,10 @@ class Layout(ABC):
         """Return the small files that a reader needs in order to open the split."""
         return {}
 
+    def copy_path(self, folder: Path, part: Part) -> str | None:
+        """Return where to keep a second copy of a one-file split, or None for no copy."""
+        return None
+
     @property
     @abstractmethod
     def index_name(self) -> str:

@@ -1,6 +1,8 @@
 """Stores a split as Parquet files beside a card, or as Arrow files for `load_from_disk`."""
 
 import json
+import os
+import re
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -9,6 +11,7 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from fsspec.utils import glob_translate
 from huggingface_hub import DatasetCard
 
 from synthsets._core import sizes
@@ -17,7 +20,7 @@ from synthsets.builder import Split
 from synthsets.export.layout import Layout
 from synthsets.export.readers import read_tables
 from synthsets.loading.card import CARD_NAME, Card
-from synthsets.loading.manifest import Shard
+from synthsets.loading.manifest import Part, Shard
 
 SAMPLE_BYTES = 1_000_000
 # Very many shards below this size suggest that the user meant megabytes and gave bytes.
@@ -121,6 +124,22 @@ class ParquetLayout(TableLayout):
         if path.exists() and path.stat().st_size > 0:
             return Card.read(path)
         return Card.for_data(type(self.builder))
+
+    def copy_path(self, folder: Path, part: Part) -> str | None:
+        path = self.builder.published_path(self.split)
+        if path is None or len(part.shards) > 1:
+            return None
+        if path in part.metadata:
+            return path
+        if os.path.lexists(folder / path):
+            return None  # that file is someone else's
+        # A config that the user added to the card must not gain rows from the copy.
+        card = self._read_card(folder)
+        for config in card.config_names:
+            for patterns in card.patterns(config).values():
+                if any(re.match(glob_translate(pattern), path) for pattern in patterns):
+                    return None
+        return path
 
     def index_files(self, folder: Path, listed: bool) -> dict[str, bytes]:
         card = self._read_card(folder)

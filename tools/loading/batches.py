@@ -11,6 +11,7 @@ from synthsets._core import sizes
 from synthsets._core.source import Source
 from synthsets.arrays import Array, numpy_column
 from synthsets.checks import check_integer
+from synthsets.loading.loader_order import refuse_shuffled_loader
 from synthsets.loading.order import Ordered
 
 Columns = dict[str, Any]
@@ -30,6 +31,7 @@ def _can_slice_into_batches(columns: Columns) -> bool:
 class _PrefetchState:
     last_position: int = 0
     last_stride: int = 0
+    equal_strides: int = 0  # how many requests in a row have moved on by `last_stride`
     enabled: bool = True
     # By position. A batch is removed when it is read, so the caller may write to it.
     batches: dict[int, Columns] = field(default_factory=dict)
@@ -41,7 +43,8 @@ class Batches(Ordered):
     It pickles, slices, shuffles and shards like a view, by whole batches.
 
     Much of the cost of a small batch is fixed. So once the requests are evenly spaced, as they are
-    in a loop or a `DataLoader` worker, it makes up to 1,024 rows or 32 MB at a time.
+    in a loop or a `DataLoader` worker, it makes several batches at a time: as many as it has just
+    delivered in order, up to 1,024 rows or 32 MB.
 
     Args:
         view: The rows to put in batches.
@@ -79,14 +82,19 @@ class Batches(Ordered):
         if isinstance(index, slice):
             return self._sliced(index)
         position = self._check_index(index, "the batches")
+        if self.view.is_curriculum and not self._is_shuffled:
+            refuse_shuffled_loader(self, [position])
 
         prefetch = self._prefetch
         stride = position - prefetch.last_position
-        is_evenly_spaced = stride > 0 and stride == prefetch.last_stride
+        prefetch.equal_strides = prefetch.equal_strides + 1 if stride == prefetch.last_stride else 1
         prefetch.last_position = position
         prefetch.last_stride = stride
+        is_evenly_spaced = stride > 0 and prefetch.equal_strides > 1
         if is_evenly_spaced and prefetch.enabled and position not in prefetch.batches:
-            prefetch.batches = self._make_ahead(range(position, len(self), stride))
+            # The run may end at any time. With this limit, at most half of the work is wasted.
+            upcoming = range(position, len(self), stride)[: prefetch.equal_strides]
+            prefetch.batches = self._make_ahead(upcoming)
 
         columns = prefetch.batches.pop(position, None)
         if columns is None:

@@ -11,15 +11,13 @@ from fsspec import AbstractFileSystem
 
 from synthsets._core import sizes
 from synthsets._core.registry import builder_class, corpora
-from synthsets.loading.virtual import (
-    ArrowFolder,
-    ParentFolder,
-    VirtualFile,
-    VirtualFolder,
-    ZarrFolder,
-)
+from synthsets.checks import check_choice
+from synthsets.loading.arrow_shards import ArrowFolder
+from synthsets.loading.virtual import ParentFolder, VirtualFile, ZarrFolder
 
 __all__ = ["SynthsetsFileSystem"]
+
+VirtualFolder = ArrowFolder | ZarrFolder | ParentFolder
 
 
 def _generate_content(path: str, file: VirtualFile) -> Iterator[bytes]:
@@ -69,7 +67,7 @@ def _describe(path: str, folder: VirtualFolder, name: str) -> dict[str, Any]:
 class SynthsetsFileSystem(AbstractFileSystem):  # type: ignore[misc]
     """The read-only fsspec file system behind `synthsets://` URLs.
 
-    It serves Arrow streams at `CORPUS/CONFIG/vN/SPLIT-I-of-N.arrow`, and Zarr stores at
+    It serves Arrow streams at `CORPUS/CONFIG/vN/SPLIT-shard-I-of-N.arrow`, and Zarr stores at
     `CORPUS/STORE.zarr`. Their content is generated as it is read.
 
     Args:
@@ -78,8 +76,8 @@ class SynthsetsFileSystem(AbstractFileSystem):  # type: ignore[misc]
 
     Examples:
         >>> import fsspec
-        >>> fsspec.filesystem("synthsets").glob("zoology_multihop/N8-H2-V4096/v1/test-*")
-        ['zoology_multihop/N8-H2-V4096/v1/test-00000-of-00001.arrow']
+        >>> fsspec.filesystem("synthsets").glob("zoology_multihop/N8-H2-V4096/v1/test-*")[0]
+        'zoology_multihop/N8-H2-V4096/v1/test-shard-00000-of-00096.arrow'
     """
 
     protocol = "synthsets"
@@ -93,7 +91,8 @@ class SynthsetsFileSystem(AbstractFileSystem):  # type: ignore[misc]
         if not path:
             return ParentFolder(corpora()), ""
         corpus_name, *parts = path.split("/")
-        corpus = builder_class(corpus_name)
+        # A URL must mean the same in every working directory, so it cannot name a folder.
+        corpus = builder_class(check_choice("corpus", corpus_name, corpora()))
         if not parts:
             return ParentFolder(list(corpus.builder_configs)), ""
         if parts[0].endswith(".zarr"):

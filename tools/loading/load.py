@@ -8,7 +8,8 @@ from typing import Any
 import datasets
 
 from synthsets._core.datasets_internals import absolute_ranges
-from synthsets.checks import check_integer
+from synthsets._core.registry import NameOrFolder
+from synthsets.checks import check_choice, check_integer
 from synthsets.loading.slices import Slice, load_or_make
 from synthsets.loading.splits import Splits, splits_of
 
@@ -33,14 +34,26 @@ def _parse_request(splits: Splits, request: Any) -> list[Slice]:
     return slices
 
 
+def _forces_regeneration(download_mode: Any) -> bool:
+    """Return whether `datasets.load_dataset` would ignore a cached dataset in this mode."""
+    if download_mode is None:
+        return False
+    value = getattr(download_mode, "value", download_mode)
+    check_choice("download_mode", value, [mode.value for mode in datasets.DownloadMode])
+    return bool(value != datasets.DownloadMode.REUSE_DATASET_IF_EXISTS.value)
+
+
 def load(
-    corpus: str,
+    corpus: NameOrFolder,
     config: str | None = None,
     *,
+    name: str | None = None,
     split: Any = None,
     streaming: bool = False,
     cache_dir: str | os.PathLike[str] | None = None,
     num_proc: int | None = None,
+    keep_in_memory: bool | None = None,
+    download_mode: datasets.DownloadMode | str | None = None,
     **options: Any,
 ) -> Any:
     """Load a corpus as `datasets.load_dataset` would, but make only the rows that you ask for.
@@ -48,13 +61,18 @@ def load(
     Each split or slice is made once, and stored once in the cache.
 
     Args:
-        corpus: The name of a corpus. A name with a `/` is a recipe repo on the Hub.
+        corpus: The name or folder of a corpus, or the name of a recipe repo on the Hub.
         config: The name of a config, or None for the default one.
+        name: The same as `config`, under the name that `datasets.load_dataset` gives it.
         split: A split or a slice of one, such as "test", "train[:1000]" or "train+test". It may
             also be a list or a dict of those. None loads every split that the card lists.
         streaming: Whether to make the rows as they are read, and store nothing.
         cache_dir: The folder for the stored rows. The default is the cache of `datasets`.
         num_proc: The number of processes that make the stored rows. The default is one.
+        keep_in_memory: Whether to copy the stored rows into memory. By default they are
+            memory-mapped, unless they are smaller than `datasets.config.IN_MEMORY_MAX_SIZE`.
+        download_mode: "force_redownload" or "reuse_cache_if_exists" makes the rows again, and
+            replaces the stored ones. The default, "reuse_dataset_if_exists", reuses them.
         **options: The corpus's options, such as `rows` and `seed`. A recipe repo takes only
             `revision`.
 
@@ -71,7 +89,12 @@ def load(
         >>> len(dataset)
         100
     """
-    splits = splits_of(corpus, config, options)
+    if config is not None and name not in (None, config):
+        raise ValueError(f"the config is given twice, as {config!r} and as name={name!r}")
+    if keep_in_memory not in (None, True, False):
+        raise ValueError(f"keep_in_memory must be True, False or None, not {keep_in_memory!r}")
+    regenerate = _forces_regeneration(download_mode)
+    splits = splits_of(corpus, name if config is None else config, options)
     if num_proc is not None:
         check_integer("num_proc", num_proc, 1)
     if split is None:
@@ -89,7 +112,8 @@ def load(
     if streaming:
         slice_datasets = iter([part.stream() for part in all_slices])
     else:
-        slice_datasets = iter(load_or_make(all_slices, cache_dir, num_proc))
+        stored = load_or_make(all_slices, cache_dir, num_proc, keep_in_memory, regenerate)
+        slice_datasets = iter(stored)
 
     results = []
     for slices in slices_by_request:

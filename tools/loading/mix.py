@@ -2,12 +2,14 @@
 
 import math
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from synthsets.arrays import Array
 from synthsets.checks import bounded_list, check_integer
 from synthsets.containers import as_array
 from synthsets.loading.mix_sources import SOURCE_FIELD, Concatenation, Mixture, shared_fields
@@ -18,6 +20,10 @@ MAX_ROWS = 2**60
 MAX_VIEWS = 10**6
 MAX_STAGES = 10**6
 MAX_WEIGHT_DENOMINATOR = 10**12
+# Exact fractions would grow with each view and each stage, and take quadratic time. Rounding to
+# these sizes changes a share by far less than a row.
+MAX_WEIGHT_SCALE = 2**256
+PARTS_OF_A_BLOCK = 2**128
 
 
 def _check_views(views: Iterable[View]) -> list[View]:
@@ -41,33 +47,68 @@ def _check_views_to_mix(views: Iterable[View]) -> list[View]:
     return views
 
 
-def _normalize_weights(weights: Any, num_views: int) -> list[Fraction]:
-    """Return the weights as exact fractions that sum to 1."""
-    array = np.ones(num_views) if weights is None else as_array("weights", weights).astype(float)
+def _check_weights(weights: Any, num_views: int) -> Array:
+    if weights is None:
+        return np.ones(num_views)
+    values = weights
+    if isinstance(weights, Iterator | range):
+        values = list(islice(weights, num_views + 1))  # enough to tell that there are too many
+    array = as_array("weights", values).astype(float)
     is_valid = np.isfinite(array) & (array >= 0)
     if array.shape != (num_views,) or not is_valid.all() or not array.any():
         raise ValueError(
             f"weights must be {num_views} finite numbers, one for each view, none negative and not "
             f"all 0, not {weights!r:.80}"
         )
+    return array
+
+
+def _integer_weights(weights: Any, num_views: int) -> list[int]:
+    """Return integers in the same proportions as the weights."""
+    array = _check_weights(weights, num_views)
     largest = Fraction(array.max())
     ratios = [Fraction(weight) / largest for weight in array.tolist()]
     if (array % 1).any():
         # Undo the rounding of floats, so that 0.7 and 0.3 mean exactly 7 to 3. A ratio that this
         # would turn into 0 stays as it is.
         ratios = [ratio.limit_denominator(MAX_WEIGHT_DENOMINATOR) or ratio for ratio in ratios]
-    total = sum(ratios)
-    return [ratio / total for ratio in ratios]
+    scale = 1
+    for ratio in ratios:
+        scale = math.lcm(scale, ratio.denominator)
+        if scale > MAX_WEIGHT_SCALE:
+            scale = MAX_WEIGHT_SCALE
+            break
+    return [math.ceil(ratio * scale) for ratio in ratios]
 
 
-def _apportion(total: int, shares: list[Fraction]) -> list[int]:
-    """Split `total` into integers in proportion to the shares, by the largest remainder method."""
-    counts = [math.floor(total * share) for share in shares]
-    remainders = [total * share - count for share, count in zip(shares, counts, strict=True)]
-    largest_first = sorted(range(len(shares)), key=lambda index: -remainders[index])
-    for index in largest_first[: total - sum(counts)]:
-        counts[index] += 1
-    return counts
+def _apportion(total: int, weights: list[int], owed: list[int]) -> tuple[list[int], list[int]]:
+    """Split `total` blocks in proportion to the weights, by the largest remainder method.
+
+    Each view's share is rounded up or down, so a view whose weight is 0 gets no block.
+
+    Args:
+        total: The number of blocks.
+        weights: A weight for each view.
+        owed: What earlier rounding has cost each view, in units of 1 / `PARTS_OF_A_BLOCK`.
+
+    Returns:
+        The number of blocks for each view, and what each is owed afterwards.
+    """
+    weight_sum = sum(weights)
+    counts = []
+    owed = list(owed)
+    rounded_down = []
+    for number, weight in enumerate(weights):
+        count, remainder = divmod(total * weight, weight_sum)
+        counts.append(count)
+        if remainder:
+            owed[number] += remainder * PARTS_OF_A_BLOCK // weight_sum
+            rounded_down.append(number)
+    most_owed_first = sorted(rounded_down, key=lambda number: -owed[number])
+    for number in most_owed_first[: total - sum(counts)]:
+        counts[number] += 1
+        owed[number] -= PARTS_OF_A_BLOCK
+    return counts, owed
 
 
 def mix(
@@ -102,17 +143,17 @@ def mix(
         [0, 0, 0, 1, 0, 1, 0, 0]
     """
     views = _check_views_to_mix(views)
-    shares = _normalize_weights(weights, len(views))
+    weights = _integer_weights(weights, len(views))
     seed = check_integer("seed", seed, 0)
     block = check_integer("block", block, 1)
 
     # Find the view that runs out first, and how many blocks the mixture has by then.
-    exact_blocks, limiting_view = min(
-        (len(view) // block / share, number)
-        for number, (view, share) in enumerate(zip(views, shares, strict=True))
-        if share
+    blocks_per_weight, limiting_view = min(
+        (Fraction(len(view) // block, weight), number)
+        for number, (view, weight) in enumerate(zip(views, weights, strict=True))
+        if weight
     )
-    num_blocks = math.floor(exact_blocks)
+    num_blocks = math.floor(blocks_per_weight * sum(weights))
     max_rows = num_blocks * block
     if not max_rows or (rows is not None and check_integer("rows", rows, 0) > max_rows):
         in_blocks = f", in blocks of {block:,}" if block > 1 else ""
@@ -120,7 +161,8 @@ def mix(
             f"view {limiting_view}, {views[limiting_view]!r}, runs out after {max_rows:,} rows of "
             f"this mixture{in_blocks}; ask for fewer rows, lower its weight, or make it longer"
         )
-    return View(Mixture(views, _apportion(num_blocks, shares), block, seed))[:rows]
+    block_counts, _ = _apportion(num_blocks, weights, owed=[0] * len(views))
+    return View(Mixture(views, block_counts, block, seed))[:rows]
 
 
 def concatenate(views: Iterable[View]) -> View:
@@ -157,8 +199,8 @@ def concatenate(views: Iterable[View]) -> View:
     return View(concatenation)
 
 
-def _stage_block_counts(number: int, stage: Any, num_views: int, block: int) -> list[int]:
-    """Check a stage of a curriculum, and return the number of blocks that each view gives to it."""
+def _check_stage(number: int, stage: Any, num_views: int, block: int) -> tuple[int, list[int]]:
+    """Check a stage of a curriculum, and return its number of blocks and its weights."""
     if not isinstance(stage, Sequence) or len(stage) != 2:
         raise ValueError(f"stage {number} must be a pair (rows, weights), not {stage!r:.80}")
     rows, weights = stage
@@ -168,7 +210,7 @@ def _stage_block_counts(number: int, stage: Any, num_views: int, block: int) -> 
             f"stage {number} has {rows:,} rows, which would split a block; make them a multiple of "
             f"block, {block:,}"
         )
-    return _apportion(rows // block, _normalize_weights(weights, num_views))
+    return rows // block, _integer_weights(weights, num_views)
 
 
 def curriculum(
@@ -176,7 +218,11 @@ def curriculum(
 ) -> View:
     """Mix the same views in stages, each with its own weights.
 
-    Each view continues where the previous stage left it, so no row repeats.
+    Each view continues where the previous stage left it, so no row repeats. What a view loses to
+    rounding in one stage is made up in later ones.
+
+    A `DataLoader` that reads a curriculum out of order gets a `ValueError`. `Trainer` shuffles by
+    default, so give it `train_sampling_strategy="sequential"`.
 
     Args:
         views: Views with the same columns.
@@ -206,8 +252,10 @@ def curriculum(
 
     mixtures = []
     unread = views
+    owed = [0] * len(views)
     for stage_number, stage in enumerate(stage_list):
-        block_counts = _stage_block_counts(stage_number, stage, len(views), block)
+        num_blocks, weights = _check_stage(stage_number, stage, len(views), block)
+        block_counts, owed = _apportion(num_blocks, weights, owed)
         row_counts = [count * block for count in block_counts]
         for number, (view, rows) in enumerate(zip(unread, row_counts, strict=True)):
             if rows > len(view):
@@ -219,4 +267,6 @@ def curriculum(
         stage_seed = derive("stage", seed, stage_number)
         mixtures.append(View(Mixture(unread, block_counts, block, stage_seed)))
         unread = [view[rows:] for view, rows in zip(unread, row_counts, strict=True)]
-    return View(Concatenation(mixtures))
+    source = Concatenation(mixtures)
+    source.is_curriculum = True
+    return View(source)

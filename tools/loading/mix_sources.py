@@ -68,6 +68,7 @@ class _CombinedViews(Source):
         self.views = views
         vocab_sizes = [view.vocab_size or 0 for view in views]
         self.vocab_size = max(vocab_sizes) if all(vocab_sizes) else None
+        self.is_curriculum = any(view.is_curriculum for view in views)
 
     @abstractmethod
     def locate(self, indices: Array) -> tuple[Array, Array]:

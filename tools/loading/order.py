@@ -51,6 +51,10 @@ class Ordered:
     def __len__(self) -> int:
         return len(self.order[-1])
 
+    @property
+    def _is_shuffled(self) -> bool:
+        return any(isinstance(step, Shuffle) for step in self.order)
+
     def _with_order(self, order: tuple[range | Shuffle, ...]) -> Self:
         reordered = copy.copy(self)
         reordered.order = order

@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 
 from synthsets._core import sizes
-from synthsets._core.registry import builder_class, corpora
+from synthsets._core.registry import NameOrFolder, builder_class, corpora
 from synthsets._core.source import ColumnConverter, Source
 from synthsets.arrays import Array, to_arrow_columns
 from synthsets.builder import Split
 from synthsets.kit.protocol import OffersSequences, Sequences
 from synthsets.loading.row_options import row_options
-from synthsets.loading.splits import splits_of
+from synthsets.loading.splits import is_repo_id, splits_of
 from synthsets.loading.view import View
 from synthsets.seeds import derive
 
@@ -80,11 +80,11 @@ class SequenceRows(Source):
         }
 
 
-def sequences(corpus: str, config: str | None, split: str, **options: Any) -> View:
+def sequences(corpus: NameOrFolder, config: str | None, split: str, **options: Any) -> View:
     """Get a corpus's rows as token sequences, to train and evaluate a causal model.
 
     Args:
-        corpus: The name of a corpus of tokens, or of a recipe repo on the Hub.
+        corpus: The name or folder of a corpus of tokens, or the name of a recipe repo on the Hub.
         config: The name of a config, or None for the default one.
         split: The name of a split.
         **options: The corpus's options, such as `rows` and `seed`. The probes use their compact
@@ -101,7 +101,7 @@ def sequences(corpus: str, config: str | None, split: str, **options: Any) -> Vi
         (256, (64,), 4)
     """
     # A recipe repo fixes its own options, so only an installed corpus gets defaults.
-    if corpus in corpora() and issubclass(builder := builder_class(corpus), OffersSequences):
+    if not is_repo_id(corpus) and issubclass(builder := builder_class(corpus), OffersSequences):
         options = builder.sequence_defaults(options) | options
     splits = splits_of(corpus, config, options)
     if not issubclass(splits.corpus, OffersSequences):

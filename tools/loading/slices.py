@@ -76,7 +76,12 @@ class _SliceBuilder(ExplainErrorsMixin, NoFilePatchingMixin, datasets.ArrowBased
             for number, table in enumerate(self.part.source.batches(shard)):
                 yield f"{shard.start}_{number}", table
 
-    def load_cached(self) -> datasets.Dataset | None:
+    def _read(self, keep_in_memory: bool | None) -> datasets.Dataset:
+        if keep_in_memory is None:
+            keep_in_memory = (self.info.dataset_size or 0) < datasets.config.IN_MEMORY_MAX_SIZE
+        return self.as_dataset(self.part.split, in_memory=keep_in_memory)
+
+    def load_cached(self, keep_in_memory: bool | None) -> datasets.Dataset | None:
         """Return the rows from the cache, or None if any of them is missing or damaged."""
         part = self.part
         if not part.rows:  # `datasets` cannot read a split with no rows from its cache
@@ -84,12 +89,12 @@ class _SliceBuilder(ExplainErrorsMixin, NoFilePatchingMixin, datasets.ArrowBased
             return datasets.Dataset(empty, split=part.split)
         with suppress(*DAMAGED_CACHE_ERRORS):
             if self.info.splits:
-                dataset = self.as_dataset(part.split)
+                dataset = self._read(keep_in_memory)
                 if len(dataset) == len(part.rows):
                     return dataset
         return None
 
-    def make(self, num_proc: int) -> datasets.Dataset:
+    def make(self, num_proc: int, keep_in_memory: bool | None) -> datasets.Dataset:
         """Write the rows to the cache, and return them."""
         workers = min(num_proc, len(self.shards))
         if workers > 1:
@@ -98,36 +103,47 @@ class _SliceBuilder(ExplainErrorsMixin, NoFilePatchingMixin, datasets.ArrowBased
         with interruptible():
             self.download_and_prepare(
                 num_proc=workers if workers > 1 else None,
-                # Overwrite only a damaged cache. If there was none, and another process has stored
-                # the rows since, those are reused.
+                # Overwrite only a cache that is damaged or unwanted. If there was none, and another
+                # process has stored the rows since, those are reused.
                 download_mode="force_redownload" if self.cache_existed else None,
             )
-        return self.as_dataset(self.part.split)
+        return self._read(keep_in_memory)
 
 
 def load_or_make(
-    parts: Sequence[Slice], cache_dir: str | os.PathLike[str] | None, num_proc: int | None
+    parts: Sequence[Slice],
+    cache_dir: str | os.PathLike[str] | None,
+    num_proc: int | None,
+    keep_in_memory: bool | None = None,
+    regenerate: bool = False,
 ) -> list[datasets.Dataset]:
     """Return each slice from the cache, after making those that are missing or damaged.
 
-    Nothing is made unless the disk has space for all of those.
+    With `regenerate`, every slice counts as missing. Nothing is made unless the disk has space for
+    all that is missing.
     """
     workers = 1 if num_proc is None else check_integer("num_proc", num_proc, 1)
     folder = None if cache_dir is None else os.fspath(cache_dir)
     builders = []
     for part in parts:
-        num_shards = sizes.stream_shard_count(len(part.rows), part.source.row_bytes)
+        num_shards = sizes.shard_count(len(part.rows), part.source.row_bytes)
         builders.append(_SliceBuilder(part, sizes.split_evenly(part.rows, num_shards), folder))
 
     # Both are keyed by folder, so a slice that is asked for twice is made once.
-    loaded = {builder.cache_dir: builder.load_cached() for builder in builders}
-    missing = {
-        builder.cache_dir: builder for builder in builders if loaded[builder.cache_dir] is None
-    }
+    loaded = {}
+    missing = {}
+    for builder in builders:
+        dataset = None
+        if not regenerate or not builder.part.rows:  # an empty slice is never stored
+            dataset = builder.load_cached(keep_in_memory)
+        if dataset is None:
+            missing[builder.cache_dir] = builder
+        else:
+            loaded[builder.cache_dir] = dataset
     sizes.require_space(
         Path(folder or datasets.config.HF_DATASETS_CACHE).expanduser(),
         sum(builder.part.source.bytes_of(builder.part.rows) for builder in missing.values()),
     )
     for builder in missing.values():
-        loaded[builder.cache_dir] = builder.make(workers)
+        loaded[builder.cache_dir] = builder.make(workers, keep_in_memory)
     return [copy.copy(loaded[builder.cache_dir]) for builder in builders]

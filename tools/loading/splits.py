@@ -1,10 +1,10 @@
-"""Finds the splits of an installed corpus, or of a recipe repo on the Hub, from its name."""
+"""Finds the splits of an installed corpus, or of a recipe repo on the Hub, from what names it."""
 
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any, NamedTuple
 
-from synthsets._core.registry import builder_class
+from synthsets._core.registry import NameOrFolder, builder_class, is_folder_name
 from synthsets.builder import CorpusBuilder, Split
 from synthsets.loading.recipes import Recipe
 
@@ -24,7 +24,7 @@ def _open_split(builder: CorpusBuilder, split: str) -> Split:
     return Split(builder, split)
 
 
-def _splits_of_corpus(corpus: str, config: str | None, options: dict[str, Any]) -> Splits:
+def _splits_of_corpus(corpus: NameOrFolder, config: str | None, options: dict[str, Any]) -> Splits:
     builder = builder_class(corpus).recipe(config, **options)
     return Splits(type(builder), builder.config.listed_splits, cache(partial(_open_split, builder)))
 
@@ -41,8 +41,12 @@ def _splits_of_recipe_repo(repo_id: str, config: str | None, options: dict[str, 
     return Splits(recipe.corpus, list(parts), cache(partial(recipe.source, parts)))
 
 
-def splits_of(name: str, config: str | None, options: dict[str, Any]) -> Splits:
-    """Return a config's splits. A `name` with a `/` is a recipe repo, and any other a corpus."""
-    if isinstance(name, str) and "/" in name:
-        return _splits_of_recipe_repo(name, config, options)
+def is_repo_id(name: NameOrFolder) -> bool:
+    return isinstance(name, str) and "/" in name and not is_folder_name(name)
+
+
+def splits_of(name: NameOrFolder, config: str | None, options: dict[str, Any]) -> Splits:
+    """Return a config's splits. `name` is a corpus's name or folder, or a recipe repo's id."""
+    if is_repo_id(name):
+        return _splits_of_recipe_repo(str(name), config, options)
     return _splits_of_corpus(name, config, options)

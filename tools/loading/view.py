@@ -14,10 +14,12 @@ import pyarrow as pa
 from rich.filesize import decimal
 
 from synthsets._core import sizes
+from synthsets._core.registry import NameOrFolder
 from synthsets._core.source import ColumnConverter, Source, fields_named
 from synthsets.arrays import Array, numpy_cells, numpy_column, rows_from
 from synthsets.checks import bounded_list, check_choice
 from synthsets.loading.batches import Batches
+from synthsets.loading.loader_order import refuse_shuffled_loader
 from synthsets.loading.order import Ordered
 from synthsets.loading.slices import Slice, load_or_make
 from synthsets.loading.splits import splits_of
@@ -96,6 +98,10 @@ class View(Ordered, Source):
         return block_size
 
     @property
+    def is_curriculum(self) -> bool:  # type: ignore[override]
+        return self.source.is_curriculum and not self._is_shuffled
+
+    @property
     def size_runs(self) -> list[sizes.SizeRun]:  # type: ignore[override]
         return [sizes.SizeRun(len(self), self.source.row_bytes)]
 
@@ -127,14 +133,22 @@ class View(Ordered, Source):
             return self._sliced(index)
         if isinstance(index, str):
             return numpy_column(self.select_columns(index).to_table()[index])
-        if isinstance(index, Integral) or getattr(index, "ndim", None) == 0:
+        is_one_row = isinstance(index, Integral) or getattr(index, "ndim", None) == 0
+        if is_one_row:
             positions = np.array([self._check_index(index, "the view")])
+        else:
+            positions = self._check_indices(index, "the view")
+        if self.is_curriculum:
+            refuse_shuffled_loader(self, positions.tolist())
+        if is_one_row:
             return rows_from(self.arrays(positions, self.schema, numpy_cells))[0]
-        return self.arrays(self._check_indices(index, "the view"), self.schema, numpy_column)
+        return self.arrays(positions, self.schema, numpy_column)
 
     # PyTorch's DataLoader calls this to fetch a whole batch of rows at once.
     def __getitems__(self, indices: Sequence[int]) -> list[dict[str, Any]]:
         positions = self._check_indices(indices, "the view")
+        if self.is_curriculum:
+            refuse_shuffled_loader(self, positions.tolist())
         return rows_from(self.arrays(positions, self.schema, numpy_cells))
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
@@ -182,12 +196,17 @@ class View(Ordered, Source):
         Returns:
             A sequence of batches. Loop over it, or pass it to `DataLoader` with `batch_size=None`.
 
+        Raises:
+            ValueError: If one batch would take more than 16 GB.
+
         Examples:
             >>> rows = synthsets.view("zoology_multihop", "N8-H2-V4096", "test")[:5]
             >>> [batch["sample_id"].tolist() for batch in rows.batch(2)]
             [[0, 1], [2, 3], [4]]
         """
         batches = Batches(self, batch_size, collate, drop_last_batch)
+        num_rows = min(batches.batch_size, len(self))
+        self._require_memory(num_rows, f"a batch of {num_rows:,} rows", "lower batch_size")
         if self.block_size % batches.batch_size and len(batches) > 1:
             warnings.warn(
                 f"batches of {batches.batch_size:,} cut across this mixture's blocks, so one may "
@@ -206,15 +225,20 @@ class View(Ordered, Source):
         Raises:
             ValueError: If the table would take more than 16 GB.
         """
-        # Measuring makes rows, so do it only if the quick upper bound is over the limit.
-        if len(self) * self.row_bytes > MAX_TABLE_BYTES:
-            size = self.bytes_of(range(len(self)))
-            if size > MAX_TABLE_BYTES:
-                raise ValueError(
-                    f"{self!r} would take {decimal(size)} in memory, past the limit of "
-                    f"{decimal(MAX_TABLE_BYTES)}; slice it, or use batch or to_dataset"
-                )
+        self._require_memory(len(self), repr(self), "slice it, or use batch or to_dataset")
         return self.table(np.arange(len(self)), self.schema)
+
+    def _require_memory(self, num_rows: int, what: str, remedy: str) -> None:
+        """Raise `ValueError` if the first `num_rows` rows are too large to hold at once."""
+        # Measuring makes rows, so do it only if the quick upper bound is over the limit.
+        if num_rows * self.row_bytes <= MAX_TABLE_BYTES:
+            return
+        size = self.bytes_of(range(num_rows))
+        if size > MAX_TABLE_BYTES:
+            raise ValueError(
+                f"{what} would take {decimal(size)} in memory, past the limit of "
+                f"{decimal(MAX_TABLE_BYTES)}; {remedy}"
+            )
 
     def to_dataset(
         self, cache_dir: str | os.PathLike[str] | None = None, num_proc: int | None = None
@@ -242,11 +266,13 @@ class View(Ordered, Source):
         return Slice(self, self.split, range(len(self))).stream()
 
 
-def view(corpus: str, config: str | None = None, split: str = "train", **options: Any) -> View:
+def view(
+    corpus: NameOrFolder, config: str | None = None, split: str = "train", **options: Any
+) -> View:
     """Get one split as a map-style dataset that makes its rows when they are read.
 
     Args:
-        corpus: The name of a corpus. A name with a `/` is a recipe repo on the Hub.
+        corpus: The name or folder of a corpus, or the name of a recipe repo on the Hub.
         config: The name of a config, or None for the default one.
         split: The name of a split.
         **options: The corpus's options, such as `rows` and `seed`. A recipe repo takes only
