@@ -124,11 +124,11 @@ def card_folder(builder: "type[CorpusBuilder]") -> Path:
     return folder
 
 
-def path(corpus: str) -> str:
+def path(corpus: NameOrFolder) -> str:
     """Find the installed folder that holds a corpus's dataset card.
 
     Args:
-        corpus: The name of a corpus.
+        corpus: The name or folder of a corpus.
 
     Returns:
         A path that `datasets.load_dataset` accepts, from any working directory.

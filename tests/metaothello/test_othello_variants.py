@@ -85,6 +85,7 @@ def test_a_direction_that_does_not_flank_is_refused_by_the_validator(direction):
     [
         ({"token_map": (5, 0)}, "shares no factor with 65"),
         ({"token_map": range(65)}, "list the tokens 1 to 65"),
+        ({"token_map": range(10**6)}, "token_map must hold at most 65 items"),
         ({"token_map": (3, 0), "writes_passes": False}, "shares no factor with 60"),
         ({"token_map": (1.5, 0)}, "token_map must hold integers"),
         ({"effect": 3}, "unknown effect 3; choose from flip_run"),

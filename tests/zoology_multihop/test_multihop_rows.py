@@ -1,5 +1,7 @@
 """The rows, against the original generator's digests and the reference implementation."""
 
+import warnings
+
 import numpy as np
 import pytest
 import support
@@ -7,6 +9,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from multihop_helpers import generate_rows
 from reference_impl import zoology as reference
+
+import synthsets
 
 LIST_COLUMNS = ("context_input_ids", "query_input_ids", "targets", "hop_distances")
 
@@ -21,6 +25,7 @@ def test_rows_equal_the_original_generators():
         assert support.short_digest(np.array(numbers, "<i4").tobytes()) == case["sha256"], case
 
 
+@pytest.mark.filterwarnings("ignore:.*so few contexts")
 @given(
     chains=st.integers(1, 60),
     hops=st.integers(1, 9),
@@ -58,3 +63,25 @@ def test_a_batch_of_any_size_gives_the_same_rows():
 def test_impossible_shapes_are_refused(config, message):
     with pytest.raises(ValueError, match=message):
         generate_rows(config, [0])
+
+
+@pytest.mark.parametrize(
+    ("config", "train_rows", "overlap"),
+    [("N2-H1-V22", 5000, 0.344), ("N2-H2-V32", 5000, 0.237), ("N4-H2-V16", 5000, 0.439)],
+)
+def test_splits_that_would_overlap_warn_of_how_much(config, train_rows, overlap):
+    with pytest.warns(UserWarning, match=f"about {overlap:.1%} of its test rows"):
+        train, test = (
+            synthsets.view("zoology_multihop", config, split, rows={"train": train_rows})
+            for split in ("train", "test")
+        )
+    train_contexts = set(map(bytes, train["context_input_ids"]))
+    repeats = [bytes(context) in train_contexts for context in test["context_input_ids"]]
+    assert np.mean(repeats) == pytest.approx(overlap, abs=0.02)
+
+
+def test_the_warning_follows_the_number_of_training_rows():
+    with pytest.warns(UserWarning, match=r"about 12\.3% .* 1,000,000 training rows"):
+        synthsets.view("zoology_multihop", "N2-H1-V64", "test")
+    with warnings.catch_warnings(action="error"):
+        synthsets.view("zoology_multihop", "N2-H1-V64", "test", rows=5000)

@@ -80,11 +80,12 @@ def _compile_shuffle_and_mix() -> None:
 
 @_command("list")
 def list_corpora(
-    corpus: Annotated[
-        str | None, typer.Argument(metavar="[CORPUS]", help="List this corpus's configs.")
-    ] = None,
+    corpus: Annotated[str | None, flags.argument("CORPUS")] = None,
 ) -> None:
-    """List the corpora, or one corpus's configs with rows and size."""
+    """List the corpora, or one corpus's configs with rows and size.
+
+    CORPUS is a corpus's name or folder.
+    """
     from synthsets.loading.card import config_summaries
 
     if corpus is not None:
@@ -102,9 +103,7 @@ def list_corpora(
 @_command()
 def show(
     corpus: flags.Corpus,
-    config: Annotated[
-        str | None, typer.Argument(metavar="[CONFIG]", help="The default config, if none is named.")
-    ] = None,
+    config: Annotated[str | None, flags.argument("CONFIG")] = None,
     split: Annotated[
         str | None, typer.Option(metavar="NAME", help="The row's split.", show_default="the first")
     ] = None,
@@ -112,7 +111,11 @@ def show(
     seed: flags.Seed = None,
     assignments: flags.Assignments = None,
 ) -> None:
-    """Show one row, decoded for a person."""
+    """Show one row, decoded for a person.
+
+    CORPUS is a name from `synthsets list`, or a corpus's folder. With no CONFIG, the default config
+    is used.
+    """
     options = corpus_options(corpus, None, seed, assignments)
     builder = builder_class(corpus).recipe(config, **options)
     table = builder.table(split or builder.config.listed_splits[0], [index])
@@ -136,6 +139,9 @@ def build(
     max_shard_size: flags.ShardSize = flags.DEFAULT_SHARD_SIZE,
 ) -> None:
     """Generate or regenerate splits, and write them to a folder.
+
+    CORPUS is a name from `synthsets list`, or a corpus's folder. With no CONFIG, the default config
+    is built.
 
     The same command resumes a build that was stopped, and repairs one that is damaged. To
     regenerate a split with another seed or size, add --overwrite.
@@ -167,7 +173,7 @@ def build(
 
 @_command()
 def verify(
-    path: Annotated[Path, typer.Argument(metavar="PATH", help="A built folder, or other data.")],
+    path: Annotated[Path, flags.argument("PATH")],
     corpus: Annotated[
         str | None, typer.Option(metavar="NAME", help="The corpus of data made elsewhere.")
     ] = None,
@@ -181,7 +187,11 @@ def verify(
     seed: flags.Seed = None,
     assignments: flags.Assignments = None,
 ) -> None:
-    """Check a built folder, or data made elsewhere."""
+    """Check a built folder, or data made elsewhere.
+
+    PATH is a folder that `synthsets build` wrote. With --corpus, it may be any Parquet, Arrow or
+    Zarr data.
+    """
     options = corpus_options(corpus, rows, seed, assignments)
     result = synthsets.verify(path, corpus, config, split=split, **options)
     for finding in result.findings:
@@ -194,7 +204,7 @@ def verify(
 @_command(resumes=True)
 def push(
     corpus: flags.Corpus,
-    repo_id: Annotated[str, typer.Argument(metavar="REPO", help="As in your-name/your-dataset.")],
+    repo_id: Annotated[str, flags.argument("REPO")],
     configs: flags.Configs = None,
     all_configs: flags.AllConfigs = False,
     recipe_only: Annotated[
@@ -231,6 +241,10 @@ def push(
 ) -> None:
     """Publish rows or a recipe to the Hub, with your login.
 
+    CORPUS is a name from `synthsets list`, or a corpus's folder. REPO is a name such as
+    your-name/your-dataset. With no CONFIG, the default config is pushed, or for a recipe every
+    listed one.
+
     The same command resumes a push that was stopped.
     """
     url = synthsets.push(
@@ -255,16 +269,11 @@ def push(
 
 @_command("compile")
 def compile_kernels(
-    corpora: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="[CORPUS]...", help="Every corpus, if none is named.", show_default=False
-        ),
-    ] = None,
+    corpora: Annotated[list[str] | None, flags.argument("CORPUS")] = None,
 ) -> None:
     """Compile and cache the kernels now, as when building an image.
 
-    The cache is for this machine's kind of CPU.
+    With no CORPUS, every corpus is compiled. The cache is for this machine's kind of CPU.
     """
     from synthsets.jit import caching
 
@@ -293,12 +302,7 @@ def lm_eval_path() -> None:
 
 @_command()
 def report(
-    paths: Annotated[
-        list[Path],
-        typer.Argument(
-            metavar="PATH...", help="Logs of lm-eval or Inspect, CSV files, or their folders."
-        ),
-    ],
+    paths: Annotated[list[Path], flags.argument("PATH")],
     by: Annotated[
         list[str] | None,
         typer.Option(metavar="COLUMN", help="Tells runs apart in your own CSV. May be repeated."),
@@ -317,7 +321,10 @@ def report(
         Path | None, typer.Option(metavar="FILE", help="Keep the graded rows in this .csv.")
     ] = None,
 ) -> None:
-    """Print each score with its interval, floor and control, and say what was not measured."""
+    """Print each score with its interval, floor and control, and say what was not measured.
+
+    Each PATH is a log of lm-eval or Inspect, a CSV file, or a folder of those.
+    """
     if x and not plot:
         raise ValueError("--x chooses a plot's axis, so give --plot too")
     result = synthsets.report(paths, by or None)
@@ -334,7 +341,7 @@ def report(
 def card(corpus: flags.Corpus) -> None:
     """Regenerate the top of a corpus's card.
 
-    This is for the corpus's author. The prose of the card is kept.
+    CORPUS is a corpus's name or folder. This is for its author. The prose of the card is kept.
     """
     from synthsets.loading.card import card_path, corpus_card
 

@@ -15,16 +15,17 @@ import typer
 from synthsets._core.registry import builder_class
 from synthsets.checks import check_choice
 
-Corpus = Annotated[
-    str,
-    typer.Argument(metavar="CORPUS", help="A name from `synthsets list`, or a corpus's folder."),
-]
-Configs = Annotated[
-    list[str] | None,
-    typer.Argument(
-        metavar="[CONFIG]...", help="The default config, if none is named.", show_default=False
-    ),
-]
+
+def argument(name: str) -> Any:
+    """Declare a positional argument, which its command's docstring must explain.
+
+    It is hidden from Typer's list of arguments, which would show its Python type.
+    """
+    return typer.Argument(metavar=name, hidden=True)
+
+
+Corpus = Annotated[str, argument("CORPUS")]
+Configs = Annotated[list[str] | None, argument("CONFIG")]
 AllConfigs = Annotated[bool, typer.Option("--all", help="Every listed config.")]
 Splits = Annotated[
     list[str] | None,

@@ -76,6 +76,43 @@ def test_bad_usage_exits_2_with_one_message(arguments, message, tmp_path, monkey
     assert not list(tmp_path.iterdir())
 
 
+def test_version_prints_the_version():
+    assert cli("--version").stdout == f"synthsets {synthsets.__version__}\n"
+
+
+def test_help_gives_whole_summaries_and_no_python_types():
+    overview = " ".join(cli("-h").stdout.split())
+    for command in app.registered_commands:
+        name = command.name or command.callback.__name__.replace("_", "-")
+        summary = command.callback.__doc__.partition("\n")[0]
+        assert f"{name} {summary}" in overview
+        result = cli(name, "-h")
+        assert result.exit_code == 0
+        assert "<" not in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments", "resumes"),
+    [
+        ("build", "zoology_multihop --out out", True),
+        ("push", "zoology_multihop a/b", True),
+        ("verify", "out", False),
+        ("report", "logs", False),
+    ],
+)
+def test_ctrl_c_promises_to_continue_only_where_that_is_so(
+    function, arguments, resumes, monkeypatch
+):
+    def interrupt(*args, **kwargs):
+        raise KeyboardInterrupt
+
+    monkeypatch.setitem(vars(synthsets), function, interrupt)
+    result = cli(function, *arguments.split())
+    assert result.exit_code == 130
+    assert result.stderr.startswith("Interrupted.")
+    assert ("continues" in result.stderr) == resumes
+
+
 def test_help_imports_no_heavy_library():
     code = """
 import sys, synthsets

@@ -67,9 +67,9 @@ def test_prefetching_changes_no_batch(get_view):
             check_batch_and_overwrite_it(batches, index)
 
 
-def test_the_corpus_is_asked_for_rows_ahead_only_on_evenly_spaced_reads(monkeypatch):
-    batches = make_view(100_000).batch(64)
-    pickled = pickle.dumps(batches)
+@pytest.fixture
+def request_sizes(monkeypatch):
+    """Return a list that gets the number of rows of each request to the corpus."""
     request_sizes = []
     make_selected = ZoologyMultihop.make_selected
 
@@ -78,12 +78,36 @@ def test_the_corpus_is_asked_for_rows_ahead_only_on_evenly_spaced_reads(monkeypa
         return make_selected(self, split, indices, names)
 
     monkeypatch.setattr(ZoologyMultihop, "make_selected", recording_make_selected)
+    return request_sizes
+
+
+def test_the_corpus_is_asked_for_rows_ahead_only_on_evenly_spaced_reads(request_sizes):
+    batches = make_view(100_000).batch(64)
+    pickled = pickle.dumps(batches)
     for index in (0, 700, 31, 900, 8):
         batches[index]
     assert request_sizes == [64] * 5
 
     request_sizes.clear()
-    for step in range(34):  # every fourth batch, as one of four workers reads them
+    for step in range(48):  # every fourth batch, as one of four workers reads them
         batches[10 + 4 * step]
-    assert request_sizes == [64, 64, 1024, 1024]
+    assert request_sizes == [64, 64, 128, 256, 512, 1024, 1024]
     assert pickle.dumps(batches) == pickled
+
+
+@pytest.mark.parametrize("run_length", [3, 4, 5, 17])
+def test_shuffled_runs_make_under_twice_the_rows_that_they_deliver(run_length, request_sizes):
+    batches = make_view(100_000).batch(2)
+    for start in np.random.default_rng(0).integers(40_000, size=20).tolist():
+        for position in range(start, start + run_length):
+            batches[position]
+    assert sum(request_sizes) < 2 * (20 * run_length * 2)
+
+
+def test_a_batch_that_cannot_fit_in_memory_is_refused():
+    view = make_view(10**13)
+    with pytest.raises(ValueError, match=r"352\.0 TB in memory, .* lower batch_size"):
+        view.batch(10**12)
+    with pytest.raises(ValueError, match="the number of indices must be"):
+        view[range(10**12)]
+    assert list(view[:3].batch(10**12, sample_ids)) == [[0, 1, 2]]

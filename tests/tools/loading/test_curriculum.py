@@ -38,6 +38,26 @@ def test_each_view_continues_and_each_stage_follows_its_weights(stages_in_blocks
     assert (blocks == blocks[:, :1]).all()
 
 
+def test_a_small_weight_gets_its_rows_over_many_short_stages():
+    curriculum = synthsets.curriculum(two_views(), [(512, [0.95, 0.05])] * 100, block=64)
+    assert curriculum["source"].sum() == 2560
+
+
+def test_a_ramp_of_one_block_a_stage_stays_within_half_a_block_of_its_weights():
+    shares = np.linspace(0, 1, 200)
+    stages = [(4, [1 - share, share]) for share in shares]
+    sources = synthsets.curriculum(two_views(), stages, block=4)[::4]["source"]
+    assert np.abs(np.cumsum(sources) - np.cumsum(shares)).max() <= 0.5
+
+
+def test_a_view_that_is_owed_rows_gets_none_while_its_weight_is_0():
+    views = two_views() * 2
+    stages = [(1, [3, 2, 0, 0]), (1, [0, 0, 1, 1])] * 10
+    sources = synthsets.curriculum(views, stages)["source"]
+    assert np.bincount(sources[::2]).tolist() == [6, 4]
+    assert np.bincount(sources[1::2]).tolist() == [0, 0, 5, 5]
+
+
 def test_a_curriculums_order_is_pinned_and_follows_its_seed():
     def order(seed):
         curriculum = synthsets.curriculum(two_views(), [(12, [2, 1]), (12, [1, 2])], seed=seed)

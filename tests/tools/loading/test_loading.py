@@ -104,6 +104,73 @@ def test_the_result_has_the_form_of_the_request(tmp_path):
         synthsets.load("zoo")
 
 
+def test_name_is_the_config():
+    loaded = synthsets.load(CORPUS, name=CONFIG, split="test[:2]", streaming=True)
+    assert list(loaded) == expected_rows("test", range(2))
+
+
+def test_keep_in_memory_copies_new_and_cached_rows(tmp_path, monkeypatch):
+    def is_in_memory(**keywords):
+        loaded = synthsets.load(CORPUS, CONFIG, split="test[:2]", cache_dir=tmp_path, **keywords)
+        assert rows_of(loaded) == expected_rows("test", range(2))
+        return not loaded.cache_files
+
+    assert is_in_memory(keep_in_memory=True)
+    assert not is_in_memory()
+    assert is_in_memory(keep_in_memory=True)
+    monkeypatch.setattr(datasets.config, "IN_MEMORY_MAX_SIZE", 10**6)
+    assert is_in_memory()
+    assert not is_in_memory(keep_in_memory=False)
+
+
+@pytest.mark.parametrize(
+    ("download_mode", "regenerates"),
+    [
+        ("force_redownload", True),
+        (datasets.DownloadMode.REUSE_CACHE_IF_EXISTS, True),
+        ("reuse_dataset_if_exists", False),
+    ],
+)
+def test_download_mode_says_whether_stored_rows_are_made_again(
+    download_mode, regenerates, tmp_path, monkeypatch
+):
+    keywords = {"split": "test[:2]+train[:0]", "cache_dir": tmp_path}
+    synthsets.load(CORPUS, CONFIG, **keywords)
+    # Edit the generator, so that rows which are made again differ from the stored ones.
+    make_columns = ZoologyMultihop.make_columns
+    monkeypatch.setattr(
+        ZoologyMultihop,
+        "make_columns",
+        lambda self, split, rows: make_columns(self, split, rows + 5),
+    )
+    for mode in (download_mode, None):
+        loaded = synthsets.load(CORPUS, CONFIG, download_mode=mode, **keywords)
+        assert list(loaded["sample_id"]) == ([5, 6] if regenerates else [0, 1])
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"name": "N8-H1-V4096"}, "the config is given twice"),
+        ({"keep_in_memory": "no"}, "keep_in_memory must be True, False or None"),
+        ({"download_mode": "force"}, "unknown download_mode 'force'; .*force_redownload"),
+    ],
+)
+def test_bad_arguments_of_load_dataset_are_refused(keywords, message):
+    with pytest.raises(ValueError, match=message):
+        synthsets.load(CORPUS, CONFIG, streaming=True, **keywords)
+
+
+def test_validate_takes_the_options_that_generate_took():
+    table = synthsets.generate(CORPUS, CONFIG, "test", range(5), rows=5)
+    synthsets.validate(CORPUS, CONFIG, table, rows=5)
+    for arguments, keywords in [([table], {"rows": 5}), ([], {"rows": table})]:
+        with pytest.raises(synthsets.InvalidRow):
+            synthsets.validate(CORPUS, "N8-H1-V4096", *arguments, **keywords)
+    with pytest.raises(ValueError, match="rows must be a view"):
+        synthsets.validate(CORPUS, CONFIG, rows=5)
+
+
 def test_rows_do_not_depend_on_workers(tmp_path):
     loaded = synthsets.load(CORPUS, "N128-H8-V4096", split="test", num_proc=2, cache_dir=tmp_path)
     assert len(loaded.cache_files) == 2

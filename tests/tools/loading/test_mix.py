@@ -1,7 +1,9 @@
 """`synthsets.mix` and `synthsets.concatenate`."""
 
+import itertools
 import pickle
 import warnings
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -45,7 +47,7 @@ def test_each_row_equals_its_views_row():
     views = [
         make_view(50),
         make_view(50, "N16-H4-V4096").shuffle(2),
-        make_view(50, "N2-H1-V16")[::-1],
+        make_view(50, "N2-H1-V99")[::-1],
     ]
     mixture = synthsets.mix(views).shuffle(0)
     batch = mixture[range(150)]
@@ -78,6 +80,23 @@ def test_a_tiny_weight_is_honoured():
     assert np.bincount(sources).tolist() == [10**6, 10]
 
 
+def test_many_unrelated_weights_give_the_counts_of_exact_fractions():
+    weights = np.random.default_rng(0).random(60)
+    mixture = synthsets.mix([make_view(1000)] * 60, weights)
+    exact = [1000 * Fraction(weight) / Fraction(weights.max()) for weight in weights]
+    assert len(mixture) == int(sum(exact))
+    counts = np.bincount(mixture["source"])
+    assert counts.max() == 1000
+    assert np.abs(counts - len(mixture) * weights / weights.sum()).max() < 1
+
+
+def test_endless_weights_are_not_read_to_their_end():
+    weights = itertools.count(1)
+    with pytest.raises(ValueError, match="weights must be 2"):
+        synthsets.mix([make_view(5), make_view(5)], weights)
+    assert next(weights) == 4
+
+
 def test_the_order_is_pinned_and_follows_the_seed():
     views = [make_view(10**12)] * 3
     mixture = synthsets.mix(views, [3, 2, 1])
@@ -104,7 +123,7 @@ def test_the_length_is_what_the_weights_allow():
 
 
 def test_concatenations_and_mixtures_nest():
-    easy = make_view(4, "N2-H1-V16")
+    easy = make_view(4, "N2-H1-V99")
     hard = make_view(6)
     joined = synthsets.concatenate([easy, easy[:0], hard[::-1]])
     assert joined.column_names == easy.column_names

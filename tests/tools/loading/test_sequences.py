@@ -75,6 +75,19 @@ def test_the_collator_refuses_what_it_would_have_to_cut():
         Collator()([{"input_ids": [1, 2, 3], "labels": [2, 3]}])
 
 
+@pytest.mark.parametrize(
+    ("collator", "argument"),
+    [
+        (Collator, "length"),
+        (probes.Collator, "pad_token_id"),
+        (zoology_multihop.Collator, "records_per_segment"),
+    ],
+)
+def test_a_collator_refuses_a_huge_number_when_it_is_made(collator, argument):
+    with pytest.raises(ValueError, match=f"{argument} must be an integer from"):
+        collator(**{argument: 2**63})
+
+
 def test_a_row_states_its_id_evidence_and_options():
     (row,) = recall(filler="zero", seed=3)[7:8].to_dataset()
     options = json.loads(row["options"])
