@@ -46,7 +46,9 @@ def test_rebuilding_one_split_leaves_the_others(format, tmp_path):
     build_zoology(tmp_path, [CONFIG, "N4-H1-V99"], format=format)
     before = snapshot(tmp_path)
     old_rows = rows_of(load_built(tmp_path, format)["test"])
-    with pytest.raises(ValueError, match=r"holds N8-H2-V4096 test made with .*'seed': 44"):
+    with pytest.raises(
+        ValueError, match=r"holds N8-H2-V4096 test made with .*'seed': 44.*--overwrite"
+    ):
         build_zoology(tmp_path, splits="test", format=format, seed=1)
     assert snapshot(tmp_path) == before
 
