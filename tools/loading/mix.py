@@ -4,7 +4,6 @@ import math
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -52,7 +51,7 @@ def _check_weights(weights: Any, num_views: int) -> Array:
         return np.ones(num_views)
     values = weights
     if isinstance(weights, Iterator | range):
-        values = list(islice(weights, num_views + 1))  # enough to tell that there are too many
+        values = bounded_list("weights", weights, num_views)
     array = as_array("weights", values).astype(float)
     is_valid = np.isfinite(array) & (array >= 0)
     if array.shape != (num_views,) or not is_valid.all() or not array.any():

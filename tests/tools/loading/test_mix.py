@@ -92,7 +92,7 @@ def test_many_unrelated_weights_give_the_counts_of_exact_fractions():
 
 def test_endless_weights_are_not_read_to_their_end():
     weights = itertools.count(1)
-    with pytest.raises(ValueError, match="weights must be 2"):
+    with pytest.raises(ValueError, match="weights must hold at most 2 items"):
         synthsets.mix([make_view(5), make_view(5)], weights)
     assert next(weights) == 4
 
