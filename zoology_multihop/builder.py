@@ -110,10 +110,10 @@ class ZoologyMultihopConfig(CorpusConfig):
         }
 
     def __post_init__(self) -> None:
-        shape = _parse_name(self.name)  # refuses an invalid name
+        _parse_name(self.name)  # refuses an invalid name
         super().__post_init__()
         train_rows = self.rows_of("train") or 0
-        chance_of_a_match = math.exp(-_log_possible_contexts(shape))
+        chance_of_a_match = math.exp(-_log_possible_contexts(self.shape))
         overlap = -math.expm1(-train_rows * chance_of_a_match)
         if overlap > MAX_OVERLAP:
             warnings.warn(
