@@ -1,5 +1,6 @@
 """The option `stories`: filler from a user's text file, whose characters the cast replaces."""
 
+import logging
 import re
 import unicodedata
 from collections import Counter
@@ -24,12 +25,14 @@ EXTRA_MARKS = ",;:!"
 # A capitalised word is not a name if it is over this many times commoner in lower case.
 MAX_LOWER_CASE_RATIO = 10
 TEST_STORY_ONE_IN = 10
+END_OF_TEXT = "<|endoftext|>"  # TinyStories has this on a line between each two stories.
 
+_END_OF_TEXT_LINE = re.compile(rf"^[^\S\n]*{re.escape(END_OF_TEXT)}[^\S\n]*$", re.MULTILINE)
 _QUOTES = re.compile(r"[\"“”„«»\u2039\u203a]|(?<![^\W\d_])'|'(?![^\W\d_])")
 _APOSTROPHES = str.maketrans("\u2018\u2019", "''")
 # `[^\W\d_]` is any letter. A word includes the space before it, and an ending such as 's does not.
 _TOKEN = re.compile(r" ?[^\W\d_]+|'[^\W\d_]+|\S")
-_SENTENCE = re.compile(r"[^.?!]+[.?!]*")
+_SENTENCE = re.compile(r"[^.?!\n]+[.?!]*")
 _CAPITALISED_AFTER_A_WORD = re.compile(r"(?<=[^\W\d_]) [^\W\d_a-z][^\W\d_]*")
 _SYLLABLE = f"(?:{'|'.join(lang.SYLLABLES)})"
 _INVENTED_WORD = re.compile(f" {_SYLLABLE}{{2}}(?:{_SYLLABLE}|{'|'.join(lang.ENDINGS)})")
@@ -84,8 +87,23 @@ class StoryFile(NamedTuple):
 _NO_STORIES = StoryFile(ENTRIES, None, _flatten([]), _flatten([]))
 
 
+def _split_paragraphs(text: str) -> list[str]:
+    """Split text at its blank lines. Each paragraph becomes one line, which starts with a space."""
+    paragraphs = re.split(r"\n\s*\n", text)
+    return [" " + " ".join(paragraph.split()) for paragraph in paragraphs if paragraph.strip()]
+
+
+def _split_stories(text: str) -> list[str]:
+    """Split text at its `END_OF_TEXT` lines or, if none divides it, at its blank lines."""
+    parts = [_split_paragraphs(part) for part in _END_OF_TEXT_LINE.split(text) if part.strip()]
+    if len(parts) == 1:
+        return parts[0]
+    # In such a file a blank line only starts a new paragraph, which has the same characters.
+    return ["\n".join(paragraphs) for paragraphs in parts]
+
+
 def _read_texts(path: Path) -> list[str]:
-    """Return each story as one line, which starts with a space and has no quotation marks."""
+    """Return each story without its quotation marks, with a line for each paragraph."""
     try:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
@@ -97,8 +115,7 @@ def _read_texts(path: Path) -> list[str]:
             f"the stories in {path} hold NUL bytes, as UTF-16 does; save them as UTF-8"
         )
     text = unicodedata.normalize("NFC", text).translate(_APOSTROPHES)
-    paragraphs = re.split(r"\n\s*\n", _QUOTES.sub("", text))
-    texts = [" " + " ".join(paragraph.split()) for paragraph in paragraphs if paragraph.strip()]
+    texts = _split_stories(_QUOTES.sub("", text))
     if not texts:
         raise ValueError(f"the file of stories {path} is empty")
     return texts
@@ -186,8 +203,14 @@ def _parse_file(path: Path, file_version: tuple[int, ...]) -> StoryFile:
         left_out = "the test sets, which take one in ten" if train_stories else "training"
         raise ValueError(
             f"{path} has {usable:,} usable stories, and none of them goes to {left_out}; add more, "
-            "with a blank line between each two"
+            f"with a blank line, or a line that holds only {END_OF_TEXT}, between each two"
         )
+    # Logging shows this level by default, and users should see how much of their file is left out.
+    logging.getLogger(__name__).warning(
+        f"synthsets: kept {sum(map(len, train_stories + test_stories)):,} of the "
+        f"{sum(len(_SENTENCE.findall(text)) for text in texts):,} sentences in {path.name}, from "
+        f"{usable:,} of its {len(texts):,} stories"
+    )
     digest = f"{derive(*texts):032x}"
     return StoryFile(entries, digest, _flatten(train_stories), _flatten(test_stories))
 
@@ -204,7 +227,8 @@ def load_story_file(stories: str | dict[str, str] | None) -> StoryFile:
     status = path.stat()
     if status.st_size > MAX_FILE_BYTES:
         raise ValueError(
-            f"{path} has {status.st_size:,} bytes of stories, past the limit of {MAX_FILE_BYTES:,}"
+            f"{path} has {status.st_size:,} bytes of stories, past the limit of "
+            f"{MAX_FILE_BYTES:,}; save some of its stories as a smaller file"
         )
     return _parse_file(path, (status.st_mtime_ns, status.st_ctime_ns, status.st_size))
 

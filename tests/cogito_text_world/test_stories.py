@@ -104,13 +104,64 @@ def test_rare_words_are_dropped_with_their_sentences(path, monkeypatch):
         lambda text: (
             text.replace("'", "\u2019").replace('"', "\u201c").replace("ë", "e\u0308").encode()
         ),
+        lambda text: text.replace("\n\n", "\n<|endoftext|>\n").encode(),
+        lambda text: (
+            f"\n\n{text}\n\n".replace("\n\n", "\n\n <|endoftext|> \n\n").replace("\n", "\r\n")
+        ).encode("utf-8-sig"),
+        lambda text: f"{text}<|endoftext|>".encode(),
     ],
-    ids=["Windows", "old Mac", "odd spacing", "word processor"],
+    ids=[
+        "Windows",
+        "old Mac",
+        "odd spacing",
+        "word processor",
+        "marks",
+        "spaced marks",
+        "end mark",
+    ],
 )
 def test_a_file_as_users_save_it_gives_the_same_rows(encode, path, tmp_path):
     other = tmp_path / "other.txt"
     other.write_bytes(encode(TEXT))
     assert table(other) == table(path)
+
+
+def test_between_end_of_text_lines_a_blank_line_only_starts_a_paragraph(path, caplog):
+    story = "A tale\n\nOne day Tom saw a {0}. It cost 5 coins.\n\nThen Tom fed the {0}."
+    path.write_text("\n<|endoftext|>\n".join(map(story.format, ANIMALS)), encoding="utf-8")
+    for text in table(path, evidence="removed")["text"].to_pylist():
+        whole_stories = text.split("One day")[1:-1]
+        assert whole_stories
+        for rest in whole_stories:
+            assert re.fullmatch(rf" ({NAME}) saw a (\w+)\. Then \1 fed the \2\. ", rest)
+    (message,) = [message for message in caplog.messages if "kept" in message]
+    assert "kept 60 of the 120 sentences in stories.txt, from 30 of its 30 stories" in message
+
+
+def test_only_a_file_with_end_of_text_lines_has_another_fingerprint_than_in_0_3_0(path):
+    def fingerprint(text):
+        path.write_text(text, encoding="utf-8")
+        return synthsets.view(CORPUS, None, "test", stories=path).fingerprint
+
+    assert fingerprint(TEXT) == "316c384ac6f8299580c4d6ed6da04f5d"
+    assert (
+        fingerprint(TEXT.replace("The end", "The end. <|endoftext|>"))
+        == "200aabe027dc4c80c50eed77dd4cf68a"
+    )
+    assert (
+        fingerprint(TEXT.replace("\n\n", "\n\n<|endoftext|>\n"))
+        != "6cd3d8595316ea741b3e6a5364088635"
+    )
+
+
+def test_end_of_text_lines_leave_the_vocabulary_of_0_3_0(path):
+    # Otherwise the ids that were stored from such a file would decode to other words.
+    story = "A tale\n\nOne day Tom saw a {0}.\n\nThen Tom fed it.\n<|endoftext|>\n"
+    path.write_text("".join(map(story.format, ANIMALS)), encoding="utf-8")
+    added = vocabulary(path)[len(vocabulary()) :]
+    assert added == [*",;:!", " Then", " fed", " it", " saw", " tale"] + [
+        f" {animal}" for animal in sorted(ANIMALS)
+    ]
 
 
 def test_the_content_is_in_the_fingerprint_and_no_path_in_a_manifest(path, tmp_path):
