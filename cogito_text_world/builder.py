@@ -50,9 +50,12 @@ class CogitoTextWorld(CorpusBuilder, OffersPrompts, OffersSequences):
     BUILDER_CONFIG_CLASS = CogitoTextWorldConfig
     BUILDER_CONFIGS = [CogitoTextWorldConfig(name=name) for name in LISTED_NAMES]
     DEFAULT_CONFIG_NAME = "id-seq1024"
+    PROMPT_VERSION = 2
     HAS_CHOICES = True
     SHOTS_BY_TASK = True
-    LENGTHS = (2048, 4096)  # In a chat template, `latest` can overrun 1,024 tokens.
+    # In a chat template, `latest` can overrun 1,024 tokens.
+    DEFAULT_PROMPT_CONFIG = "id-seq2048"
+    LENGTHS = (2048, 4096)
     config: CogitoTextWorldConfig
 
     score = staticmethod(scores.score)

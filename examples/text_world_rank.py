@@ -1,6 +1,7 @@
 """Have a pretrained model rank the candidates of the text world's seven tasks, with a control."""
 
 import argparse
+from itertools import permutations
 from pathlib import Path
 
 import torch
@@ -29,8 +30,12 @@ def likeliest_choice(row):
     prompt_length = prompt_ids.shape[1]
     prompt_output = model(prompt_ids, logits_to_keep=1)
 
-    # Pack the tokens of all the choices into one sequence.
     texts = [f" {choice}" for choice in row["choices"]]
+    # Where one choice begins another, as 1 does 10, the shorter would always win without an ending.
+    if any(longer.startswith(shorter) for shorter, longer in permutations(texts, 2)):
+        texts = [f"{text}." for text in texts]
+
+    # Pack the tokens of all the choices into one sequence.
     packed = []
     for choice_number, ids in enumerate(tokenizer(texts, add_special_tokens=False)["input_ids"]):
         packed += [(token, choice_number, offset) for offset, token in enumerate(ids)]

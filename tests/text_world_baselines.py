@@ -27,6 +27,7 @@ class ParsedPrompt:
         self.asked_name = re.search(NAME, question)[0]
         spot = re.search(r"to the (\w+)\?", question)
         self.asked_spot = spot[1] if spot else None
+        self.counts_in_digits = "0" in choices  # as in prompts; the dataset's rows have words
 
         self.sentences = re.split(r"\.\s*", document)
         self.trips = [text for text in self.sentences if set(text.split()) & set(lang.SPOTS)]
@@ -49,11 +50,12 @@ class ParsedPrompt:
         return match[0] if match else ""
 
     def count_trips(self, word, people=1):
-        """Spell the number of trips that mention the word, divided among that many people."""
+        """Write the number of trips that mention the word, divided among that many people."""
         if not self.trips:
             return ""
         count = sum(word in trip for trip in self.trips) if word else 0
-        return lang.NUMBERS[min(lang.TRIPS_PER_PERSON, round(count / people))]
+        number = min(lang.TRIPS_PER_PERSON, round(count / people))
+        return str(number) if self.counts_in_digits else lang.NUMBERS[number]
 
 
 # Every baseline is run on one row before the next row, so a small cache is enough.

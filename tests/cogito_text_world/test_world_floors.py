@@ -13,17 +13,23 @@ pytestmark = pytest.mark.slow
 ROWS_PER_TASK = 200
 
 
-def find_scores_over_the_floor(config, seed, baselines):
+def dataset_rows(config, seed):
+    """Give the dataset's rows the two columns of prompts that the baselines read."""
+    for row in synthsets.view(CORPUS, config, "test", rows=ROWS_PER_TASK, seed=seed):
+        yield row | {"prompt": row["text"].partition("\nAnswer")[0], "choices": row["candidates"]}
+
+
+def prompt_rows(config, seed):
+    return synthsets.prompts(CORPUS, config, "test", rows=ROWS_PER_TASK, seed=seed)
+
+
+def find_scores_over_the_floor(rows, baselines):
     """Return the pairs of a task and a baseline that beat the floor by three standard errors."""
     results = []
-    for row in synthsets.view(CORPUS, config, "test", rows=ROWS_PER_TASK, seed=seed):
-        prompt = row | {
-            "prompt": row["text"].partition("\nAnswer")[0],
-            "choices": row["candidates"],
-        }
+    for row in rows:
         result = {"task": row["task"], "floor": row["floor"]}
         for name, baseline in baselines.items():
-            result[name] = baseline(prompt) == row["answer"]
+            result[name] = baseline(row) == row["answer"]
         results.append(result)
     means = pd.DataFrame(results).groupby("task").mean()
     floors = means["floor"]
@@ -37,18 +43,27 @@ def last_value_of_the_person(row):
     return prompt.history_of(prompt.asked_name)[-1]
 
 
-@pytest.mark.parametrize("config", ["id-seq695", "paraphrase-seq800", "harder-seq1667"])
-def test_no_baseline_beats_the_floor_on_two_seeds_in_a_row(config):
+@pytest.mark.filterwarnings("ignore:no tokenizer was given")
+@pytest.mark.parametrize(
+    ("make_rows", "config"),
+    [
+        (dataset_rows, "id-seq695"),
+        (dataset_rows, "paraphrase-seq800"),
+        (dataset_rows, "harder-seq1667"),
+        (prompt_rows, "id-seq1280"),
+    ],
+)
+def test_no_baseline_beats_the_floor_on_two_seeds_in_a_row(make_rows, config):
     baselines = BASELINES | CHOICE_BASELINES
     winners = find_scores_over_the_floor(
-        config, 1, baselines | {"solver": last_value_of_the_person}
+        make_rows(config, 1), baselines | {"solver": last_value_of_the_person}
     )
     solved_tasks = {task for task, name in winners if name == "solver"}
     assert solved_tasks == {"quote", "lookup", "keyed", "latest"}
     # Among so many pairs one can win by chance, but it will not win again on another seed.
     suspects = {name: baselines[name] for _, name in winners if name != "solver"}
     if suspects:
-        assert not winners & find_scores_over_the_floor(config, 2, suspects)
+        assert not winners & find_scores_over_the_floor(make_rows(config, 2), suspects)
 
 
 def test_the_card_tabulates_the_proximity_baselines():

@@ -3,6 +3,7 @@
 import json
 import re
 
+import numpy as np
 import pytest
 from text_world_helpers import CORPUS, NAME
 
@@ -17,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:no tokenizer was given")
 
 def prompts(config="id-seq2048", **settings):
     """Return two prompts of each task."""
-    return list(synthsets.prompts(CORPUS, config, "test", rows=2, **settings))
+    return list(synthsets.prompts(CORPUS, config, "test", **{"rows": 2} | settings))
 
 
 def document_of(prompt):
@@ -29,21 +30,75 @@ def facts_in(document):
     return [text for text in sentences if not any(action in text for action in ACTIONS)]
 
 
-def test_a_prompt_holds_its_rows_facts_in_order_at_their_depths():
+def histories_in(facts):
+    """Return each person's facts, in their order."""
+    histories = {}
+    for fact in facts:
+        histories.setdefault(re.search(NAME, fact)[0], []).append(fact)
+    return histories
+
+
+def test_a_prompt_holds_its_rows_facts_and_a_control_none():
     rows = synthsets.view(CORPUS, "id-seq2048", "test", rows=2)
     for row, prompt, control in zip(rows, prompts(), prompts(evidence="removed"), strict=True):
         facts = facts_in(row["text"].partition("\n")[0])
         assert facts
-        assert facts_in(document_of(prompt)) == facts
         assert facts_in(document_of(control)) == []
-        assert row["question"] in prompt["prompt"]
-        assert prompt["choices"] == row["candidates"]
-        for name in ("prefix", "depth", "floor", "answer"):
-            assert row[name] == prompt[name] == control[name]
+        for name in ("prefix", "depth", "floor", "answer", "choices"):
+            assert prompt[name] == control[name]
+        assert prompt["floor"] == row["floor"]
+        assert json.loads(prompt["meta"])["version"] == "2.2"
+
+        if row["task"] == "latest":
+            assert histories_in(facts_in(document_of(prompt))) == histories_in(facts)
+        else:
+            assert facts_in(document_of(prompt)) == facts
+            assert prompt["depth"] == row["depth"]
+        if row["task"] != "deduce":
+            assert row["question"] in prompt["prompt"]
+            assert prompt["prefix"] == row["prefix"]
+        if row["task"] != "count":
+            assert (prompt["answer"], prompt["choices"]) == (row["answer"], row["candidates"])
         if row["task"] == "lookup":
             document = document_of(prompt)
             depth = document.index(row["answer"]) / len(document)
             assert depth == pytest.approx(row["depth"], abs=0.03)
+
+
+def test_the_last_move_is_spread_over_the_text():
+    depths = []
+    for row in prompts("id-seq4096-latest", rows=200):
+        document = document_of(row)
+        name = re.search(NAME, row["prefix"])[0]
+        last_move = histories_in(facts_in(document))[name][-1]
+        assert row["answer"] in last_move
+        depths.append(document.index(last_move) / len(document))
+        assert depths[-1] == pytest.approx(row["depth"], abs=0.06)
+    shares = np.histogram(depths, 4, (0, 1))[0] / len(depths)
+    assert shares.tolist() == pytest.approx([0.25] * 4, abs=0.08)
+
+
+def test_the_order_of_the_moves_depends_on_neither_the_question_nor_the_length():
+    def facts_of(config, **settings):
+        return [facts_in(document_of(row)) for row in prompts(config, rows=8, **settings)]
+
+    facts = facts_of("id-seq2048-latest")
+    assert facts_of("id-seq2048-latest", ask="other") == facts
+    assert facts_of("id-seq4096-latest") == facts
+
+
+def test_deduce_asks_for_an_adjective():
+    for row in prompts("id-seq2048-deduce", shots=1, style="completion"):
+        questions = re.findall(r"^Question: .*", row["prompt"], re.MULTILINE)
+        assert [" which adjective describes " in question for question in questions] == [True] * 2
+        assert row["prefix"].startswith("The adjective that describes ")
+        assert row["answer"] in lang.ADJECTIVES
+
+
+def test_the_default_config_holds_every_task():
+    view = synthsets.prompts(CORPUS, None, "test")
+    assert set(view[:70]["config"]) == {"id-seq2048"}
+    assert all(view[:70]["prompt"])
 
 
 def test_a_prompt_and_its_reply_nearly_fill_the_window():
@@ -71,11 +126,13 @@ def test_a_reply_earns_1_for_the_answer_alone():
         assert synthsets.reward(f"<answer>{other} and {answer}</answer>", row) == 0
 
 
-def test_a_count_may_be_in_digits():
-    row = next(row for row in prompts() if row["task"] == "count")
-    count = lang.NUMBERS.index(row["answer"])
+def test_a_count_is_in_digits():
+    (row,) = prompts("id-seq2048-count", rows=1, shots=1)
+    count = lang.NUMBERS.index(synthsets.view(CORPUS, "id-seq2048-count", "test")[0]["answer"])
+    assert row["answer"] == str(count)
+    assert set(row["choices"]) == set(map(str, range(11)))
+    assert re.search(r"Reply: <answer>\d+</answer>", row["prompt"])
     assert synthsets.reward(f"{count}", row) == 1
-    assert synthsets.reward(f"Answer: {count} trips.", row) == 1
     assert synthsets.reward(f"{(count + 1) % 11}", row) == 0
     assert synthsets.reward(f"Answer: {count}.5", row) == 0
     assert synthsets.reward(f"Answer: -{count}", row) == 0

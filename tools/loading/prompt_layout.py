@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import cycle, islice
 from typing import Any
 
 from synthsets.arrays import Array
@@ -10,7 +11,7 @@ from synthsets.builder import Split
 from synthsets.loading.row_options import row_options
 from synthsets.prompting.filler import Filler, draw_filler, phrase_tokens
 from synthsets.prompting.protocol import Item
-from synthsets.prompting.window import spare_tokens
+from synthsets.prompting.window import PromptsUnavailable, spare_tokens
 from synthsets.seeds import derive
 from synthsets.tokenizers.counting import DefaultCounter, TokenCounter
 
@@ -90,16 +91,23 @@ class PromptLayout:
         return item.reply_tokens + PROSE_TOKENS
 
     def _examples_for(self, item: Item) -> list[Item]:
-        examples = [
-            example
-            for example in self.examples
-            if (example.facts, example.question) != (item.facts, item.question)
-        ]
+        examples = self.examples
         if self.builder.SHOTS_BY_TASK:
             examples = [example for example in examples if example.task == item.task]
-        if len(examples) < self.shots:
-            raise ValueError(f"{item.id} has {len(examples)} examples, not {self.shots} shots")
-        return examples[: self.shots]
+        others = [
+            example
+            for example in examples
+            if (example.facts, example.question) != (item.facts, item.question)
+        ]
+        available = len(examples) if others else 0
+        if available < self.shots:
+            raise PromptsUnavailable(
+                f"{self.builder.NAME} has only {available} solved examples for the task "
+                f"{item.task}, so `shots` must be at most {available}, not {self.shots}"
+            )
+        # If a question equals an example and there is none to spare, another is shown twice. So
+        # every row of a task can have as many shots as its first row.
+        return list(islice(cycle(others), self.shots))
 
     def _example_text(self, number: int, item: Item) -> str:
         if self.style == "completion":
@@ -123,6 +131,14 @@ class PromptLayout:
         """Return the prompt without filler."""
         return self._prompt_around(item, _joined_facts(item))
 
+    def _tail(self, item: Item) -> str:
+        """Return what follows the prompt, and must fit too: the prefix, in the completion style."""
+        return f" {item.prefix}" if self.style == "completion" else ""
+
+    def unpadded_tokens(self, item: Item) -> int:
+        """Count the tokens that the prompt takes with no filler, in the chat template."""
+        return self.counter.prompt(self.unpadded(item) + self._tail(item))
+
     def _with_filler(self, item: Item, filler: Filler) -> str:
         facts = [f" {fact}" if fact else "" for fact in item.facts]
         pieces = zip(filler.parts(_depths(item)), [*facts, ""], strict=True)
@@ -135,8 +151,7 @@ class PromptLayout:
         The amount of filler comes from an estimate, so the prompt is nearly always encoded once.
         """
         assert item.window
-        # In the completion style the prefix follows the prompt, so it must fit too.
-        tail = f" {item.prefix}" if self.style == "completion" else ""
+        tail = self._tail(item)
         phrase_costs, template_tokens = _fixed_costs(self.counter)
         budget = self.reply_budget(item)
         available = item.window - budget

@@ -12,6 +12,7 @@ from synthsets._core.source import Source
 from synthsets.arrays import Array
 from synthsets.builder import Split
 from synthsets.checks import check_choice, check_integer
+from synthsets.loading.prompt_fit import check_rows_fit
 from synthsets.loading.prompt_layout import (
     CLOSING_LINES,
     LAYOUT_VERSION,
@@ -21,7 +22,6 @@ from synthsets.loading.prompt_layout import (
 from synthsets.loading.splits import splits_of
 from synthsets.loading.view import View
 from synthsets.prompting.protocol import Item, prompting_class
-from synthsets.prompting.window import spare_tokens
 from synthsets.seeds import derive
 from synthsets.tokenizers.counting import counter_of
 from synthsets.tokenizers.loading import DEFAULT_TOKENIZER, load_tokenizer
@@ -62,6 +62,9 @@ class Prompts(Source):
                 )
             else:
                 layout.counter = counter_of(load_tokenizer(tokenizer))
+        for start, run, item in zip(starts, runs, first_items, strict=True):
+            if item.window:
+                check_rows_fit(layout, range(start, start + run.rows))
         self.size_runs = [
             sizes.SizeRun(run.rows, self._row_bytes(item))
             for run, item in zip(runs, first_items, strict=True)
@@ -75,13 +78,12 @@ class Prompts(Source):
         return f"{derive(*inputs, *settings):032x}"
 
     def _row_bytes(self, item: Item) -> int:
-        """Estimate a row's size. This also refuses evidence that is too long, before any work."""
+        """Estimate a row's size. This also refuses too many shots, before any work."""
         layout = self.layout
         text = layout.unpadded(item)
         filler_tokens = 0
         if item.window:
-            needed = layout.counter.prompt(text)
-            filler_tokens = spare_tokens(item.id, item.window, needed, layout.reply_budget(item))
+            filler_tokens = item.window - layout.unpadded_tokens(item) - layout.reply_budget(item)
         return len(text) + len(str(layout.grading_columns(item))) + BYTES_PER_TOKEN * filler_tokens
 
     def make_batch(self, indices: Array, schema: pa.Schema) -> pa.Table:
@@ -117,11 +119,12 @@ def prompts(
     """Get a corpus's rows as questions for a language model.
 
     Where a config has a length, that length is the model's whole context window. It holds the
-    prompt, the chat template around it, and the reply.
+    prompt, the chat template around it, and the reply. If some rows would not fit, the view is
+    refused here, with a length that would hold them.
 
     Args:
         corpus: The name of a corpus, or of a recipe repo on the Hub.
-        config: The name of a config, or None for the default one.
+        config: The name of a config, or None for the corpus's default for prompts.
         split: The name of a split.
         tokenizer: The model's tokenizer, as an object, a Hub name or a folder. It measures the
             length of a prompt.
@@ -145,7 +148,12 @@ def prompts(
         1.0
     """
     splits = splits_of(corpus, config, options)
-    corpus_version = prompting_class(splits.corpus.NAME).PROMPT_VERSION
+    builder_class = prompting_class(splits.corpus.NAME)
+    default_config = getattr(builder_class, "DEFAULT_PROMPT_CONFIG", None)
+    # A recipe repo has only the configs that were pushed to it.
+    if config is None and default_config and "/" not in corpus:
+        splits = splits_of(corpus, default_config, options)
+    corpus_version = builder_class.PROMPT_VERSION
     refuse_removed_version(version)
     check_choice("version", str(version), [LAYOUT_VERSION, f"{LAYOUT_VERSION}.{corpus_version}"])
     check_choice("style", style, CLOSING_LINES)
