@@ -156,10 +156,10 @@ def test_only_a_file_with_end_of_text_lines_has_another_fingerprint_than_in_0_3_
 
 def test_end_of_text_lines_leave_the_vocabulary_of_0_3_0(path):
     # Otherwise the ids that were stored from such a file would decode to other words.
-    story = "A tale\n\nOne day Tom saw a {0}.\n\nThen Tom fed it.\n<|endoftext|>\n"
+    story = "A tale\n\nOnce Tom saw a {0}.\n\nThen Tom fed it.\n<|endoftext|>\n"
     path.write_text("".join(map(story.format, ANIMALS)), encoding="utf-8")
     added = vocabulary(path)[len(vocabulary()) :]
-    assert added == [*",;:!", " Then", " fed", " it", " saw", " tale"] + [
+    assert added == [*",;:!", " Once", " Then", " fed", " it", " saw", " tale"] + [
         f" {animal}" for animal in sorted(ANIMALS)
     ]
 
