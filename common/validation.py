@@ -1,5 +1,7 @@
 """What every validator shares: the error, and the checks of types, nulls and lengths."""
 
+import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from threading import Lock
 from typing import Any
@@ -13,8 +15,9 @@ from synthsets.arrays import Array, Row, contiguous, flatten, is_list
 __all__ = ["require", "require_shape"]
 
 # Checks in plain Python hold the GIL, so running several at once gains nothing. With this lock,
-# the other threads can generate and write in the meantime.
-_ROW_BY_ROW_LOCK = Lock()
+# the other threads can generate and write in the meantime. Each process has its own, by its id,
+# because a forked one would inherit a lock that no thread of its own can release.
+_ROW_BY_ROW_LOCKS: dict[int, "Lock"] = defaultdict(Lock)
 
 
 class InvalidRow(ValueError):
@@ -96,7 +99,7 @@ def require_in_row(holds: object, rule: str) -> None:
 
 def check_each_row(rows: Iterable[Row], check: Callable[[Row], None]) -> None:
     """Call `check` on each row, and turn its `ValueError` into an `InvalidRow`."""
-    with _ROW_BY_ROW_LOCK:
+    with _ROW_BY_ROW_LOCKS[os.getpid()]:
         for number, row in enumerate(rows):
             try:
                 check(row)

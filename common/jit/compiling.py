@@ -5,6 +5,7 @@ Kernels never use Numba's `parallel`, because its threads kill forked workers. T
 """
 
 import logging
+import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -19,6 +20,15 @@ from numba.core.registry import CPUDispatcher
 from synthsets.jit.caching import KernelCache, digest_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# A worker that is forked while another thread compiles or loads a kernel would wait for ever for
+# Numba's lock. So a fork waits for that thread.
+if hasattr(os, "register_at_fork"):  # Windows cannot fork
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
 
 
 @cache

@@ -76,12 +76,15 @@ class OffersPrompts(ABC):
         PROMPT_VERSION: Raise it whenever the text of a prompt changes.
         HAS_CHOICES: Whether every item lists its choices, so that a model can rank them.
         SHOTS_BY_TASK: Whether a prompt shows only solved examples of its own task.
+        DEFAULT_PROMPT_CONFIG: The config for prompts when none is named, if the usual one is too
+            short for them.
         LENGTHS: The windows, in tokens, that a harness runs by default.
     """
 
     PROMPT_VERSION: ClassVar[int] = 1
     HAS_CHOICES: ClassVar[bool] = False
     SHOTS_BY_TASK: ClassVar[bool] = False
+    DEFAULT_PROMPT_CONFIG: ClassVar[str | None] = None
     LENGTHS: ClassVar[Sequence[int]] = (1024, 4096)
 
     @abstractmethod

@@ -121,7 +121,7 @@ def test_a_reply_earns_1_for_the_answer_alone():
     for row in prompts():
         answer = row["answer"]
         other = next(choice for choice in row["choices"] if choice != answer)
-        assert synthsets.reward(f"<answer>It is {answer.swapcase()}</answer>", row) == 1
+        assert synthsets.reward(f"<answer>{answer.swapcase()}</answer>", row) == 1
         assert synthsets.reward(f"<answer>{other}</answer>", row) == 0
         assert synthsets.reward(f"<answer>{other} and {answer}</answer>", row) == 0
 

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from synthsets._core import sizes
+from synthsets._core.registry import NameOrFolder
 from synthsets._core.source import Source
 from synthsets.arrays import Array
 from synthsets.builder import Split
@@ -19,7 +20,7 @@ from synthsets.loading.prompt_layout import (
     PromptLayout,
     refuse_removed_version,
 )
-from synthsets.loading.splits import splits_of
+from synthsets.loading.splits import is_repo_id, splits_of
 from synthsets.loading.view import View
 from synthsets.prompting.protocol import Item, prompting_class
 from synthsets.seeds import derive
@@ -107,7 +108,7 @@ class Prompts(Source):
 
 
 def prompts(
-    corpus: str,
+    corpus: NameOrFolder,
     config: str | None,
     split: str,
     *,
@@ -125,7 +126,7 @@ def prompts(
     refused here, with a length that would hold them.
 
     Args:
-        corpus: The name of a corpus, or of a recipe repo on the Hub.
+        corpus: The name or folder of a corpus, or the name of a recipe repo on the Hub.
         config: The name of a config, or None for the corpus's default for prompts.
         split: The name of a split.
         tokenizer: The model's tokenizer, as an object, a Hub name or a folder. It measures the
@@ -151,9 +152,9 @@ def prompts(
     """
     splits = splits_of(corpus, config, options)
     builder_class = prompting_class(splits.corpus.NAME)
-    default_config = getattr(builder_class, "DEFAULT_PROMPT_CONFIG", None)
+    default_config = builder_class.DEFAULT_PROMPT_CONFIG
     # A recipe repo has only the configs that were pushed to it.
-    if config is None and default_config and "/" not in corpus:
+    if config is None and default_config and not is_repo_id(corpus):
         splits = splits_of(corpus, default_config, options)
     corpus_version = builder_class.PROMPT_VERSION
     refuse_removed_version(version)
