@@ -33,6 +33,12 @@ class Variable(NamedTuple):
     def row_bytes(self) -> int:
         return math.prod(self.row_shape) * np.dtype(self.dtype).itemsize
 
+    @property
+    def fill_value(self) -> str | None:
+        # A missing chunk reads as this. Integers have none, and so read as zeros, because xarray
+        # would convert them to floats in order to mask the fill value.
+        return "NaN" if np.dtype(self.dtype).kind == "f" else None
+
     def chunk_key(self, chunk: int) -> str:
         return str(chunk) + ".0" * len(self.row_shape)
 
@@ -98,7 +104,7 @@ class ZarrStore(ABC):
                 "chunks": [variable.chunk_rows, *variable.row_shape],
                 "dtype": np.dtype(variable.dtype).str,
                 "compressor": compressor,
-                "fill_value": None,  # xarray would read a fill value of 0 as NaN
+                "fill_value": variable.fill_value,
                 "filters": None,
                 "order": "C",
             }

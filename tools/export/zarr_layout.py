@@ -19,7 +19,7 @@ from synthsets.stores import Variable, group_documents
 # These are spelled out, because the result of `Blosc.get_config` differs between releases.
 BLOSC_SETTINGS = {"cname": "zstd", "clevel": 1, "shuffle": 1, "blocksize": 0}
 # These keys determine the values that are read. Zarr rewrites the others when a user appends.
-COMPARED_KEYS = ("shape", "chunks", "dtype", "fill_value", "order", "_ARRAY_DIMENSIONS")
+COMPARED_KEYS = ("shape", "chunks", "dtype", "order", "_ARRAY_DIMENSIONS")
 MAX_HUB_FOLDER_FILES = 10_000
 # An array's folder holds `.zarray` and `.zattrs` as well as its chunks.
 MAX_HUB_CHUNKS = MAX_HUB_FOLDER_FILES - 2
@@ -30,6 +30,14 @@ def _read_document(path: Path) -> dict[str, Any]:
         return {**json.loads(path.read_bytes())}  # a TypeError unless it is an object
     except (FileNotFoundError, ValueError, TypeError):
         raise ValueError(f"{path} is missing or damaged") from None
+
+
+def _reads_the_same(stored: dict[str, Any], expected: dict[str, Any]) -> bool:
+    """Return whether two documents of an array give a reader the same values."""
+    # Up to release 0.3.0, no array had a fill value.
+    if stored.get("fill_value") not in (None, expected.get("fill_value")):
+        return False
+    return all(stored.get(key) == expected.get(key) for key in COMPARED_KEYS)
 
 
 class ZarrLayout(Layout):
@@ -140,9 +148,7 @@ class ZarrLayout(Layout):
         stored = _read_document(folder / self.index_name).get("metadata", {})
         expected = json.loads(json.dumps(self._array_documents))  # turns tuples into lists
         return all(
-            stored.get(name, {}).get(key) == document.get(key)
-            for name, document in expected.items()
-            for key in COMPARED_KEYS
+            _reads_the_same(stored.get(name, {}), document) for name, document in expected.items()
         )
 
     def matching_files(self, folder: Path) -> list[Path]:
