@@ -193,6 +193,15 @@ class CorpusBuilder(ExplainErrorsMixin, NoFilePatchingMixin, GeneratorBasedBuild
         """
         return None
 
+    def holds_user_data(self) -> bool:
+        """Say whether an option puts the user's own data in the rows, such as text from a file.
+
+        Returns:
+            True if the corpus's licence does not cover these rows. The card of a built folder or a
+                Hub repo then claims no licence for them.
+        """
+        return False
+
     @classmethod
     def compile_kernels(cls) -> None:
         """Run every kernel once, including those for training, so `synthsets compile` caches it."""
@@ -314,7 +323,7 @@ class CorpusBuilder(ExplainErrorsMixin, NoFilePatchingMixin, GeneratorBasedBuild
     def _info(self) -> DatasetInfo:
         return DatasetInfo(
             features=Features.from_arrow_schema(self.schema),
-            license=self.CARD_DATA["license"],
+            license="" if self.holds_user_data() else self.CARD_DATA["license"],
             # `download_and_prepare` refuses to start if the disk has less space than this.
             size_in_bytes=sum(self.outline(split)[1] for split in self.config.listed_splits),
         )

@@ -33,7 +33,8 @@ class CorpusConfig(BuilderConfig):  # type: ignore[misc]
     """The settings of a corpus: a config's name, and options.
 
     A subclass defines `split_defaults`, which parses `self.name`. Its further dataclass fields
-    become options, and it checks them in `__post_init__`.
+    become options, and it checks them in `__post_init__`. It lists in `FILE_OPTIONS` those that may
+    name a file or a folder.
 
     Args:
         version: Its major number is the data version, which changes only when rows change.
@@ -47,6 +48,8 @@ class CorpusConfig(BuilderConfig):  # type: ignore[misc]
 
     MAX_SEED: ClassVar[int] = 2**63 - 1
     SPLIT_ALIASES: ClassVar[Mapping[str, str]] = {}
+    # The options that may name a local file or folder, which a recipe repo cannot carry.
+    FILE_OPTIONS: ClassVar[tuple[str, ...]] = ()
 
     def split_defaults(self) -> dict[str, SplitDefaults]:
         """Declare this config's splits, or raise `ValueError` if its name is not valid.

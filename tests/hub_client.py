@@ -4,14 +4,20 @@ That process's `huggingface_hub` points at the stand-in, so it cannot reach the 
 """
 
 import os
+import socket
+import warnings
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import chdir
+from itertools import islice
+from pathlib import Path
 from unittest.mock import patch
 
 import datasets
 import xarray
-from huggingface_hub import HfFileSystem, constants, snapshot_download
+from huggingface_hub import HfFileSystem, constants, snapshot_download, try_to_load_from_cache
 from stand_in_hub import REPO_ID
 from support import cli, rows_digest
+from their_package import importable
 
 import synthsets
 from synthsets.hub import retries, stores
@@ -31,6 +37,18 @@ def call(name, cache, token, /, *arguments, **keywords):
         patch.multiple(datasets.config, HF_DATASETS_CACHE=cache, USE_PARQUET_EXPORT=False),
     ):
         return globals()[name](*arguments, **keywords)
+
+
+def call_in(folder, name, /, *arguments):
+    """Call a function of this module, with `folder` as the working directory."""
+    with chdir(folder):
+        return globals()[name](*arguments)
+
+
+def call_with_package(folder, name, /, *arguments):
+    """Call a function of this module, with the package of `their_package.py` installed."""
+    with importable(folder):
+        return globals()[name](*arguments)
 
 
 def recorded_waits():
@@ -63,6 +81,27 @@ def load_recipe(config=None, offline=False, name=REPO_ID, **keywords):
     with patch.object(constants, "HF_HUB_OFFLINE", offline):
         splits = synthsets.load(name, config, **keywords)
     return {split: rows_digest(rows.data.table) for split, rows in splits.items()}
+
+
+def load_recipe_with_no_connection():
+    """Return what `load_recipe` gives, and its warnings, when no host's name can be looked up."""
+    no_name_server = socket.gaierror(socket.EAI_AGAIN, "Temporary failure in name resolution")
+    with (
+        patch.object(socket, "getaddrinfo", side_effect=no_name_server),
+        warnings.catch_warnings(record=True, action="always") as caught,
+    ):
+        return load_recipe(), [str(warning.message) for warning in caught]
+
+
+def cached_manifest():
+    return Path(try_to_load_from_cache(REPO_ID, "synthsets.json", repo_type="dataset"))
+
+
+def load_with_code(code, count):
+    """Run a card's code block, and return the first rows of its `dataset`."""
+    namespace = {}
+    exec(code, namespace)
+    return list(islice(namespace["dataset"], count))
 
 
 def first_row(function_name, *arguments, **keywords):

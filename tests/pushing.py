@@ -1,10 +1,16 @@
 """Helpers that the tests of `push` share."""
 
+import json
+import re
+import shlex
+import zipfile
+from contextlib import chdir
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 import yaml
 from stand_in_hub import REPO_ID
-from support import rows_digest, snapshot
+from support import cli, rows_digest, snapshot
 
 import synthsets
 
@@ -39,6 +45,29 @@ def expected_digests(
 
 def card_yaml(files):
     return yaml.safe_load(files["README.md"].split(b"---\n")[1])
+
+
+def card_blocks(files, language):
+    """Return the code of each block in that language on the repo's card."""
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```$", files["README.md"].decode())
+
+
+def run_build_command(files, folder, *more_flags):
+    """Run the card's `synthsets build` in this folder, and return the manifest that it writes."""
+    lines = "".join(card_blocks(files, "sh")).splitlines()
+    (words,) = [shlex.split(line) for line in lines if line.startswith("synthsets build ")]
+    with chdir(folder):
+        result = cli(*words[1:], *more_flags)
+    assert result.exit_code == 0, result.output
+    return json.loads((folder / words[words.index("--out") + 1] / "synthsets.json").read_bytes())
+
+
+def empty_wheel(folder, package):
+    """Write a wheel with no code. Passing it to `push` saves the seconds that a build takes."""
+    path = folder / f"{package}-9.0-py3-none-any.whl"
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("notes/private.py", "")
+    return path
 
 
 def their_card(*configs, **keys):

@@ -110,6 +110,9 @@ def serving(home):
             "HF_DATASETS_CACHE": str(home / "datasets"),
             "HF_TOKEN": WRITE_TOKEN,
             "HF_HUB_DISABLE_XET": "1",
+            # pip then builds a recipe's wheels with the installed setuptools, and fetches nothing.
+            "PIP_NO_INDEX": "1",
+            "PIP_NO_BUILD_ISOLATION": "0",  # pip reads this one inverted
         }
         Thread(target=server.serve_forever, daemon=True).start()
         yield server

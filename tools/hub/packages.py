@@ -12,16 +12,16 @@ import io
 import os
 import re
 import sys
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from email import message_from_bytes
-from importlib.metadata import Distribution, distribution
+from importlib.metadata import Distribution, distributions
 from pathlib import Path, PurePosixPath
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo, is_zipfile
 
 from synthsets._core.registry import distribution_of
 from synthsets.builder import CorpusBuilder
+from synthsets.hub.editable import build_wheel, editable_source
 from synthsets.loading.recipes import WHEEL_PATH
 
 NOT_IN_WHEEL = re.compile(
@@ -35,12 +35,22 @@ NOT_IN_WHEEL = re.compile(
 ZIP_FILE_ATTRIBUTES = 0o100644 << 16
 
 
-def _installed_files(package: Distribution, defined_class: type) -> dict[str, Path]:
+def _installed_package(name: str) -> Distribution | None:
+    """Return the package as an installer recorded it.
+
+    This skips the `.egg-info` that pip leaves in a source folder, which Python finds first when it
+    runs there.
+    """
+    installed = (package for package in distributions(name=name) if package.read_text("RECORD"))
+    return next(installed, None)
+
+
+def _installed_files(package: Distribution | None, defined_class: type) -> dict[str, Path]:
     """Return the package's files, by their names in its wheel.
 
     Return none if they do not include the source of `defined_class`, as in an editable install.
     """
-    if package.read_text("RECORD") is None:
+    if package is None:
         return {}
     files = {
         file.as_posix(): Path(str(file.locate()))
@@ -57,7 +67,8 @@ def builder_files(corpus: type[CorpusBuilder]) -> dict[str, Path]:
     own name at the top.
     """
     module = Path(inspect.getfile(corpus))
-    paths = _installed_files(distribution_of(corpus.NAME), corpus).values() or [module]
+    package = _installed_package(distribution_of(corpus.NAME).name)
+    paths = _installed_files(package, corpus).values() or [module]
     return {
         f"builder/{path.name}": path
         for path in sorted(paths)
@@ -111,15 +122,31 @@ def wheel_package(name: str) -> str | None:
     return _normalize_name(match["package"]) if match else None
 
 
-def required_packages(corpus: type[CorpusBuilder]) -> dict[str, type]:
+def _required_packages(corpus: type[CorpusBuilder]) -> dict[str, type]:
     """Return the packages that a recipe's readers need, each with a class that it defines."""
     return {_normalize_name(distribution_of(corpus.NAME).name): corpus, "synthsets": CorpusBuilder}
+
+
+def _make_wheel(name: str, defined_class: type) -> tuple[str, bytes]:
+    """Return the name and content of a wheel that holds the package's running code."""
+    package = _installed_package(name)
+    if files := _installed_files(package, defined_class):
+        return _repack_wheel(files)
+    try:
+        with build_wheel(editable_source(package), defined_class) as files:
+            # Repacking drops the dates, so that an unchanged wheel is not uploaded again.
+            return _repack_wheel(files)
+    except ValueError as error:
+        raise ValueError(
+            f"a recipe's readers need a wheel of {name}, but {error}\nFix that, or make the wheel "
+            "yourself, as with `pip wheel --no-deps FOLDER`, and push with --wheel FILE"
+        ) from None
 
 
 def collect_wheels(
     corpus: type[CorpusBuilder], wheel_paths: Iterable[str | os.PathLike[str]]
 ) -> dict[str, bytes]:
-    """Return the user's wheels, and a repacked one for each required package that they lack."""
+    """Return the user's wheels, and a new one for each required package that they lack."""
     wheels: dict[str, bytes] = {}
     packages = set()
     for wheel_path in wheel_paths:
@@ -132,19 +159,10 @@ def collect_wheels(
             raise ValueError(f"two of the wheels are of {package}; give one")
         packages.add(package)
         wheels[name] = path.read_bytes()
-    for package, defined_class in required_packages(corpus).items():
-        if package in packages:
-            continue
-        if files := _installed_files(distribution(package), defined_class):
-            name, content = _repack_wheel(files)
+    for package, defined_class in _required_packages(corpus).items():
+        if package not in packages:
+            name, content = _make_wheel(package, defined_class)
             wheels[name] = content
-        else:
-            warnings.warn(
-                f"{package} is not installed from a wheel, as when it is editable, so this push "
-                "adds none for readers to install; make one with `pip wheel --no-deps FOLDER`, "
-                "and push again with --wheel FILE",
-                stacklevel=4,  # the caller of `synthsets.push`
-            )
     return wheels
 
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from synthsets.builder import CorpusBuilder
 from synthsets.export.table_layouts import ParquetLayout
+from synthsets.hub.card_headers import set_parquet_header
 from synthsets.hub.existing_files import (
     files_in_config,
     filter_by_globs,
@@ -82,6 +83,8 @@ def missing_splits(
     missing = [layout for layout in layouts if _needs_upload(repo, layout, overwrite)]
     if missing:
         prepare_card(repo, missing)
+        # The shards are public from the first commit on, before the card lists them.
+        repo.card.disclaim_user_data(missing[0].builder)
     return missing
 
 
@@ -133,18 +136,21 @@ def set_paths_with_counts(
 def _upgrade_metadata(target: Target, repo: Repo, builder: CorpusBuilder) -> None:
     """Update a repo from an earlier release, with a commit if anything changes.
 
-    Such a repo may have no row counts, local paths in its manifest, and files under `builder/` that
-    are not the package's.
+    Such a repo may have no row counts, another header, local paths in its manifest, and files under
+    `builder/` that are not the package's.
     """
     config = builder.config.name
     old_manifest = repo.manifest.to_bytes()
+    old_text = repo.card.text
     old_counts = repo.card.info(config).get("splits")
     if repo.card.paths(config) and not old_counts:
         set_paths_with_counts(repo, builder, paths={}, added={})
     repo.redact_paths()
     repo.manifest.source = [name for name in repo.manifest.source if name in target.builder_source]
     new_counts = repo.card.info(config).get("splits")
-    if repo.manifest.to_bytes() != old_manifest or new_counts != old_counts:
+    set_parquet_header(repo)
+    card_changed = new_counts != old_counts or repo.card.text != old_text
+    if card_changed or repo.manifest.to_bytes() != old_manifest:
         repo.commit(f"Update the card and the manifest for {config}", {})
 
 
@@ -202,6 +208,7 @@ class ConfigUpload:
         repo.manifest.unlisted = sorted(unlisted)
         if card_paths:
             set_paths_with_counts(repo, builder, card_paths, added)
+            set_parquet_header(repo)
 
         if missing and completes_splits:
             self.target.commit_with_source(repo, f"Add {config}", added | copies)
@@ -216,7 +223,8 @@ class ConfigUpload:
         copies = {}
         for layout in layouts:
             repo.manifest.unlist(layout.location)
-            part = self.built[layout.location]
+            # The repo decides whether it gets a copy, whatever the local folder has.
+            part = replace(self.built[layout.location], metadata={})
             if copy_path := _published_copy_path(repo, layout, part):
                 (shard,) = part.shards
                 copies[copy_path] = self.folder / shard.files[0]

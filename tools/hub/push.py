@@ -141,7 +141,7 @@ def push(
     Readers never see half a split, and the same call resumes a push that failed.
 
     Args:
-        corpus: The name of a corpus.
+        corpus: The name or folder of a corpus.
         repo_id: The repo, as in "your-name/your-dataset". It is created if it does not exist.
         configs: The name of a config, or a list of names. None means the default config, or for a
             recipe every listed one.
@@ -150,7 +150,8 @@ def push(
         recipe_only: Whether to upload a recipe instead of the rows. A recipe is the options of each
             split, the wheels that generate its rows, and a short preview.
         wheels: Wheel files for a recipe's readers to install. By default, synthsets and the
-            corpus's package are repacked from what is installed here.
+            corpus's package are repacked from what is installed here, or built from their source
+            folder if the install is editable.
         private: Whether the repo must be private. An existing public repo is then refused.
         revision: The branch to push to, which is created if it is new. The default is "main".
         out: A folder in which to build the files and keep them.
@@ -168,8 +169,8 @@ def push(
         The URL of the repo, or of its branch.
 
     Raises:
-        ValueError: If an argument is bad, your login cannot write to the repo, or the push would
-            replace or hide data that is already there.
+        ValueError: If an argument is bad, your login cannot write to the repo, a recipe's wheel
+            cannot be made, or the push would replace or hide data that is already there.
         OSError: If the Hub keeps failing.
     """
     is_zarr = check_choice("format", format, ("parquet", "zarr")) == "zarr"
@@ -184,7 +185,9 @@ def push(
     else:
         repo_format = ParquetLayout.FORMAT
     target = Target(builder_class(corpus), repo_id, revision or "main", repo_format, overwrite)
-    cache = Path(cache_dir or cache_folder("push"), repo_id.replace("/", "--"), corpus).expanduser()
+    # `corpus` may be a folder, so name the cache after the builder.
+    cache_name = Path(repo_id.replace("/", "--"), target.corpus.NAME)
+    cache = Path(cache_dir or cache_folder("push"), cache_name).expanduser()
     staging = StagingArea(out, cache, BuildSettings(workers, scheduler, overwrite, max_shard_bytes))
     if recipe_only:
         push_recipe(

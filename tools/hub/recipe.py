@@ -13,18 +13,14 @@ from synthsets.export.build import plan_layouts
 from synthsets.export.table_layouts import ArrowLayout
 from synthsets.hub.card_headers import set_recipe_header
 from synthsets.hub.existing_files import list_implicit_config
-from synthsets.hub.packages import (
-    collect_wheels,
-    print_wheel_contents,
-    required_packages,
-    wheel_package,
-)
+from synthsets.hub.packages import collect_wheels, print_wheel_contents, wheel_package
 from synthsets.hub.repo import Repo
 from synthsets.hub.retries import retry
 from synthsets.hub.target import Target
 from synthsets.loading.card import Card
 from synthsets.loading.manifest import Manifest, Part
-from synthsets.loading.recipes import MAX_MANIFEST_BYTES, recipe_part, refuse_local_files
+from synthsets.loading.recipe_download import MAX_MANIFEST_BYTES
+from synthsets.loading.recipes import recipe_part, refuse_local_files
 from synthsets.loading.virtual import shard_pattern
 
 PREVIEW = "preview"  # the name of both the config and its split
@@ -173,10 +169,10 @@ def _commit_recipe(
     _list_preview(repo.card, preview_builder.schema)
     _list_virtual_files(repo.card, corpus, parts.values(), has_options)
 
-    wheel_names = _merge_wheels(manifest.source, wheels)
-    manifest.source = [*wheel_names, PREVIEW_FILE]
-    missing_packages = required_packages(corpus).keys() - map(wheel_package, wheel_names)
-    set_recipe_header(repo, sorted(missing_packages))
+    manifest.source = [*_merge_wheels(manifest.source, wheels), PREVIEW_FILE]
+    for part in parts.values():
+        repo.card.disclaim_user_data(_builder_for(corpus, part))
+    set_recipe_header(repo)
 
     if len(manifest.to_bytes()) + RESERVED_MANIFEST_BYTES > MAX_MANIFEST_BYTES:
         raise ValueError(
@@ -195,8 +191,9 @@ def push_recipe(
     private: bool,
 ) -> None:
     """Add these splits to the target's recipe, in one commit."""
-    wheels = collect_wheels(target.corpus, wheel_paths)
     parts = _plan_parts(target.corpus, configs, splits, options)
+    # This comes second, so that every module that makes the rows is loaded when it checks a wheel.
+    wheels = collect_wheels(target.corpus, wheel_paths)
     print_wheel_contents(wheels)
     retry(partial(target.create, private, [*wheels, PREVIEW_FILE]))
     target.update(partial(_commit_recipe, target, parts, wheels, bool(options)))

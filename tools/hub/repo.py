@@ -9,22 +9,20 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.parse import quote
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
 from huggingface_hub.hf_api import RepoFile
+from huggingface_hub.utils import build_hf_headers, get_session, hf_raise_for_status
 
 from synthsets._core.registry import builder_class
 from synthsets.loading.card import CARD_NAME, Card
-from synthsets.loading.manifest import MANIFEST_NAME, Manifest, digest_of_files
+from synthsets.loading.manifest import MANIFEST_NAME, Manifest, digest_of_files, git_blob_id
 
 # If a card lists no config, `datasets` loads every file, and so would load half a split. During a
 # first upload the card therefore lists this config, which matches no file.
 PLACEHOLDER_CONFIG = "unfinished-push"
 Content = Path | bytes
-
-
-def _git_blob_id(content: bytes) -> str:
-    return hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
 
 
 class Repo:
@@ -81,7 +79,7 @@ class Repo:
             content = content.read_bytes()
         if file.lfs:
             return file.lfs.sha256 == hashlib.sha256(content).hexdigest()
-        return file.blob_id == _git_blob_id(content)
+        return file.blob_id == git_blob_id(content)
 
     @property
     def dropped_files(self) -> set[str]:
@@ -99,14 +97,19 @@ class Repo:
     def require_writable(self, names: Collection[str]) -> None:
         """Raise unless a commit could write all these files. This uploads nothing."""
         self.refuse_foreign_files(names)
-        additions = [CommitOperationAdd(name, b"") for name in (*names, CARD_NAME, MANIFEST_NAME)]
-        self._api.preupload_lfs_files(
-            self.id, additions, repo_type="dataset", revision=self.revision
-        )
-        for addition in additions:
-            if addition._should_ignore:  # the client would silently drop it from the commit
+        # The client silently drops the files that `.gitignore` excludes from a commit, and has no
+        # public way to say which those are. So ask the Hub's endpoint, as the client itself does.
+        revision = quote(self.revision, safe="")
+        url = f"{self._api.endpoint}/api/datasets/{self.id}/preupload/{revision}"
+        files = [
+            {"path": name, "sample": "", "size": 0} for name in (*names, CARD_NAME, MANIFEST_NAME)
+        ]
+        response = get_session().post(url, json={"files": files}, headers=build_hf_headers())
+        hf_raise_for_status(response)
+        for file in response.json()["files"]:
+            if file["shouldIgnore"]:
                 raise ValueError(
-                    f"the .gitignore of {self.id} excludes {addition.path_in_repo}; change that, "
+                    f"the .gitignore of {self.id} excludes {file['path']}; change that, "
                     "or choose another repo"
                 )
 

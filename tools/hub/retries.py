@@ -8,7 +8,9 @@ from json import JSONDecodeError
 from time import sleep
 from typing import TypeVar
 
-from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
+from huggingface_hub.errors import OfflineModeIsEnabled
+
+from synthsets.loading.recipe_download import NETWORK_ERROR
 
 MAX_TRIES = 8
 FIRST_BACKOFF_SECONDS = 1.0
@@ -17,8 +19,6 @@ MAX_BACKOFF_SECONDS = 30.0
 LONG_WAIT_SECONDS = 120
 # 409 and 412 mean that someone else is committing, or has done so since the repo was read.
 TRANSIENT_STATUSES = frozenset({408, 409, 412, 429, 500, 502, 503, 504})
-# This is the base error of `requests` or of `httpx`, whichever this `huggingface_hub` uses.
-NETWORK_ERROR = [base for base in HfHubHTTPError.__mro__ if base.__module__ != "builtins"][-1]
 SECONDS_PER_UNIT = {"second": 1, "minute": 60, "hour": 3600}
 WAIT_IN_TEXT = re.compile(rf"retry this action in (?:about )?(\d+) ({'|'.join(SECONDS_PER_UNIT)})")
 Result = TypeVar("Result")

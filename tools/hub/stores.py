@@ -1,7 +1,7 @@
 """Uploads a Zarr store, so that a reader can never open it with chunks missing.
 
-Zarr reads a missing chunk as zeros, but does not open a store that has no metadata. So the first
-commit deletes the store's old metadata, and the last one adds the new.
+Zarr reads a missing chunk as zeros or NaN, but does not open a store that has no metadata. So the
+first commit deletes the store's old metadata, and the last one adds the new.
 """
 
 import hashlib
@@ -44,6 +44,7 @@ def needs_upload(repo: Repo, layout: HubZarrLayout, overwrite: bool) -> bool:
     repo.refuse_foreign_files(store_files)
     # With no configs listed, `datasets` would take a store named `train_…` for the training split.
     list_implicit_config(repo, overwrite)
+    repo.card.disclaim_user_data(layout.builder)
     return True
 
 

@@ -11,10 +11,11 @@ from huggingface_hub import HfApi, get_token
 from huggingface_hub.errors import HfHubHTTPError
 
 from synthsets.builder import CorpusBuilder
+from synthsets.hub.card_headers import first_text
 from synthsets.hub.packages import builder_files
 from synthsets.hub.repo import Content, Repo
 from synthsets.hub.retries import Result, retry
-from synthsets.loading.card import Card, read_prose
+from synthsets.loading.card import Card
 from synthsets.loading.manifest import Manifest
 
 
@@ -38,9 +39,7 @@ class Target:
         return builder_files(self.corpus)
 
     def read(self) -> Repo:
-        new_card = Card.for_data(self.corpus)
-        if self.format != "parquet":  # `card_headers` writes the introduction of these
-            new_card.text = read_prose(self.corpus)
+        new_card = Card(dict(self.corpus.CARD_DATA), first_text(self.corpus))
         new_manifest = Manifest(self.corpus.NAME, self.corpus.recipe().data_version, self.format)
         return Repo(self.repo_id, self.revision, new_card, new_manifest)
 

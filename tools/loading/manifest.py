@@ -34,6 +34,11 @@ def digest_of_files(paths: Iterable[Path]) -> str | None:
     return digest.hexdigest()
 
 
+def git_blob_id(content: bytes) -> str:
+    """Return git's hash of a file, by which the Hub identifies one that is not in LFS."""
+    return hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
+
+
 def digest_of_rows(table: pa.Table) -> str:
     """Return the SHA-256 of the rows' values. Arrow's own bytes differ between releases."""
     return hashlib.sha256(json.dumps(table.to_pylist(), default=str).encode()).hexdigest()
@@ -44,6 +49,15 @@ def _is_local_path(value: Any) -> bool:
         return False
     # A Windows path takes either slash, so this finds the absolute paths of both systems.
     return bool(PureWindowsPath(value).root) or value == REDACTED_PATH
+
+
+def _leaves_its_folder(name: str) -> bool:
+    """Return whether `folder / name` could lie outside the folder, on any operating system."""
+    # This takes either slash. Its anchor is also set for "/x" and "C:x", which Windows does not
+    # call absolute, but which replace the folder's path when they are joined to it.
+    path = PureWindowsPath(name)
+    # Windows drops the dots and spaces at the end of a name, so ".. " is the parent too.
+    return bool(path.anchor) or any(not part.rstrip(". ") for part in path.parts)
 
 
 def _format_options(options: Mapping[str, Any]) -> str:
@@ -191,8 +205,9 @@ class Manifest:
             parts = {location: _parse_part(part) for location, part in fields["parts"].items()}
             manifest = cls(**fields | {"parts": parts})
             # An overwrite deletes the listed files, so they must all be inside the folder.
-            for name in manifest.files:
-                if Path(name).is_absolute() or ".." in Path(name).parts:
+            # A location is the folder of a Zarr store.
+            for name in (*manifest.files, *parts):
+                if _leaves_its_folder(name):
                     raise ValueError(f"it lists {name!r}, which is outside its folder")
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
             raise ValueError(f"{type(error).__name__}: {error}") from None

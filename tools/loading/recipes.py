@@ -7,27 +7,23 @@ code is run.
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path, PureWindowsPath
+from pathlib import PureWindowsPath
 from typing import Any, Self
 
-from huggingface_hub import errors, get_hf_file_metadata, hf_hub_download, hf_hub_url
+from huggingface_hub import hf_hub_url
 
 from synthsets._core.registry import builder_class, corpora
 from synthsets.builder import CorpusBuilder, Split
 from synthsets.checks import check_choice
-from synthsets.loading.manifest import MANIFEST_NAME, Manifest, Part, Shard, digest_of_rows
+from synthsets.loading.manifest import Manifest, Part, Shard, digest_of_rows
+from synthsets.loading.recipe_download import DATA_REPO_HINT, download_manifest
 
 RECIPE_FORMAT = "recipe"
-MAX_MANIFEST_BYTES = 1_000_000
 # This is strict, because the names of wheels go into a command that people will paste.
 WHEEL_PATH = re.compile(r"wheels/(?P<package>\w[\w.]{0,99})-[\w.+-]{1,150}\.whl", re.ASCII)
 SHORT_NAME = re.compile(r"[^\x00-\x1f]{1,200}")
-DATA_REPO_HINT = (
-    "a repo of rows opens with datasets.load_dataset, or if it is Zarr, xarray.open_zarr"
-)
 
 
 def install_command(repo_id: str, revision: str | None, files: Iterable[str]) -> str | None:
@@ -47,21 +43,28 @@ def _nested_strings(value: Any) -> Iterator[str]:
             yield from _nested_strings(item)
 
 
-def _is_local_file(text: str) -> bool:
+def _is_written_as_path(text: str) -> bool:
     path = PureWindowsPath(text)  # takes either slash
-    looks_like_path = path.root or ".." in path.parts or text.startswith(("~", "./", "file:"))
-    return bool(looks_like_path) or os.path.lexists(text)
+    return bool(path.root) or ".." in path.parts or text.startswith(("~", "./", "file:"))
+
+
+def _names_local_file(text: str, is_file_option: bool) -> bool:
+    if is_file_option:
+        return _is_written_as_path(text) or os.path.lexists(text)
+    # A corpus may have failed to list a file option. A separator such as "/" is still no path.
+    return _is_written_as_path(text) and any(character.isalnum() for character in text)
 
 
 def refuse_local_files(corpus: type[CorpusBuilder], options: Mapping[str, Any]) -> None:
     """Raise `ValueError` if an option names a local file or folder, without opening it.
 
-    A corpus does not declare which options are paths, so every string but a default is checked.
+    Only the values of the config's `FILE_OPTIONS` are looked up on the disk.
     """
-    defaults = corpus.BUILDER_CONFIG_CLASS.option_defaults()
+    config_class = corpus.BUILDER_CONFIG_CLASS
+    defaults = config_class.option_defaults()
     for option, value in options.items():
         for text in set(_nested_strings(value)) - set(_nested_strings(defaults.get(option))):
-            if _is_local_file(text):
+            if _names_local_file(text, option in config_class.FILE_OPTIONS):
                 raise ValueError(
                     f"the option {option} names a local file or folder, {text!r:.80}, which a "
                     "recipe cannot carry; such rows must be pushed as Parquet"
@@ -86,35 +89,6 @@ def recipe_part(builder: CorpusBuilder, split: str) -> Part:
     )
 
 
-def _download_manifest(repo_id: str, revision: str | None) -> bytes:
-    repo_arguments: dict[str, Any] = {"repo_type": "dataset", "revision": revision}
-    size = 0
-    # If this request fails, the download reports the cause or finds the file in the cache.
-    with suppress(Exception):
-        url = hf_hub_url(repo_id, MANIFEST_NAME, **repo_arguments)
-        size = get_hf_file_metadata(url).size or 0
-    try:
-        if size <= MAX_MANIFEST_BYTES:
-            path = Path(hf_hub_download(repo_id, MANIFEST_NAME, **repo_arguments))
-            if path.stat().st_size <= MAX_MANIFEST_BYTES:
-                return path.read_bytes()
-        problem = (
-            f"has a {MANIFEST_NAME} past a recipe's limit of {MAX_MANIFEST_BYTES:,} bytes; "
-            f"{DATA_REPO_HINT}"
-        )
-    except errors.LocalEntryNotFoundError:
-        raise OSError(f"the Hub cannot be reached, and {repo_id} is not in its cache") from None
-    except errors.HFValidationError:
-        problem = "is neither a corpus nor a repo's name such as user/repo"
-    except errors.RepositoryNotFoundError:
-        problem = "is not a dataset repo that you can read; if it is private, run `hf auth login`"
-    except errors.RevisionNotFoundError:
-        problem = f"has no revision {revision!r}"
-    except errors.EntryNotFoundError:
-        problem = f"has no {MANIFEST_NAME}, and so no recipe; {DATA_REPO_HINT}"
-    raise ValueError(f"{repo_id} {problem}")
-
-
 def _check_names(manifest: Manifest) -> None:
     names = [manifest.corpus]
     for part in manifest.parts.values():
@@ -134,7 +108,7 @@ class Recipe:
     @classmethod
     def fetch(cls, repo_id: str, revision: str | None) -> Self:
         """Download the repo's manifest, and raise `ValueError` unless it describes a recipe."""
-        content = _download_manifest(repo_id, revision)
+        content = download_manifest(repo_id, revision)
         try:
             manifest = Manifest.parse(content)
             _check_names(manifest)

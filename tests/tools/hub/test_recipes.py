@@ -3,14 +3,28 @@
 `test_packaging.py` also installs a recipe's wheels in an empty environment.
 """
 
+import io
 import json
 import zipfile
+from functools import partial
 
+import datasets
 import pyarrow as pa
 import pytest
-from pushing import CONFIG, CORPUS, DEFAULT_CONFIG, card_yaml, expected_digests, push
-from stand_in_hub import REPO_ID
+from packaging.version import Version
+from pushing import (
+    CONFIG,
+    CORPUS,
+    DEFAULT_CONFIG,
+    card_blocks,
+    card_yaml,
+    empty_wheel,
+    expected_digests,
+    push,
+)
+from stand_in_hub import REPO_ID, intercept_nothing
 from support import ROOT, rows_digest
+from surface import source_files
 
 import synthsets
 
@@ -20,13 +34,12 @@ WHEEL = "synthsets-9.0-py3-none-any.whl"
 
 @pytest.fixture
 def wheel(tmp_path):
-    with zipfile.ZipFile(tmp_path / WHEEL, "w") as archive:
-        archive.writestr("notes/private.py", "")
-    return tmp_path / WHEEL
+    return empty_wheel(tmp_path, "synthsets")
 
 
-def push_recipe(hub, *arguments, **keywords):
-    return push(hub, *arguments, "--recipe-only", **keywords)
+@pytest.fixture
+def push_recipe(hub, wheel):
+    return partial(push, hub, "--recipe-only", "--wheel", wheel)
 
 
 def load_digests(hub, config=None, **keywords):
@@ -42,11 +55,11 @@ def row_digest(row):
     return rows_digest(pa.Table.from_pylist([row]))
 
 
-def test_each_split_keeps_its_options_and_only_the_manifest_is_fetched(hub, wheel):
-    flags = ["--rows", 7, "--seed", 3, "--split", "test", "--wheel", wheel]
-    assert f"all of wheels/{WHEEL}:\n  notes/private.py" in push_recipe(hub, "N4-H2-V64", *flags)
-    push_recipe(hub, "N4-H2-V64", DEFAULT_CONFIG, "--rows", 5, "--split", "train")
-    assert "'seed': 3" in push_recipe(hub, "N4-H2-V64", "--split", "test", status=2)
+def test_each_split_keeps_its_options_and_only_the_manifest_is_fetched(hub, push_recipe):
+    flags = ["--rows", 7, "--seed", 3, "--split", "test"]
+    assert f"all of wheels/{WHEEL}:\n  notes/private.py" in push_recipe("N4-H2-V64", *flags)
+    push_recipe("N4-H2-V64", DEFAULT_CONFIG, "--rows", 5, "--split", "train")
+    assert "'seed': 3" in push_recipe("N4-H2-V64", "--split", "test", status=2)
     assert "as recipe, not" in push(hub, CONFIG, status=2)
 
     fetched = set()
@@ -63,26 +76,59 @@ def test_each_split_keeps_its_options_and_only_the_manifest_is_fetched(hub, whee
     card = hub.files["README.md"].decode()
     assert f"\npip install {hub.url}/datasets/{REPO_ID}/resolve/main/wheels/{WHEEL}\n" in card
     assert "| `N4-H2-V64` | test | 7 | `seed=3` |" in card
-    assert card.count("pip install") == 1
+    assert card.count("pip install http") == 1
     assert card.count("| train |") == 2
     # These configs are not listed, because a URL carries no options and would give other rows.
     assert [config["config_name"] for config in card_yaml(hub.files)["configs"]] == ["preview"]
+    assert "snapshot_download" not in card
+    assert "`BuilderConfig … not found`" in card
+    hub.intercept = intercept_nothing
+    with pytest.raises(ValueError, match="BuilderConfig 'N4-H2-V64' not found"):
+        hub.call("load", "N4-H2-V64")
 
 
-def test_load_dataset_gets_a_preview_from_the_hub_and_all_rows_from_a_download(hub):
-    push_recipe(hub, CONFIG)
-    assert hub.call("load") == {"preview": digest_list(CONFIG, 100, ["train"])[0]}
+def test_with_no_wheel_given_the_repo_gets_one_of_the_running_code(hub):
+    """This holds for an editable install too, which has no files to repack."""
+    push(hub, CONFIG, "--recipe-only", "--split", "test")
+    name = f"wheels/synthsets-{synthsets.__version__}-py3-none-any.whl"
+    wheel = zipfile.ZipFile(io.BytesIO(hub.files[name]))
+    modules = [wheel.read(file) for file in wheel.namelist() if file.endswith(".py")]
+    assert sorted(modules) == sorted(path.read_bytes() for path in source_files().values())
+    assert card_blocks(hub.files, "sh")[0].endswith(f"/{name}\n")
+
+
+def test_an_option_is_no_file_just_because_a_folder_has_its_name(hub, wheel, tmp_path):
+    (tmp_path / "shuffled").mkdir()
+    flags = ["--recipe-only", "--wheel", wheel, "--rows", 3, "--set", "order=shuffled"]
+    status, output = hub.call(
+        "call_in", tmp_path, "command", "push", "zoology_mqar", REPO_ID, *flags
+    )
+    assert status == 0, output
+    assert list(hub.call("call_in", tmp_path, "load_recipe")) == ["train", "validation", "test"]
+
+
+def test_load_dataset_gets_a_preview_from_the_hub_and_all_rows_from_a_download(hub, push_recipe):
+    push_recipe(CONFIG, "--split", "test", "--split", "train")
+    assert hub.call("load") == {"preview": digest_list(CONFIG, 100, ["test"])[0]}
     with pytest.raises(ValueError, match='Unknown split "train"'):
         hub.call("load", split="train")
-    first_row = synthsets.load(CORPUS, CONFIG, split="test[:1]")[0]
-    assert hub.call("load_downloaded", CONFIG, "test") == first_row
-    assert "no wheel of `synthsets`" in hub.files["README.md"].decode()
+    if Version(datasets.__version__) >= Version("5.1"):
+        with pytest.raises(ValueError) as refusal:
+            hub.call("load", CONFIG)
+        assert f"`{str(refusal.value).partition('. ')[0]}`" in hub.files["README.md"].decode()
+    # The card gives two routes that do work.
+    with_synthsets, with_download = card_blocks(hub.files, "python")[:2]
+    assert "snapshot_download" in with_download
+    first_rows = synthsets.load(CORPUS, CONFIG, split="test[:2]").to_list()
+    for code in (with_synthsets, with_download):
+        assert hub.call("load_with_code", code, 2) == first_rows
 
 
-def test_view_sequences_and_prompts_load_a_recipe_from_a_branch(hub):
+def test_view_sequences_and_prompts_load_a_recipe_from_a_branch(hub, wheel):
     corpus = "cogito_probe_bits"
-    options = {"rows": 3, "seed": 5}
-    hub.call("push", corpus, recipe_only=True, revision="trial", **options)
+    # A recipe fixes its vocabulary, but a local `sequences` would default to the compact one.
+    options = {"rows": 3, "seed": 5, "vocabulary": "full"}
+    hub.call("push", corpus, recipe_only=True, revision="trial", wheels=wheel, **options)
     assert hub.files == {}
     files = hub.branches["trial"]
     assert b"revision='trial'" in files["README.md"]
@@ -93,16 +139,18 @@ def test_view_sequences_and_prompts_load_a_recipe_from_a_branch(hub):
         assert row_digest(remote) == row_digest(local)
 
 
-def test_a_config_named_default_leaves_the_preview_the_default(hub):
-    push_recipe(hub, "default", "--split", "test", corpus="cogito_probe_arith")
+def test_a_config_named_default_leaves_the_preview_the_default(hub, push_recipe):
+    push_recipe("default", "--split", "test", corpus="cogito_probe_arith")
     assert list(hub.call("load")) == ["preview"]
+    with pytest.raises(ValueError, match="BuilderConfig 'default' not found"):
+        hub.call("load", "default")
     row = synthsets.view("cogito_probe_arith", "default", "test")[0]
     assert hub.call("first_row", "view", split="test")["answer"] == row["answer"]
 
 
 @pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
 def test_an_earlier_releases_recipe_loads_from_a_download_and_a_push_upgrades_it(
-    hub, wheel, release
+    hub, push_recipe, release
 ):
     folder = ROOT / "tests" / "reference" / f"recipe_{release}"
     hub.files = {path.name: path.read_bytes() for path in folder.iterdir()}
@@ -113,7 +161,7 @@ def test_an_earlier_releases_recipe_loads_from_a_download_and_a_push_upgrades_it
     with pytest.raises(ValueError, match="pushed before"):
         load_digests(hub)
 
-    push_recipe(hub, DEFAULT_CONFIG, "--rows", 4, "--wheel", wheel)
+    push_recipe(DEFAULT_CONFIG, "--rows", 4)
     assert hub.call("load_downloaded", "N16-H4-V4096", "test") == row
     viewed_row = hub.call("first_row", "view", "N16-H4-V4096", "test")
     assert viewed_row["targets"].tolist() == row["targets"]
@@ -121,8 +169,9 @@ def test_an_earlier_releases_recipe_loads_from_a_download_and_a_push_upgrades_it
     card = hub.files["README.md"].decode()
     # The old header is gone.
     assert card.count("\n# ") == 1
-    assert card.count("pip install") == 1
-    assert "snapshot_download" not in card
+    assert card.count("pip install http") == 1
+    assert "holds a recipe and no rows" not in card
+    assert "Install first" not in card
     assert card.endswith("hops away.\n\nTheir words.\n")
     assert card_yaml(hub.files)["viewer"] is True
 
@@ -166,8 +215,8 @@ BAD_MANIFESTS = [
 ]
 
 
-def test_a_bad_manifest_is_refused_with_the_cause(hub, wheel, tmp_path):
-    push_recipe(hub, CONFIG, "--split", "test", "--rows", 5, "--wheel", wheel)
+def test_a_bad_manifest_is_refused_with_the_cause(hub, push_recipe, tmp_path):
+    push_recipe(CONFIG, "--split", "test", "--rows", 5)
     valid_content = hub.files["synthsets.json"]
     downloads = []
     hub.intercept = lambda method, path: downloads.append(path) if method == "GET" else None
@@ -185,8 +234,8 @@ def test_a_bad_manifest_is_refused_with_the_cause(hub, wheel, tmp_path):
     assert not (tmp_path / "loaded").exists()
 
 
-def test_a_bad_call_is_refused_with_the_cause(hub):
-    push_recipe(hub, CONFIG, "--split", "test", "--rows", 5)
+def test_a_bad_call_is_refused_with_the_cause(hub, push_recipe):
+    push_recipe(CONFIG, "--split", "test", "--rows", 5)
     for keywords, message in [
         ({"config": DEFAULT_CONFIG}, f"{DEFAULT_CONFIG}.*{CONFIG}"),
         ({"split": "train"}, "train.*test"),
@@ -201,15 +250,17 @@ def test_a_bad_call_is_refused_with_the_cause(hub):
         load_digests(hub)
 
 
-def test_what_a_recipe_cannot_carry_is_refused_before_the_repo_is_made(hub, wheel, tmp_path):
+def test_what_a_recipe_cannot_carry_is_refused_before_the_repo_is_made(
+    hub, push_recipe, wheel, tmp_path
+):
     (tmp_path / "roots.csv").write_text("n,state\n9,1 2\n")
     local_file_flags = ["--set", f"exclusions={tmp_path / 'roots.csv'}"]
-    assert "names a local file" in push_recipe(hub, *local_file_flags, corpus="extremal", status=2)
+    assert "names a local file" in push_recipe(*local_file_flags, corpus="extremal", status=2)
     with pytest.raises(ValueError, match="cannot carry the options"):
         hub.call(
             "push", "extremal", "gemma4_ssset_repairs", recipe_only=True, max_n=9, exclusions=[]
         )
-    assert "is not a wheel" in push_recipe(hub, "--wheel", tmp_path / "roots.csv", status=2)
-    assert "no Zarr" in push_recipe(hub, "--format", "zarr", status=2)
+    assert "is not a wheel" in push_recipe("--wheel", tmp_path / "roots.csv", status=2)
+    assert "no Zarr" in push_recipe("--format", "zarr", status=2)
     assert "only with a recipe" in push(hub, "--wheel", wheel, status=2)
     assert not hub.exists
