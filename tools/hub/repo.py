@@ -13,7 +13,11 @@ from urllib.parse import quote
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
 from huggingface_hub.hf_api import RepoFile
-from huggingface_hub.utils import build_hf_headers, get_session, hf_raise_for_status
+from huggingface_hub.utils import (  # type: ignore[attr-defined]  # public, but not in `__all__`
+    build_hf_headers,
+    get_session,
+    hf_raise_for_status,
+)
 
 from synthsets._core.registry import builder_class
 from synthsets.loading.card import CARD_NAME, Card

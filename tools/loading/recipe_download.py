@@ -111,6 +111,9 @@ def _read_current(repo_id: str, revision: str | None) -> bytes:
     _check_size(repo_id, current.size or 0)
     path = _download(repo_id, revision)
     if not _has_etag(path.read_bytes(), current.etag):  # the cached copy is damaged or old
+        # In a cache without links, older clients keep this file even when forced to download.
+        if not path.is_symlink() and path.parent.name == current.commit_hash:
+            path.unlink(missing_ok=True)
         try:
             path = _download(repo_id, revision, force_download=True)
         except ValueError as error:  # it wraps the network's error

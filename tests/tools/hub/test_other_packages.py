@@ -1,4 +1,4 @@
-"""Pushes a corpus of another package, which is installed as editable."""
+"""Pushes from editable installs, mostly of a corpus in another package."""
 
 import io
 import json
@@ -10,12 +10,13 @@ import yaml
 from pushing import card_blocks, card_yaml, empty_wheel, run_build_command
 from stand_in_hub import REPO_ID
 from support import cli, snapshot
+from surface import source_files
 from their_package import CORPUS, SETTINGS, importable, install_editable
 
 import synthsets
 from synthsets._core.registry import builder_class
 
-pytestmark = [pytest.mark.slow, pytest.mark.floors]
+pytestmark = pytest.mark.slow
 THEIR_WHEEL = "wheels/tiny_quotes-1.0-py3-none-any.whl"
 USER_DATA_NOTE = "The generator's licence does not cover that data."
 
@@ -44,6 +45,16 @@ def recipe_flags(tmp_path):
     """Return the flags for a recipe that needs no wheel to be built."""
     wheels = [empty_wheel(tmp_path, package) for package in ("synthsets", "tiny_quotes")]
     return ["--recipe-only", "--wheel", wheels[0], "--wheel", wheels[1]]
+
+
+def test_a_recipe_gets_a_wheel_of_the_synthsets_that_is_running(hub):
+    """This holds for an editable install too, which has no files to repack."""
+    hub.call("push", "zoology_multihop", "N8-H2-V4096", splits="test", recipe_only=True)
+    name = f"wheels/synthsets-{synthsets.__version__}-py3-none-any.whl"
+    wheel = zipfile.ZipFile(io.BytesIO(hub.files[name]))
+    modules = [wheel.read(file) for file in wheel.namelist() if file.endswith(".py")]
+    assert sorted(modules) == sorted(path.read_bytes() for path in source_files().values())
+    assert card_blocks(hub.files, "sh")[0].endswith(f"/{name}\n")
 
 
 def test_an_editable_install_gets_a_wheel_of_its_current_source(hub, push, installed, tmp_path):

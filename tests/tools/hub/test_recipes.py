@@ -3,9 +3,7 @@
 `test_packaging.py` also installs a recipe's wheels in an empty environment.
 """
 
-import io
 import json
-import zipfile
 from functools import partial
 
 import datasets
@@ -24,7 +22,6 @@ from pushing import (
 )
 from stand_in_hub import REPO_ID, intercept_nothing
 from support import ROOT, rows_digest
-from surface import source_files
 
 import synthsets
 
@@ -85,16 +82,6 @@ def test_each_split_keeps_its_options_and_only_the_manifest_is_fetched(hub, push
     hub.intercept = intercept_nothing
     with pytest.raises(ValueError, match="BuilderConfig 'N4-H2-V64' not found"):
         hub.call("load", "N4-H2-V64")
-
-
-def test_with_no_wheel_given_the_repo_gets_one_of_the_running_code(hub):
-    """This holds for an editable install too, which has no files to repack."""
-    push(hub, CONFIG, "--recipe-only", "--split", "test")
-    name = f"wheels/synthsets-{synthsets.__version__}-py3-none-any.whl"
-    wheel = zipfile.ZipFile(io.BytesIO(hub.files[name]))
-    modules = [wheel.read(file) for file in wheel.namelist() if file.endswith(".py")]
-    assert sorted(modules) == sorted(path.read_bytes() for path in source_files().values())
-    assert card_blocks(hub.files, "sh")[0].endswith(f"/{name}\n")
 
 
 def test_an_option_is_no_file_just_because_a_folder_has_its_name(hub, wheel, tmp_path):
