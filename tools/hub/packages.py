@@ -167,10 +167,15 @@ def collect_wheels(
 
 
 def print_wheel_contents(wheels: Mapping[str, bytes]) -> None:
-    """List every file that the wheels publish. Those of synthsets are only counted, by folder."""
+    """List every file that the wheels publish. The code of synthsets is only counted, by folder."""
     for name, content in wheels.items():
         files = [PurePosixPath(file) for file in ZipFile(io.BytesIO(content)).namelist()]
-        counts = Counter(file.parent for file in files if file.is_relative_to("synthsets"))
+        counted = {
+            file
+            for file in files
+            if file.is_relative_to("synthsets") and file.suffix in (".py", ".md")
+        }
+        counts = Counter(file.parent for file in counted)
         lines = [f"{folder}/ ({count} files)" for folder, count in sorted(counts.items())]
-        lines += [str(file) for file in files if file.parent not in counts]
+        lines += [str(file) for file in files if file not in counted]
         print(f"Readers of the repo get all of {name}:", *lines, sep="\n  ", file=sys.stderr)

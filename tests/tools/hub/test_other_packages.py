@@ -49,7 +49,11 @@ def recipe_flags(tmp_path):
 
 def test_a_recipe_gets_a_wheel_of_the_synthsets_that_is_running(hub):
     """This holds for an editable install too, which has no files to repack."""
-    hub.call("push", "zoology_multihop", "N8-H2-V4096", splits="test", recipe_only=True)
+    arguments = ["zoology_multihop", REPO_ID, "N8-H2-V4096", "--split", "test", "--recipe-only"]
+    status, output = hub.call("command", "push", *arguments)
+    assert status == 0, output
+    # A data file is listed by name, because it could be a user's own that lay in the folder.
+    assert "\n  synthsets/tokenizers/default_tokens.json\n" in output
     name = f"wheels/synthsets-{synthsets.__version__}-py3-none-any.whl"
     wheel = zipfile.ZipFile(io.BytesIO(hub.files[name]))
     modules = [wheel.read(file) for file in wheel.namelist() if file.endswith(".py")]
