@@ -109,7 +109,7 @@ def generate(arguments: argparse.Namespace) -> None:
             print(f"{arguments.output_dir / part.location}: {part.rows:,} rows")
 
 
-@exit_on_error()
+@exit_on_error(resumes=True)
 def main() -> None:
     print_in_any_encoding()
     arguments = parse_arguments()

@@ -12,7 +12,7 @@ import pyarrow as pa
 from datasets.utils import tqdm
 
 from synthsets._core.machine import usable_cores
-from synthsets._core.registry import builder_class
+from synthsets._core.registry import NameOrFolder, builder_class
 from synthsets.builder import CorpusBuilder
 from synthsets.checks import check_choice
 from synthsets.export.build import LAYOUTS
@@ -224,7 +224,7 @@ def _verify_external(path: Path, builder: CorpusBuilder, only_split: str | None)
 
 def verify(
     path: str | os.PathLike[str],
-    corpus: str | None = None,
+    corpus: NameOrFolder | None = None,
     config: str | None = None,
     *,
     split: str | None = None,
@@ -238,7 +238,7 @@ def verify(
 
     Args:
         path: A built folder. With `corpus`, it may be any folder, file or Zarr store.
-        corpus: The name of the corpus, for data that was made elsewhere.
+        corpus: The name or folder of the corpus, for data that was made elsewhere.
         config: The name of that corpus's config, or None for the default one.
         split: The only split to check. Use it too where neither a card nor the file names say
             which split the data is.

@@ -66,8 +66,8 @@ def list_implicit_config(repo: Repo, overwrite: bool, excluded: Collection[str] 
     splits = _infer_splits(other_files)
     if splits is None and not overwrite:
         raise ValueError(
-            f"{repo.id} {MIXED_FORMATS}; overwrite to list only ours (those files stay), or choose "
-            "another repo"
+            f"{repo.id} {MIXED_FORMATS}; overwrite to list only ours, with --overwrite (those "
+            "files stay), or choose another repo"
         )
     if not splits:
         return

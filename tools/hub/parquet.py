@@ -64,8 +64,8 @@ def _needs_upload(repo: Repo, layout: ParquetLayout, overwrite: bool) -> bool:
     if patterns and not is_listed and not overwrite:
         raise ValueError(
             f"the card of {repo.id} lists {layout.location} as {', '.join(patterns)}, which "
-            "synthsets did not write; overwrite to list ours instead (those files stay), or choose "
-            "another repo"
+            "synthsets did not write; overwrite to list ours instead, with --overwrite (those "
+            "files stay), or choose another repo"
         )
     if not existing or not is_listed:
         return True

@@ -13,7 +13,7 @@ from typing import Any
 from filelock import FileLock
 
 from synthsets._core.files import cache_folder
-from synthsets._core.registry import builder_class
+from synthsets._core.registry import NameOrFolder, builder_class
 from synthsets.checks import as_unique_list, check_choice
 from synthsets.export.build import (
     DEFAULT_SHARD_BYTES,
@@ -118,7 +118,7 @@ def _push_stores(
 
 
 def push(
-    corpus: str,
+    corpus: NameOrFolder,
     repo_id: str,
     configs: Names = None,
     *,

@@ -140,7 +140,8 @@ class Part:
         return ValueError(
             f"{destination} holds {self.config} {self.split} made with "
             f"{_format_options(self.options)}, which gives other rows than "
-            f"{_format_options(new_options)} does now; overwrite it, or choose another place"
+            f"{_format_options(new_options)} does now; overwrite it with --overwrite (in Python, "
+            "overwrite=True), or choose another place"
         )
 
 

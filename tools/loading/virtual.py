@@ -6,14 +6,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from synthsets._core import sizes
 from synthsets.builder import CorpusBuilder
 from synthsets.stores import ZarrStore, group_documents
 
-# The last eight bytes of an Arrow IPC stream.
-END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
-# Matches "train-00002-of-00096.arrow".
-SHARD_NAME = re.compile(r"(?P<split>\w+)-(?P<index>\d{5})-of-(?P<count>\d{5})\.arrow")
 # Matches "seqs/12.0". A chunk holds whole rows, so only the first number of its key varies.
 CHUNK_NAME = re.compile(r"(?P<variable>\w+)/(?P<key>(?P<index>\d+)[.0]*)")
 
@@ -31,55 +26,6 @@ def shard_pattern(builder: CorpusBuilder, split: str) -> str:
     """Return the URL pattern of a split's files. Caches key on it, so it holds the data version."""
     folder = f"{builder.NAME}/{builder.config.name}/v{builder.data_version}"
     return f"synthsets://{folder}/{split}-*.arrow"
-
-
-class ArrowFolder:
-    """The shards of one config's splits, as Arrow IPC streams."""
-
-    def __init__(self, builder: CorpusBuilder, version: str) -> None:
-        if version != f"v{builder.data_version}":
-            raise ValueError(
-                f"this release of synthsets makes data version v{builder.data_version} of "
-                f"{builder.NAME}, not {version!r}; use the card that came with it"
-            )
-        self.builder = builder
-
-    def _num_shards(self, split: str) -> int:
-        rows, _ = self.builder.outline(split)
-        return sizes.stream_shard_count(rows or 0, self.builder.row_bytes())
-
-    def names(self, subfolder: str) -> list[str]:
-        names = []
-        for split in self.builder.config.split_defaults():
-            count = self._num_shards(split)
-            names += [f"{split}-{index:05d}-of-{count:05d}.arrow" for index in range(count)]
-        return names
-
-    def is_folder(self, name: str) -> bool:
-        return not name
-
-    def file(self, name: str) -> VirtualFile | None:
-        match = SHARD_NAME.fullmatch(name)
-        if not match or match["split"] not in self.builder.config.split_defaults():
-            return None
-        split = match["split"]
-        index = int(match["index"])
-        count = int(match["count"])
-        if count != self._num_shards(split) or index >= count:
-            return None
-        _, split_bytes = self.builder.outline(split)
-        # `datasets` downloads the remaining files, and then writes the whole split again.
-        disk_needed = split_bytes * (count - index) // count + split_bytes
-        content = partial(self._generate_shard, split, index, count)
-        return VirtualFile(split_bytes // count, content, disk_needed)
-
-    def _generate_shard(self, split: str, index: int, count: int) -> Iterator[bytes]:
-        yield self.builder.schema.serialize()
-        rows = sizes.even_share(range(self.builder.num_rows(split)), index, count)
-        for table in self.builder.batches(split, rows):
-            for batch in table.to_batches():
-                yield batch.serialize()
-        yield END_OF_STREAM
 
 
 class ZarrFolder:
@@ -136,6 +82,3 @@ class ParentFolder:
 
     def file(self, name: str) -> VirtualFile | None:
         return None
-
-
-VirtualFolder = ArrowFolder | ZarrFolder | ParentFolder

@@ -121,6 +121,14 @@ def test_published_paths_get_copies_unless_someone_elses_file_is_there(hub, tmp_
     assert not shard_pattern_by_copy.keys() & hub.files.keys()
 
 
+def test_a_folder_is_pushed_as_its_corpus_and_is_left_alone(hub, tmp_path):
+    folder = write_files({"README.md": (ROOT / CORPUS / "README.md").read_bytes()}, tmp_path / "my")
+    push(hub, CONFIG, "--rows", 8, corpus=str(folder))
+    assert load_everything(hub) == expected_digests(CONFIG, 8)
+    assert [path.name for path in folder.iterdir()] == ["README.md"]
+    assert "--overwrite" in push(hub, CONFIG, "--rows", 9, corpus=str(folder), status=2)
+
+
 def test_datasets_can_add_a_split_and_we_can_push_after_it(hub):
     push(hub, CONFIG, "--rows", 8, "--split", "test")
     hub.call("add_split", CONFIG, "extra")
