@@ -136,6 +136,7 @@ class ProbeConfig(CorpusConfig):
     TASKS: ClassVar[tuple[str, ...]]
     LEXICON: ClassVar[Lexicon]
     MAX_SEED = 2**31 - 1  # the `seed` column is int32
+    FILE_OPTIONS = ("tokenizer",)
 
     @property
     def strict(self) -> bool:

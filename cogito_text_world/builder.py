@@ -77,6 +77,9 @@ class CogitoTextWorld(CorpusBuilder, OffersPrompts, OffersSequences):
     def recorded_options(self, split: str) -> dict[str, Any]:
         return super().recorded_options(split) | {"stories": self._story_file.manifest_record()}
 
+    def holds_user_data(self) -> bool:
+        return self.config.stories is not None
+
     def make_schema(self) -> pa.Schema:
         return SCHEMA
 

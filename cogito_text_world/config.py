@@ -226,6 +226,8 @@ class CogitoTextWorldConfig(CorpusConfig):
     ask: str = "drawn"
     stories: Any = None
 
+    FILE_OPTIONS = ("stories",)
+
     @property
     def shape(self) -> Shape:
         return _parse_shape(self.name, self.cast, self.steps)

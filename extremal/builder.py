@@ -96,6 +96,12 @@ class Extremal(CorpusBuilder, OffersPrompts):
                 options[option] = DIGEST_PREFIX + digest
         return options
 
+    def holds_user_data(self) -> bool:
+        # Supplied exclusions are rows only in their own config. Elsewhere they remove rows.
+        if self.config.name == EXCLUSIONS and self.config.exclusions is not None:
+            return True
+        return self.config.witnesses is not None
+
     def published_path(self, split: str) -> str:
         return PUBLISHED_PATHS[self.config.name, split]
 

@@ -113,6 +113,8 @@ class ExtremalConfig(CorpusConfig):
     witnesses: Any = None
     exclusions: Any = None
 
+    FILE_OPTIONS = tuple(SUPPLIED_OPTIONS)
+
     @property
     def last_n(self) -> int:
         """`max_n`, or this config's default for it."""
