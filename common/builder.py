@@ -189,7 +189,7 @@ class CorpusBuilder(ExplainErrorsMixin, NoFilePatchingMixin, GeneratorBasedBuild
             split: The name of a split.
 
         Returns:
-            The path in the repo where `push` keeps a copy, or None for no copy.
+            The path where `build` and `push` keep a copy, or None for no copy.
         """
         return None
 
