@@ -2,13 +2,13 @@
 
 from abc import abstractmethod
 from collections.abc import Collection, Mapping, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from synthsets._core.properties import cached_property
 from synthsets._core.sizes import SizeRun
 from synthsets.arrays import Array, Row
 from synthsets.builder import CorpusBuilder, all_columns

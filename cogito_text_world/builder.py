@@ -3,12 +3,13 @@
 import re
 import textwrap
 from collections.abc import Collection, Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from synthsets._core.properties import cached_property
 from synthsets.arrays import Array, Row
 from synthsets.builder import CorpusBuilder, all_columns
 from synthsets.cogito_text_world import prompts, scores, validate

@@ -1,13 +1,14 @@
 """Makes the columns of a batch of rows. Token ids and strings are made only on request."""
 
 from collections.abc import Callable, Collection
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from synthsets._core.properties import cached_property
 from synthsets._core.templates import BLANK, Texts, fill
 from synthsets.arrays import Array, list_offsets
 from synthsets.cogito_text_world import language as lang

@@ -6,7 +6,6 @@ import json
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,6 +14,7 @@ from datasets import DatasetBuilder, DatasetInfo, Features, GeneratorBasedBuilde
 
 from synthsets._core import sizes
 from synthsets._core.datasets_internals import ExplainErrorsMixin, NoFilePatchingMixin
+from synthsets._core.properties import cached_property
 from synthsets._core.source import ColumnConverter, Source
 from synthsets.arrays import Array, Row, Rows, is_stacked, number_dtype, to_arrow_columns
 from synthsets.checks import check_choice, check_indices

@@ -1,11 +1,11 @@
 """The builder of the Salem-Spencer sets, and of the offline data of a game about building them."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
 
+from synthsets._core.properties import cached_property
 from synthsets.arrays import Array, Row
 from synthsets.builder import CorpusBuilder
 from synthsets.checks import check_integer

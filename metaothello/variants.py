@@ -9,13 +9,13 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, fields
 from enum import IntEnum
-from functools import cached_property
 from numbers import Integral
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from synthsets._core.properties import cached_property
 from synthsets.arrays import Array
 from synthsets.checks import bounded_list, check_choice
 from synthsets.containers import as_integers

@@ -4,11 +4,12 @@ import json
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
+from synthsets._core.properties import cached_property
 from synthsets.checks import check_integer
 from synthsets.seeds import derive
 from synthsets.tokenizers.loading import load_tokenizer

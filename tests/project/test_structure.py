@@ -1,6 +1,7 @@
 """The import rules of CONTRIBUTING.md, and the shape of the tree."""
 
 import ast
+import re
 from graphlib import CycleError, TopologicalSorter
 from importlib.metadata import version
 
@@ -127,6 +128,11 @@ def test_no_corpus_takes_words_from_the_prompts_filler():
     """Otherwise an edit to the prompts could change a dataset."""
     importers = {name for name, found in IMPORTS.items() if "synthsets.prompting.filler" in found}
     assert set(map(folder_of, importers)) == {"loading"}
+
+
+def test_no_module_uses_the_cached_property_whose_lock_hangs_a_fork():
+    standard_import = re.compile(r"from functools import .*cached_property|functools\.cached_prop")
+    assert [name for name, path in FILES.items() if standard_import.search(path.read_text())] == []
 
 
 def test_every_source_file_is_in_a_listed_package():

@@ -8,12 +8,12 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import PureWindowsPath
 from typing import Any, Self
 
 from huggingface_hub import hf_hub_url
 
+from synthsets._core.properties import cached_property
 from synthsets._core.registry import builder_class, corpora
 from synthsets.builder import CorpusBuilder, Split
 from synthsets.checks import check_choice
