@@ -23,6 +23,7 @@ from synthsets.extremal.config import (
     ExtremalConfig,
 )
 from synthsets.extremal.generate import Sources, SplitPlan, plan_split, witnesses_of
+from synthsets.extremal.roots import Roots
 from synthsets.extremal.search import search_jobs
 from synthsets.extremal.supplied import DIGEST_PREFIX, SuppliedTable, recorded_digest
 from synthsets.extremal.validate import CHECKS
@@ -112,8 +113,13 @@ class Extremal(CorpusBuilder, OffersPrompts):
         columns = ["n", "state"] if self.config.name == ROOTS else ["n"]
         rows = self.table(split, indices).select(columns).to_pylist()
         witnesses = witnesses_of(self.sources)
+        constant_size = None
+        if self.config.name == ROOTS:
+            constant_size = prompts.best_constant_size(Roots(witnesses), self.num_rows(split))
         return [
-            prompts.make_item(str(index), row["n"], row.get("state"), witnesses[row["n"] - 1])
+            prompts.make_item(
+                str(index), row["n"], row.get("state"), witnesses[row["n"] - 1], constant_size
+            )
             for index, row in zip(indices.tolist(), rows, strict=True)
         ]
 

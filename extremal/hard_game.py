@@ -1,12 +1,13 @@
 """The hard game: its roots need removals, it has few turns, and the largest n are held out."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from math import comb
 
 import numpy as np
 import pyarrow as pa
 
-from synthsets.arrays import Array
+from synthsets.arrays import Array, Row
 from synthsets.checks import check_choice
 from synthsets.extremal.roots import Roots
 from synthsets.extremal.sets import greedy_set
@@ -77,12 +78,12 @@ def hard_roots(roots: Roots, split: str) -> pa.Table:
     if not all(mask.any() for mask in masks.values()):
         raise ValueError(
             f"max_n={max(roots.counts)} is too small to give the hard game both a train and a "
-            f"test split; take {MIN_MAX_N} or more"
+            f"test split; take {MIN_MAX_N} or more, or pass split=None for the game with any root"
         )
     return table.filter(masks[split])
 
 
-def guessing_floor(state: Sequence[int], optimal_sets: Array) -> float:
+def _guessing_floor(state: Sequence[int], optimal_sets: Array) -> float:
     """Return the chance of guessing which numbers to remove, for a player who adds perfectly."""
     # For each optimal set, which members of the state it lacks.
     must_remove = ~(optimal_sets[..., None] == np.array(state)).any(axis=1)
@@ -90,3 +91,42 @@ def guessing_floor(state: Sequence[int], optimal_sets: Array) -> float:
     min_removals = int(removals.min())
     right_guesses = np.unique(must_remove[removals == min_removals], axis=0)
     return len(right_guesses) / comb(len(state), min_removals)
+
+
+def _membership(sets: Array, n: int) -> Array:
+    """Return a matrix with a 1 in column x for each set that holds x."""
+    matrix = np.zeros((len(sets), n + 1), np.float32)
+    np.put_along_axis(matrix, sets, 1, axis=1)
+    return matrix
+
+
+def _best_constant_target(split_roots: pa.Table, witnesses: list[Array]) -> set[int]:
+    """Return the one set that wins the most games within their turns, if each n counts equally."""
+    ns = split_roots["n"].to_numpy()
+    wins = defaultdict[tuple[int, ...], float](float)
+    for n in np.unique(ns).tolist():
+        roots = split_roots.filter(ns == n)
+        states = np.array(roots["state"].to_pylist())
+        targets = witnesses[n - 1]
+        shared = _membership(targets, n) @ _membership(states, n).T
+        moves = targets.shape[1] + states.shape[1] - 2 * shared
+        shares = (moves <= roots["turns"].to_numpy()).mean(axis=1)
+        for target, share in zip(targets.tolist(), shares.tolist(), strict=True):
+            wins[tuple(target)] += share
+    return set(max(wins, key=wins.__getitem__, default=()))
+
+
+def floors(roots: Sequence[Row], split_roots: pa.Table, witnesses: list[Array]) -> list[float]:
+    """Return the floor of each of `roots`, which were drawn from `split_roots`.
+
+    The baseline moves to one fixed set wherever that wins in time, and elsewhere it guesses.
+    """
+    target = _best_constant_target(split_roots, witnesses)
+    results = []
+    for root in roots:
+        is_optimal = len(target) == root["optimal_size"] and max(target) <= root["n"]
+        if is_optimal and len(target.symmetric_difference(root["state"])) <= root["turns"]:
+            results.append(1.0)
+        else:
+            results.append(_guessing_floor(root["state"], witnesses[root["n"] - 1]))
+    return results

@@ -1,6 +1,7 @@
 """The questions of `synthsets.prompts`: a largest set for n, or a larger set than a root."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from itertools import combinations, pairwise
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from synthsets.arrays import Array
 from synthsets.extremal.config import FIRST_GAME_N, ROOTS, WITNESSES
 from synthsets.extremal.reply_lists import read_numbers
-from synthsets.extremal.roots import nearest_sets
+from synthsets.extremal.roots import Roots, nearest_sets
 from synthsets.extremal.sets import additions, greedy_set, orbit, size_if_valid
 from synthsets.extremal.solver import solve
 from synthsets.prompting import Item
@@ -58,19 +59,42 @@ def _reward_for_size(size: int, meta: Mapping[str, Any]) -> float:
     return float((size - TRIVIAL_SIZE) / (optimal_size - TRIVIAL_SIZE) / 2)
 
 
-def _floor(meta: Mapping[str, Any]) -> float:
-    """Return the greedy set's reward, or 1 if the root can grow once it is shifted or mirrored."""
+def best_constant_size(roots: Roots, rows: int) -> int:
+    """Return the size of the one set that answers the most of the first `rows` roots.
+
+    An optimal set of the first n of some size is right for every n of that size, and for no other.
+    """
+    roots_by_size = Counter[int]()
+    for n, count in roots.counts.items():
+        roots_by_size[roots.optimal_sets[n].shape[1]] += min(count, rows - roots_by_size.total())
+    return max(roots_by_size, key=roots_by_size.__getitem__)
+
+
+def _floor(meta: Mapping[str, Any], constant_size: int | None) -> float:
+    """Return the best reward of the greedy set, the best constant answer, and the moved root.
+
+    The last earns 1 if the root can grow once it is shifted or mirrored.
+    """
     n = meta["n"]
     root = meta["root"]
+    if meta["optimal_size"] == constant_size:
+        return 1.0
     if root and any(additions(list(moved), n) for moved in orbit(root, n)):
         return 1.0
     return _reward_for_size(len(greedy_set(n)), meta)
 
 
-def make_item(item_id: str, n: int, root: list[int] | None, optimal_sets: Array) -> Item:
+def make_item(
+    item_id: str,
+    n: int,
+    root: list[int] | None,
+    optimal_sets: Array,
+    constant_size: int | None = None,
+) -> Item:
     """Ask for a largest set for n or, given a root, for a larger set than that root.
 
     The answer is the first of `optimal_sets`, or the one that is nearest to the root.
+    `constant_size` is the `best_constant_size` of the root's split.
     """
     fact = f"The allowed numbers are 1 to {n}."
     if root is None:
@@ -92,7 +116,7 @@ def make_item(item_id: str, n: int, root: list[int] | None, optimal_sets: Array)
         facts=[fact],
         question=f"{question} {ANSWER_FORMAT}",
         answer=answer,
-        floor=_floor(meta),
+        floor=_floor(meta, constant_size),
         meta=meta,
         prefix="One such set is",
         # Some tokenizers spend a token on every character.

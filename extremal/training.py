@@ -30,7 +30,10 @@ def _make_builder(config: str, split: str | None, options: dict[str, Any]) -> Ex
     if split is not None:
         check_choice("split", split, hard_game.SPLITS)
         if options.get("rows") is not None:
-            raise ValueError("rows would keep only the smallest n; with a split, leave it out")
+            raise ValueError(
+                "rows would keep only the smallest n; with a split, leave it out, or else pass "
+                "split=None"
+            )
     return Extremal.recipe(config, **options)
 
 
@@ -62,7 +65,7 @@ def _allowed_roots(builder: Extremal, split: str | None) -> pa.Table:
     return roots.filter(~np.fromiter(map(is_excluded, roots["state"].to_pylist()), bool))
 
 
-def root_dataset(count: int = 1000, *, split: str | None = None, **options: Any) -> Dataset:
+def root_dataset(count: int = 1000, *, split: str | None = "train", **options: Any) -> Dataset:
     """Sample roots, the game's starting positions, for `GameEnvironment`.
 
     Each n is equally likely. No root is a translation or reflection of one in the exclusions under
@@ -83,7 +86,7 @@ def root_dataset(count: int = 1000, *, split: str | None = None, **options: Any)
 
     Examples:
         >>> from synthsets.extremal import root_dataset
-        >>> root_dataset(10, split="train", max_n=30).column_names
+        >>> root_dataset(10, max_n=30).column_names
         ['prompt', 'n', 'state', 'optimal_size', 'turns', 'floor']
     """
     count = check_integer("count", count, 1)
@@ -91,14 +94,13 @@ def root_dataset(count: int = 1000, *, split: str | None = None, **options: Any)
     allowed = _allowed_roots(builder, split)
     witnesses = witnesses_of(builder.sources)
     roots = sample_roots(allowed, count, builder.config.seed_of("train")) if len(allowed) else []
-    rows = []
-    for root in roots:
-        if split is None:
-            floor = 1.0
-        else:
-            floor = hard_game.guessing_floor(root["state"], witnesses[root["n"] - 1])
-        rows.append({"prompt": opening_messages(), **root, "floor": floor})
-    return _as_dataset(rows)
+    floors = [1.0] * len(roots) if split is None else hard_game.floors(roots, allowed, witnesses)
+    return _as_dataset(
+        [
+            {"prompt": opening_messages(), **root, "floor": floor}
+            for root, floor in zip(roots, floors, strict=True)
+        ]
+    )
 
 
 def _repairs(builder: Extremal, split: str | None) -> list[Row]:
@@ -144,7 +146,7 @@ def _tool_call_rows(
 
 
 def repair_dataset(
-    done: bool = True, *, split: str | None = None, tools: bool = False, **options: Any
+    done: bool = True, *, split: str | None = "train", tools: bool = False, **options: Any
 ) -> Dataset:
     """Get the repairs, an expert's games from a root to an optimal set, for `SFTTrainer`.
 
@@ -152,7 +154,8 @@ def repair_dataset(
 
     Args:
         done: Whether to end each trajectory with a DONE.
-        split: "train" or "test" takes the repairs from that split of the hard game.
+        split: "train" or "test" takes the repairs from that split of the hard game. None takes
+            those of the config `gemma4_ssset_repairs`, which cover every n.
         tools: If true, a row is a whole game of `GameEnvironment`, as tool calls. Otherwise a row
             is one move, as a JSON reply.
         **options: The corpus's options, such as `max_n` and `seed`.
@@ -167,7 +170,7 @@ def repair_dataset(
 
     Examples:
         >>> from synthsets.extremal import repair_dataset
-        >>> repair_dataset(max_n=20)[-1]["messages"][-1]
+        >>> repair_dataset(max_n=30)[-1]["messages"][-1]
         {'role': 'assistant', 'content': '{"action": "DONE"}'}
     """
     # Without the Json feature, Arrow would give every message the keys of all the others.

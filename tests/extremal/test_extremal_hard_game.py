@@ -2,6 +2,7 @@
 
 import random
 import re
+from collections import Counter
 from functools import cache
 
 import numpy as np
@@ -100,14 +101,28 @@ def mean_reward(player, rows):
 
 @pytest.mark.slow
 @both_splits
-def test_baselines_stay_at_a_floor_near_0_and_an_expert_earns_1(split):
+def test_baselines_stay_at_a_low_floor_and_an_expert_earns_1(split):
     rows = sampled_roots(split)
     floor = np.mean([row["floor"] for row in rows])
-    assert 0 < floor < 0.06
+    assert 0 < floor < 0.15
     for baseline in (restart, trial_and_error, straight_to_greedy, legal_moves_at_random):
         assert mean_reward(baseline, rows) <= floor + 0.02, baseline.__name__
     assert mean_reward(expert, rows) == 1
     assert mean_reward(from_memory, rows) == {"train": 1, "test": 0}[split]
+
+
+@both_splits
+def test_the_floor_covers_moving_to_one_fixed_set(split):
+    rows = sampled_roots(split, max_n=30)
+    wins = Counter(
+        frozenset(target)
+        for row in rows
+        for target in largest_sets(row["n"])
+        if len(target ^ set(row["state"])) <= row["turns"]
+    )
+    best_target = set(wins.most_common(1)[0][0])
+    earned = mean_reward(lambda environment, row, _: move_to(environment, row, best_target), rows)
+    assert 0.15 < earned <= np.mean([row["floor"] for row in rows]) < earned + 0.1
 
 
 def test_with_no_split_the_floor_is_1_because_reciting_a_set_earns_1():

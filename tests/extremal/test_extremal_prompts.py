@@ -69,8 +69,8 @@ def can_grow_after_sliding(root, n):
     [
         (WITNESSES, 0, "4fd78e267994bc94"),
         (WITNESSES, 12, "92b3d5a2213a1ea8"),
-        (ROOTS, 0, "ffd854e120e50b55"),
-        (ROOTS, 11, "74f6bc1d38dab2ca"),
+        (ROOTS, 0, "b6ed20278c1b88dc"),
+        (ROOTS, 11, "290480be71bcce56"),
     ],
 )
 def test_prompts_are_pinned(config, shots, digest):
@@ -135,15 +135,42 @@ def test_the_floor_of_a_largest_set_is_what_the_greedy_set_earns():
         assert row["floor"] == synthsets.reward(tagged(reference.greedy_set(n)), row)
 
 
-def test_the_floor_of_a_larger_set_is_1_if_the_greedy_set_or_sliding_solves_it_and_else_0():
+def best_constant_rewards(rows):
+    """Try every distinct answer on every row, and return the rewards of the best."""
+    answers = sorted({row["answer"] for row in rows})
+    one_row_by_n = {n_and_root(row["prompt"])[0]: row for row in rows}
+    ns = [n_and_root(row["prompt"])[0] for row in rows]
+    rewards = []
+    for answer in answers:
+        by_n = {n: synthsets.reward(tagged(answer), row) for n, row in one_row_by_n.items()}
+        rewards.append([by_n[n] for n in ns])
+    return max(rewards, key=sum)
+
+
+@pytest.mark.parametrize("options", [{"max_n": 19}, {"max_n": 24, "rows": 400}])
+def test_the_floor_of_the_roots_covers_the_best_constant_answer(options):
+    rows = synthsets.prompts("extremal", ROOTS, "train", **options).to_table().to_pylist()
+    assert sum(best_constant_rewards(rows)) <= sum(row["floor"] for row in rows)
+
+
+@pytest.mark.parametrize("max_n", [5, 12, 26, 40])
+def test_no_constant_answer_beats_the_greedy_set_as_a_largest_set(max_n):
+    rows = prompt_rows(WITNESSES, max_n)
+    assert sum(best_constant_rewards(rows)) <= sum(row["floor"] for row in rows)
+
+
+def test_the_floor_of_a_larger_set_is_1_if_a_baseline_solves_it_and_else_0():
     cases = set()
-    for row in prompt_rows(ROOTS, 14):
+    for row in synthsets.prompts("extremal", ROOTS, "train", max_n=24)[::7]:
         n, root = n_and_root(row["prompt"])
         greedy_solves = synthsets.reward(tagged(reference.greedy_set(n)), row) == 1
         sliding_solves = can_grow_after_sliding(root, n)
-        assert row["floor"] == float(greedy_solves or sliding_solves)
-        cases.add((greedy_solves, sliding_solves))
-    assert cases >= {(True, False), (False, True), (False, False)}
+        constant_solves = synthsets.reward(tagged([1, 2, 6, 7, 9, 14, 15, 18, 20]), row) == 1
+        solves = (greedy_solves, sliding_solves, constant_solves)
+        assert row["floor"] == float(any(solves))
+        cases.add(solves)
+    assert {solves.index(True) for solves in cases if sum(solves) == 1} == {0, 1, 2}
+    assert (False, False, False) in cases
 
 
 def test_a_smaller_set_earns_under_half_and_more_as_it_grows():

@@ -32,12 +32,12 @@ def test_repair_rows_are_the_moves_without_the_excluded_states():
     moves = [move for row in rows_of(load(REPAIRS, max_n=40, seed=3)) for move in row["moves"]]
     allowed_moves = [move for move in moves if canonical(move["state"]) not in excluded]
     assert 0 < len(allowed_moves) < len(moves)
-    rows = rows_of(repair_dataset(done=False, max_n=40, seed=3))
+    rows = rows_of(repair_dataset(done=False, split=None, max_n=40, seed=3))
     assert [row["messages"] for row in rows] == [move["messages"] for move in allowed_moves]
 
 
 def test_a_done_row_has_the_prompt_that_the_game_gives_at_the_target():
-    rows = rows_of(repair_dataset(max_n=40))
+    rows = rows_of(repair_dataset(split=None, max_n=40))
     excluded = excluded_orbits(max_n=40)
     assert not excluded & {canonical(row["state"]) for row in rows}
     done = Action("DONE").to_json()
@@ -54,18 +54,25 @@ def test_a_done_row_has_the_prompt_that_the_game_gives_at_the_target():
 
 
 def test_roots_for_training_are_balanced_seeded_and_never_excluded():
-    rows = rows_of(root_dataset(3000, max_n=40))
+    rows = rows_of(root_dataset(3000, split=None, max_n=40))
     assert not excluded_orbits(max_n=40) & {canonical(row["state"]) for row in rows}
     counts = list(Counter(row["n"] for row in rows).values())
     assert counts == pytest.approx([3000 / len(counts)] * len(counts), rel=0.35)
-    assert rows[:9] == rows_of(root_dataset(9, max_n=40))
-    assert rows[:9] != rows_of(root_dataset(9, max_n=40, seed=1))
+    assert rows[:9] == rows_of(root_dataset(9, split=None, max_n=40))
+    assert rows[:9] != rows_of(root_dataset(9, split=None, max_n=40, seed=1))
+
+
+@pytest.mark.parametrize("make_dataset", [root_dataset, repair_dataset])
+def test_the_default_is_the_train_split_of_the_hard_game(make_dataset):
+    assert rows_of(make_dataset(max_n=30)) == rows_of(make_dataset(split="train", max_n=30))
+    with pytest.raises(ValueError, match="or pass split=None"):
+        make_dataset(max_n=20)
 
 
 @pytest.mark.parametrize("make_dataset", [root_dataset, repair_dataset])
 def test_a_dataset_that_would_be_empty_is_refused(make_dataset):
     with pytest.raises(ValueError, match="no rows are left"):
-        make_dataset(max_n=5)
+        make_dataset(split=None, max_n=5)
 
 
 def test_the_tools_play_the_game():
@@ -105,7 +112,7 @@ def test_replaying_the_tool_calls_earns_1(split):
 @needs_json_feature
 def test_the_descriptions_of_the_tools_are_pinned():
     """They come from `GameEnvironment`'s docstrings, so editing one would change the prompt."""
-    schemas = repair_dataset(tools=True, max_n=20)[0]["tools"]
+    schemas = repair_dataset(tools=True, max_n=30)[0]["tools"]
     descriptions = re.findall(r'"description": "(.*?)"', schemas)
     assert descriptions == [
         "Add a number to the set.",

@@ -83,7 +83,7 @@ def test_grpo_pays_a_repair_and_neither_garbage_nor_a_failed_try(
 ):
     import torch
 
-    dataset = root_dataset(1, max_n=11, exclusions=[])
+    dataset = root_dataset(1, split=None, max_n=11, exclusions=[])
     root = dataset[0]
     target = extremal.optimal_sets(root["n"])[0].tolist()
     repair = [("REMOVE", value) for value in root["state"] if value not in target]
@@ -115,7 +115,7 @@ def test_grpo_pays_a_repair_and_neither_garbage_nor_a_failed_try(
 
 
 def test_sft_learns_from_the_replies_alone(trl, model, tokenizer, one_step):
-    dataset = repair_dataset(max_n=24).select(range(3))
+    dataset = repair_dataset(max_n=30).select(range(3))
     trainer = trl.SFTTrainer(
         model,
         args=trl.SFTConfig(assistant_only_loss=True, **one_step),
