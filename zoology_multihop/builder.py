@@ -83,7 +83,14 @@ def _chain_text(key: int, successors: Mapping[int, int], max_hops: int) -> str:
 
 @dataclass
 class ZoologyMultihopConfig(CorpusConfig):
-    """A config named `N<edges>-H<hops>-V<vocabulary>`, with the options `rows` and `seed`."""
+    """A config named `N<edges>-H<hops>-V<vocabulary>`, with the options `rows` and `seed`.
+
+    Attributes:
+        hops: For `synthsets.prompts` only: the hop distance to ask for, or a list of them, each
+            from 1 to H. By default a prompt may ask for any.
+    """
+
+    hops: Any = None
 
     @property
     def shape(self) -> Shape:
@@ -96,8 +103,18 @@ class ZoologyMultihopConfig(CorpusConfig):
             "test": SplitDefaults(rows=10_000, seed=44),
         }
 
+    def options_of(self, split: str) -> dict[str, Any]:
+        options = super().options_of(split)
+        # Stored rows have fingerprints without this option, so it counts only where it is set.
+        if self.hops is None:
+            del options["hops"]
+        else:
+            options["hops"] = ",".join(map(str, self.hops))
+        return options
+
     def __post_init__(self) -> None:
         _parse_name(self.name)  # refuses an invalid name
+        self.hops = prompts.check_distances(self.hops, self.shape.hops)
         super().__post_init__()
 
 
@@ -143,7 +160,19 @@ class ZoologyMultihop(CorpusBuilder, OffersPrompts, OffersSequences):
     def _generate(self, split: str, indices: Array) -> tuple[Array, ...]:
         return generate_rows(*self.config.shape, split, self.config.seed_of(split), indices)
 
+    def _refuse_hops(self) -> None:
+        if self.config.hops is not None:
+            raise ValueError(
+                "hops is an option of synthsets.prompts alone, since a row or a sequence always "
+                "asks for every key; leave it out, and read the scores by hop"
+            )
+
+    def recorded_options(self, split: str) -> dict[str, Any]:
+        self._refuse_hops()  # before a build or a push writes anything
+        return super().recorded_options(split)
+
     def make_selected(self, split: str, indices: Array, names: Sequence[str]) -> dict[str, Any]:
+        self._refuse_hops()
         columns = (indices, *self._generate(split, indices))
         return dict(zip(self.schema.names, columns, strict=True))
 
@@ -165,6 +194,7 @@ class ZoologyMultihop(CorpusBuilder, OffersPrompts, OffersSequences):
         return self.config.shape.vocabulary
 
     def make_sequences(self, split: str, indices: Array) -> Sequences:
+        self._refuse_hops()
         contexts, queries, targets, _ = self._generate(split, indices)
         context_length = contexts.shape[1]
         ids, labels = allocate(np.int32, 2, len(indices), context_length + queries.shape[1])
@@ -192,7 +222,9 @@ class ZoologyMultihop(CorpusBuilder, OffersPrompts, OffersSequences):
 
     def _make_items(self, split: str, indices: Array, offset: int) -> list[Item]:
         item_ids = [f"{split}-{index}" for index in indices.tolist()]
-        return prompts.make_items(item_ids, self._generate(split, indices), offset)
+        return prompts.make_items(
+            item_ids, self._generate(split, indices), offset, self.config.hops
+        )
 
     def make_items(self, split: str, indices: Array) -> list[Item]:
         return self._make_items(split, indices, offset=0)

@@ -1,6 +1,11 @@
-"""A row as a question for a language model: where does its first query's chain end?"""
+"""A row as a question for a language model: where does one query's chain end?"""
+
+from typing import Any
+
+import numpy as np
 
 from synthsets.arrays import Array
+from synthsets.checks import MAX_NAMES, bounded_list, check_integer
 from synthsets.prompting import Item
 from synthsets.zoology_multihop.tokens import parse_query_keys, parse_records
 
@@ -13,22 +18,38 @@ INSTRUCTIONS = (
 REPLY_TOKENS = 48
 
 
-def make_items(item_ids: list[str], columns: tuple[Array, ...], offset: int = 0) -> list[Item]:
+def check_distances(hops: Any, chain_length: int) -> tuple[int, ...] | None:
+    """Return the option `hops` as ascending distances, or None if it is not set."""
+    if hops is None:
+        return None
+    is_list = np.iterable(hops) and not isinstance(hops, str)
+    listed = bounded_list("hops", hops, MAX_NAMES) if is_list else [hops]
+    distances = {check_integer("hops", hop, 1, chain_length) for hop in listed}
+    if not distances:
+        raise ValueError(f"hops must name at least one distance from 1 to {chain_length:,}")
+    return tuple(sorted(distances))
+
+
+def make_items(
+    item_ids: list[str], columns: tuple[Array, ...], offset: int, hops: tuple[int, ...] | None
+) -> list[Item]:
     """Return an item for each row of `generate_rows`, with `offset` added to every number.
 
-    A row's queries are shuffled, so the first is equally likely to have any hop distance.
+    It asks the row's first query at one of the distances `hops`, or at any if that is None. The
+    queries are shuffled, so each of those distances, and each chain, is equally likely.
     """
     contexts, queries, targets, distances = columns
     items = []
     for row, item_id in enumerate(item_ids):
         records = (parse_records(contexts[row]) + offset).tolist()
-        key = int(parse_query_keys(queries[row])[0]) + offset
-        end = int(targets[row, 0]) + offset
+        asked = 0 if hops is None else int(np.isin(distances[row], hops).argmax())
+        key = int(parse_query_keys(queries[row])[asked]) + offset
+        end = int(targets[row, asked]) + offset
         successors = dict(records)
         terminals = {value for _, value in records}.difference(successors)
         item = Item(
             id=item_id,
-            task=f"hop{distances[row, 0]}",
+            task=f"hop{distances[row, asked]}",
             instructions=INSTRUCTIONS,
             facts=[f"{source} -> {value}" for source, value in records],
             question=f"Follow the chain that starts at {key}. At which number does it end?",
@@ -37,6 +58,7 @@ def make_items(item_ids: list[str], columns: tuple[Array, ...], offset: int = 0)
             meta={"key": key, "end": end},
             prefix=f"The chain that starts at {key} ends at",
             choices=list(map(str, terminals)),
+            asked=asked,
             reply_tokens=REPLY_TOKENS,
         )
         items.append(item)
