@@ -18,6 +18,7 @@ from synthsets.prompting import Item, OffersPrompts
 from synthsets.seeds import derive
 from synthsets.zoology_mqar import scores, validate
 from synthsets.zoology_mqar.config import LISTED_NAMES, ZoologyMqarConfig
+from synthsets.zoology_mqar.floors import sequence_floors
 from synthsets.zoology_mqar.generate import generate_rows
 
 LIST_COLUMNS = ("input_ids", "query_positions", "targets", "distances")
@@ -84,7 +85,8 @@ class ZoologyMqar(CorpusBuilder, OffersPrompts, OffersSequences):
         # Each label stands one place after its query, at these offsets in the flattened array.
         label_offsets = np.arange(1, ids.size, ids.shape[1])[:, None]
         labels.ravel()[positions + label_offsets] = targets
-        return Sequences(task="recall", input_ids=ids, labels=labels, floor=1 / targets.shape[1])
+        floor = sequence_floors(self.config, targets)
+        return Sequences(task="recall", input_ids=ids, labels=labels, floor=floor)
 
     def _read_records(self, ids: Any, offset: int = 0) -> list[tuple[str, str]]:
         """Return the key and the value of each record as text, with `offset` added to each id."""

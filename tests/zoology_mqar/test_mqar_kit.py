@@ -55,12 +55,12 @@ def test_scores_of_a_worked_example():
     assert scores.exact_match == (0.5, pytest.approx(0.75))
     assert scores.query_accuracy == pytest.approx((2 / 3, 2 / 3))
     assert scores.by_load == {1: (1, 1), 2: (0.5, 0.5)}
-    assert scores.by_distance == {1: (1, 0.75), 4: (0, 0.5)}
+    assert scores.by_distance == {1: (1, 1), 4: (0, 0.5)}
     assert scores.in_order == 0.5
     # The columns are N, distance, queries, accuracy, floor, in_order and last_value.
     assert scores.table.to_numpy().tolist() == [
         [1, 1, 1, 1, 1, 1, 1],
-        [2, 1, 1, 1, 0.5, 0, 1],
+        [2, 1, 1, 1, 1, 0, 1],
         [2, 4, 1, 0, 0.5, 0, 0],
     ]
     assert synthsets.metrics(scores)["table/N_2/distance_4/floor"] == 0.5
