@@ -29,6 +29,9 @@ MAX_CHARACTERS = TOKENS_PER_OPERATOR * STRICT_MAX_OPERATORS + 1
 SIMULATED_ROWS = 40_000
 AVERAGED_QUERIES = 64
 NO_GUESS = 999  # larger than any answer
+# Where a bracket closes can be told without counting brackets. A logistic regression over the five
+# characters on each side of the opener and of a closer gets 0.99, and more with a wider window.
+MATCH_FLOOR = 1.0
 # For each ASCII code: the shape of an opening bracket, minus the shape of a closing one, or else 0.
 SHAPES = (1, 2, 3)
 BRACKET_SHAPE = np.zeros(128, np.int8)
@@ -144,7 +147,8 @@ def run_baselines(task: str, texts: Array, asked: Array, answers: Array) -> Arra
 def hardest_question(correct: Array, question_counts: Array) -> Array:
     """Return, for each row, the first of its questions that the fewest baselines get right.
 
-    The first baseline of a task is a strong one, so it counts for more than all the others.
+    The first baseline counts for more than all the others. For values it is the strongest. For
+    `match` it is not, but there no choice of question would lower the floor: see `MATCH_FLOOR`.
     """
     _, max_questions, baseline_count = correct.shape
     easiness = correct.sum(axis=-1) + np.where(correct[..., 0], baseline_count, 0)
@@ -155,7 +159,8 @@ def hardest_question(correct: Array, question_counts: Array) -> Array:
 class Floors(NamedTuple):
     """What the best baselines earn on simulated rows of one task."""
 
-    # By the number that a prompt asks about: the score of the best baseline or constant answer.
+    # By the number that a prompt asks about: the score of the best baseline or constant answer, or
+    # of a learned table that picks one of those by how the operation ends.
     prompt: dict[int, float]
     # The same for a prompt that has no expression, where only a constant answer is possible.
     control_prompt: dict[int, float]
@@ -187,6 +192,29 @@ def _best_held_out_score(correct: Array) -> float:
     return float(correct[1::2, best].mean())
 
 
+def _endings(texts: Array, asked: Array) -> Array:
+    """Return a code for how each row's one asked operation ends, such as "5*0" or ")+7".
+
+    It tells apart the last two characters, but not the shapes of brackets, and it says whether a
+    digit comes before them.
+    """
+    closers = _nth_position(BRACKET_SHAPE[texts] < 0, asked[:, None])
+    characters = np.take_along_axis(texts, closers - [3, 2, 1], axis=1).astype(int)
+    characters[BRACKET_SHAPE[characters] < 0] = ord(")")
+    characters[:, 0] = (characters[:, 0] >= ord("0")) & (characters[:, 0] <= ord("9"))
+    return np.asarray(np.ravel_multi_index(tuple(characters.T), (2, 128, 128)))
+
+
+def _learned_table_is_right(correct: Array, keys: Array) -> Array:
+    """Learn the best column of (rows, guesses) for each key on the even rows. Score the odd rows."""
+    _, cells = np.unique(keys, return_inverse=True)
+    hits = np.zeros((cells.max() + 1, correct.shape[1]), int)
+    rows, columns = np.nonzero(correct[::2])
+    np.add.at(hits, (cells[::2][rows], columns), 1)
+    best = hits.argmax(axis=1)[cells[1::2]]
+    return np.asarray(correct[1::2][np.arange(len(best)), best])
+
+
 @cache
 def floors(strict: bool, task: str, max_questions: int) -> Floors:
     texts, records = _simulate_rows(strict, max_questions)
@@ -195,22 +223,32 @@ def floors(strict: bool, task: str, max_questions: int) -> Floors:
     answers = records["answers"][has_task]
     question_counts = records["questions"][has_task]
     correct = run_baselines(task, texts[has_task], asked, answers)
-    exact_match = {}
-    for count in range(1, MAX_QUESTIONS + 1):
-        all_correct = np.asarray(correct[question_counts == count, :count].all(axis=1))
-        exact_match[count] = _best_held_out_score(all_correct)
 
     # A prompt asks only the hardest question of its row.
     hardest = np.arange(len(correct)), hardest_question(correct, question_counts)
     # An `eval` prompt names no number, so all of them are filed under 0.
     numbers = np.zeros(len(correct), int) if task == "eval" else asked[hardest]
     constant_correct = answers[hardest][:, None] == np.unique(answers)
+    control_prompt = {
+        number: _best_held_out_score(constant_correct[numbers == number])
+        for number in range(STRICT_MAX_OPERATORS)
+    }
+    counts = range(1, MAX_QUESTIONS + 1)
+    if task == "match":
+        prompt = dict.fromkeys(control_prompt, MATCH_FLOOR)
+        return Floors(prompt, control_prompt, dict.fromkeys(counts, MATCH_FLOOR))
+
     any_correct = np.hstack([correct[hardest], constant_correct])
+    by_ending = _learned_table_is_right(any_correct, _endings(texts[has_task], asked[hardest]))
     prompt = {}
-    control_prompt = {}
     for number in range(STRICT_MAX_OPERATORS):
-        prompt[number] = _best_held_out_score(any_correct[numbers == number])
-        control_prompt[number] = _best_held_out_score(constant_correct[numbers == number])
+        is_scored = numbers[1::2] == number
+        learned_score = float(by_ending[is_scored].sum() / max(1, is_scored.sum()))
+        prompt[number] = max(learned_score, _best_held_out_score(any_correct[numbers == number]))
+    exact_match = {}
+    for count in counts:
+        all_correct = np.asarray(correct[question_counts == count, :count].all(axis=1))
+        exact_match[count] = _best_held_out_score(all_correct)
     return Floors(prompt, control_prompt, exact_match)
 
 

@@ -3,15 +3,16 @@
 import re
 import warnings
 
-from baselines import BASELINES, PARTIAL_SOLVERS
+from baselines import BASELINES, FEATURES, PARTIAL_SOLVERS
 from support import ROOT
 
 from synthsets.testing import PromptCase, audit
-from synthsets.testing.prompt_contract import assert_floors_hold
+from synthsets.testing.baselines import assert_floors_hold
 
 
 def case(corpus, config, split, digest, **options):
-    return PromptCase(corpus, config, split, digest, options, "2.1", BASELINES.get(corpus, {}))
+    scripts = BASELINES.get(corpus, {})
+    return PromptCase(corpus, config, split, digest, options, "2.1", scripts, FEATURES.get(corpus))
 
 
 CASES = [

@@ -29,18 +29,17 @@ def positions_of(characters, text):
     return [position for position, character in enumerate(text) if character in characters]
 
 
-def arith_baseline(guess):
-    def baseline(row):
-        question = question_of(row)
-        name = re.search(r"(\w+)'s expression", question)[1]
-        text = re.search(rf"{name}'s expression is (\S+)\.", row["prompt"])[1]
-        asked = re.search(r"(?:operation|bracket) (\d+)", question)
-        number = int(asked[1]) if asked else -1
-        openers = positions_of(OPENING_BRACKETS, text)
-        closers = positions_of(CLOSING_BRACKETS, text)
-        return str(guess(text, number, openers, closers))
+def read_arith(row):
+    question = question_of(row)
+    name = re.search(r"(\w+)'s expression", question)[1]
+    text = re.search(rf"{name}'s expression is (\S+)\.", row["prompt"])[1]
+    asked = re.search(r"(?:operation|bracket) (\d+)", question)
+    number = int(asked[1]) if asked else -1
+    return text, number, positions_of(OPENING_BRACKETS, text), positions_of(CLOSING_BRACKETS, text)
 
-    return baseline
+
+def arith_baseline(guess):
+    return lambda row: str(guess(*read_arith(row)))
 
 
 def last_position(text, number, openers, closers):
@@ -83,6 +82,55 @@ ARITH = {
     "the nearest innermost operation": arith_baseline(innermost),
     "the nearest digit": arith_baseline(nearest_digit),
 }
+
+# These keep only a character's kind: an opener, a closer, a digit or an operator.
+KINDS = str.maketrans("([{)]}0123456789+-*", "((()))" + "d" * 10 + "ooo")
+ROUND_BRACKETS = str.maketrans("[{]}", "(())")
+CLOSER_OF = dict(zip(OPENING_BRACKETS, CLOSING_BRACKETS, strict=True))
+WINDOW = 5
+
+
+def closer_features(text, number, openers, closers):
+    """Describe each closer of the right shape by the characters around it and around the opener."""
+    padded = text.center(len(text) + 2 * WINDOW)
+    kinds = padded.translate(KINDS)
+    start = openers[number] + WINDOW
+    ends = [end for end in range(start, len(padded), 4) if padded[end] == CLOSER_OF[padded[start]]]
+    candidates = {}
+    for order, end in enumerate(ends):
+        features = [("order", order), ("span", end - start), ("rest", len(padded) - end, number)]
+        for width in range(1, WINDOW + 1):
+            after_opener = kinds[start + 1 : start + 1 + width]
+            before_closer = kinds[end - width : end]
+            features += [
+                ("outside", kinds[start - width : start], kinds[end + 1 : end + 1 + width]),
+                ("inside", after_opener, before_closer, min(order, 2)),
+                ("after the opener", after_opener, end - start),
+                ("before the closer", before_closer, end - start),
+            ]
+        # Whether nearby brackets have shapes that could pair up.
+        for left, right in ((-3, 1), (-1, 3), (3, -1), (1, -3)):
+            could_pair = CLOSER_OF.get(padded[start + left]) == padded[end + right]
+            features.append((left, kinds[start + left], kinds[end + right], could_pair))
+        candidates[str(end - WINDOW)] = features
+    return candidates
+
+
+def value_features(text, number, openers, closers):
+    """Describe small numbers, and two baselines' guesses, by how the asked operation ends."""
+    ending = text[closers[number] - 3 : closers[number]]
+    last_two = ending[1:].translate(ROUND_BRACKETS)
+    candidates = {str(value): [value, (value, last_two)] for value in range(-3, 13)}
+    for guess in (innermost, nearest_digit):
+        features = candidates.setdefault(str(guess(text, number, openers, closers)), [])
+        features += [guess.__name__, (guess.__name__, ending.translate(KINDS))]
+    return candidates
+
+
+def arith_features(row):
+    describe = closer_features if row["task"] == "match" else value_features
+    return describe(*read_arith(row))
+
 
 # cogito_probe_bits, cogito_probe_bind and cogito_probe_props
 
@@ -213,6 +261,8 @@ BASELINES = {
     "extremal": EXTREMAL,
     "cogito_text_world": BASELINES,
 }
+# What the learned baseline looks at, where the audit's default would not do.
+FEATURES = {"cogito_probe_arith": arith_features}
 NEAREST_VALUE = {"the value nearest to the asked word": nearest_value}
 PARTIAL_SOLVERS = {
     "zoology_multihop": {"following one link": follow_one_link},

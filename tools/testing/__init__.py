@@ -16,5 +16,6 @@ from synthsets.testing.baselines import audit  # noqa: E402
 from synthsets.testing.cases import Case, PromptCase  # noqa: E402
 from synthsets.testing.contract import Contract  # noqa: E402
 from synthsets.testing.prompt_contract import PromptContract  # noqa: E402
+from synthsets.testing.sequence_baselines import audit_sequences  # noqa: E402
 
-__all__ = ["Case", "Contract", "PromptCase", "PromptContract", "audit"]
+__all__ = ["Case", "Contract", "PromptCase", "PromptContract", "audit", "audit_sequences"]

@@ -3,55 +3,52 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
+from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from synthsets.arrays import Row
 from synthsets.evaluation.grading import reward
 from synthsets.loading.prompts import prompts
-from synthsets.testing.cases import Baseline, PromptCase
+from synthsets.testing.cases import Baseline, Features, PromptCase
+from synthsets.testing.mentions import (
+    CHOICE_BASELINES,
+    WORD,
+    choice_features,
+    question_without_names,
+)
+from synthsets.testing.ranker import Candidates, Ranker
 
 # A baseline sees only these columns, so that it cannot read the answer.
 VISIBLE_COLUMNS = ("task", "prompt", "prefix", "choices")
 MAX_ROWS = 600
+# The best constant is the one of this many common answers that earns most on this many rows.
+COMMON_ANSWERS = 8
+ROWS_TO_CHOOSE_A_CONSTANT = 100
+MAX_SCORE_ABOVE_FLOOR = 0.1
 
 
-# Several baselines in turn ask about the same row.
-@lru_cache(maxsize=1)
-def _find_choices(text: str, choices: frozenset[str]) -> list[str]:
-    if any(" " in choice for choice in choices):
-        return re.findall("|".join(map(re.escape, choices)), text)
-    return [word for word in re.findall(r"-?\w+", text) if word in choices]
+def _visible(row: Row) -> Row:
+    return {name: row[name] for name in VISIBLE_COLUMNS}
 
 
-def _mentions(row: Row) -> list[str]:
-    """Return each mention of a choice before the question, in order, or else one empty answer."""
-    context = row["prompt"].rpartition("Question:")[0]
-    return _find_choices(context, frozenset(row["choices"])) or [""]
-
-
-def _choice_by_frequency(row: Row, rank: int) -> str:
-    """Return the first choice with the highest count (rank 0), the next (1), or the lowest (-1)."""
-    counts = Counter(_mentions(row))
-    distinct_counts = sorted(set(counts.values()), reverse=True)
-    wanted_count = distinct_counts[min(rank, len(distinct_counts) - 1)]
-    return next(choice for choice, count in counts.items() if count == wanted_count)
-
-
-# The baselines for any prompt that has choices. The cards show their names.
-CHOICE_BASELINES: dict[str, Baseline] = {
-    "the commonest choice in the text": lambda row: _choice_by_frequency(row, 0),
-    "the next commonest": lambda row: _choice_by_frequency(row, 1),
-    "the rarest": lambda row: _choice_by_frequency(row, -1),
-    "the first named": lambda row: _mentions(row)[0],
-    "the last named": lambda row: _mentions(row)[-1],
-}
+def _reward(answer: str, row: Row) -> float:
+    return reward(f"<answer>{answer}</answer>", row)
 
 
 def _sample_rows(case: PromptCase, split: str) -> list[Row]:
     view = prompts(case.corpus, case.config, split, **case.settings)
     return list(view.shuffle(0)[:MAX_ROWS].to_table().to_pylist())
+
+
+def _folds(case: PromptCase) -> list[tuple[list[Row], list[Row]]]:
+    """Return pairs of the rows to fit on and the rows to score. No row is in both of a pair."""
+    rows = _sample_rows(case, case.split)
+    other_splits = [split for split in case.splits if split != case.split]
+    if other_splits:
+        return [(_sample_rows(case, other_splits[0]), rows)]
+    return [(rows[::2], rows[1::2]), (rows[1::2], rows[::2])]
 
 
 def _majority_baseline(training_rows: Sequence[Row], key: Callable[[Row], str]) -> Baseline:
@@ -63,36 +60,66 @@ def _majority_baseline(training_rows: Sequence[Row], key: Callable[[Row], str]) 
     return lambda row: most_common.get(key(row), "")
 
 
-def _question_without_names(row: Row) -> str:
-    """Drop the capitalized words, so that questions that differ only by a name count as one."""
-    question = row["prompt"].rpartition("Question:")[2]
-    return re.sub(r"[A-Z]\w+", "", question)
+def _best_constant(training_rows: Sequence[Row], answers: Sequence[str]) -> str:
+    """Return the answer that earns most. It need not be the commonest, if several can be right."""
+    rows = training_rows[:ROWS_TO_CHOOSE_A_CONSTANT]
+    if all(row["choices"] for row in rows):  # only one choice is right
+        return answers[0] if answers else ""
+    return max(answers, key=lambda answer: sum(_reward(answer, row) for row in rows))
 
 
-def _standard_baselines(case: PromptCase, rows: Sequence[Row]) -> dict[str, Baseline]:
-    baselines: dict[str, Baseline] = {}
-    other_splits = [split for split in case.splits if split != case.split]
-    if other_splits:
-        training_rows = _sample_rows(case, other_splits[0])
-        by_task = _majority_baseline(training_rows, lambda row: row["task"])
-        by_question = _majority_baseline(training_rows, _question_without_names)
-        baselines["the commonest answer in training"] = by_task
-        baselines["the same, for each question"] = by_question
-    if all(row["choices"] for row in rows):
-        baselines |= CHOICE_BASELINES
-    return baselines
+def _default_features(common_answers: Sequence[str], row: Row) -> Candidates:
+    """Describe the row's choices. If it has none, offer the common answers in their place."""
+    if row["choices"]:
+        return choice_features(row)
+    words = re.findall(WORD, question_without_names(row))
+    return {answer: [answer, *((answer, word) for word in words)] for answer in common_answers}
 
 
-def _score(baseline: Baseline, row: Row) -> float:
-    answer = baseline({name: row[name] for name in VISIBLE_COLUMNS})
-    return reward(f"<answer>{answer}</answer>", row)
+def _learned_baseline(training_rows: Sequence[Row], features: Features) -> Baseline:
+    examples = [(features(_visible(row)), row["answer"]) for row in training_rows]
+    ranker = Ranker([(options, answer) for options, answer in examples if answer in options])
+    return lambda row: ranker.pick(features(row))
+
+
+def _fitted_baselines(case: PromptCase, training_rows: Sequence[Row]) -> dict[str, Baseline]:
+    """Return the baselines that learn from the training rows of one task."""
+    counts = Counter(row["answer"] for row in training_rows)
+    common_answers = [answer for answer, _ in counts.most_common(COMMON_ANSWERS)]
+    constant = _best_constant(training_rows, common_answers)
+    features = case.features or partial(_default_features, common_answers)
+    return {
+        "the best constant answer": lambda row: constant,
+        "the commonest answer in training": _majority_baseline(training_rows, lambda row: ""),
+        "the same, for each question": _majority_baseline(training_rows, question_without_names),
+        "a small learned model": _learned_baseline(training_rows, features),
+    }
+
+
+def scores_by_task(scores: pd.DataFrame) -> pd.DataFrame:
+    """Turn each row's `task`, `floor` and baselines' scores into the table that an audit gives."""
+    by_task = scores.groupby("task")
+    return pd.concat([by_task.size().rename("rows"), by_task.mean()], axis=1).T
+
+
+def assert_floors_hold(table: pd.DataFrame, margin: float = MAX_SCORE_ABOVE_FLOOR) -> None:
+    """Fail if a baseline in an audit's table scores clearly above its task's floor."""
+    floor = table.loc["floor"]
+    # On a task with few rows, a baseline can be further above the floor by luck.
+    standard_error = np.sqrt(floor * (1 - floor) / table.loc["rows"])
+    limit = floor + np.maximum(margin, 3 * standard_error)
+    too_high = table.drop(["rows", "floor"]) > limit
+    assert not too_high.any(axis=None), f"a baseline beats the floor:\n{table.round(3).to_string()}"
 
 
 def audit(case: PromptCase, others: Mapping[str, Baseline] | None = None) -> pd.DataFrame:
     """Score baselines on up to 600 of a case's prompts, to compare them with the stated floor.
 
-    Beside the case's own `scripts`, this runs two baselines that learn the most common answers from
-    another split. If the prompts have choices, it also runs five that pick one by its mentions.
+    Beside the case's own `scripts`, four baselines are fitted for each task: the constant answer
+    that earns most, the commonest answer, the commonest for each question, and a logistic
+    regression over the case's `features`. They learn from another split. If there is none, each
+    half of the rows is scored after learning from the other. If the prompts have choices, five more
+    baselines pick one by its mentions.
 
     Args:
         case: The prompts to score, with the corpus's own baselines.
@@ -102,11 +129,18 @@ def audit(case: PromptCase, others: Mapping[str, Baseline] | None = None) -> pd.
         A table with a column for each task. Its first row, "rows", is the number of prompts, and
             its second is the mean "floor". Each other row is one baseline's mean score.
     """
-    rows = _sample_rows(case, case.split)
-    baselines = {**_standard_baselines(case, rows), **case.scripts, **(others or {})}
     records = []
-    for row in rows:
-        scores = {name: _score(baseline, row) for name, baseline in baselines.items()}
-        records.append({"floor": row["floor"]} | scores)
-    by_task = pd.DataFrame(records).groupby(pd.Series([row["task"] for row in rows]))
-    return pd.concat([by_task.size().rename("rows"), by_task.mean()], axis=1).T
+    for training_rows, rows in _folds(case):
+        unfitted = {**case.scripts, **(others or {})}
+        if all(row["choices"] for row in rows):
+            unfitted = CHOICE_BASELINES | unfitted
+        fitted = {
+            task: _fitted_baselines(case, [row for row in training_rows if row["task"] == task])
+            for task in {row["task"] for row in rows}
+        }
+        for row in rows:
+            record = {"task": row["task"], "floor": row["floor"]}
+            for name, baseline in (fitted[row["task"]] | unfitted).items():
+                record[name] = _reward(baseline(_visible(row)), row)
+            records.append(record)
+    return scores_by_task(pd.DataFrame(records))

@@ -11,9 +11,12 @@ from synthsets.arrays import Row
 from synthsets.builder import CorpusBuilder
 from synthsets.loading.manifest import digest_of_rows
 from synthsets.loading.prompt_layout import refuse_removed_version
+from synthsets.testing.ranker import Candidates
 
 # Answers a prompt without doing its task.
 Baseline = Callable[[Row], str]
+# Lists a prompt's candidate answers, each with its features.
+Features = Callable[[Row], Candidates]
 DIGEST_LENGTH = 16
 
 
@@ -76,6 +79,10 @@ class PromptCase:
         scripts: Your own baselines, by name. A baseline answers without doing the task. It is a
             function that gets a dict of a row's `task`, `prompt`, `prefix` and `choices`, and
             returns an answer. None may score more than 0.1 above the floor.
+        features: What the audit's learned baseline may look at. It is a function that gets the same
+            dict, and returns a dict from each candidate answer to a list of its features, which are
+            any hashable values. By default the candidates are the choices, described by their
+            mentions, or else the commonest answers.
     """
 
     corpus: str
@@ -85,6 +92,7 @@ class PromptCase:
     options: Mapping[str, Any] = field(default_factory=dict)
     version: str = "2.1"
     scripts: Mapping[str, Baseline] = field(default_factory=dict)
+    features: Features | None = None
 
     def __post_init__(self) -> None:
         refuse_removed_version(self.version)

@@ -5,19 +5,17 @@ import pickle
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import synthsets
 from synthsets.loading.prompts import SCHEMA
 from synthsets.loading.view import View
-from synthsets.testing.baselines import audit
+from synthsets.testing.baselines import assert_floors_hold, audit
 from synthsets.testing.cases import ParametrizedByCases, PromptCase, rows_digest
 
 # What the model sees, and what counts as right. The other columns may gain details in any release.
 PINNED_COLUMNS = ["id", "prompt", "prefix", "choices", "answer"]
 SAMPLE_ROWS = 24
-MAX_SCORE_ABOVE_FLOOR = 0.1
 # The ways in which models give an answer, which goes in the braces.
 REPLY_TEMPLATES = (
     "{}",
@@ -73,16 +71,6 @@ def _echoes_of(prompt: str) -> list[str]:
     """Return replies that only copy the prompt: cut off at several points, or reformatted."""
     truncated = [prompt[:stop] for stop in np.linspace(60, len(prompt), num=9, dtype=int)]
     return [*truncated, prompt.upper(), " ".join(prompt.split())]
-
-
-def assert_floors_hold(table: pd.DataFrame) -> None:
-    """Fail if a baseline in a table from `audit` scores clearly above its task's floor."""
-    floor = table.loc["floor"]
-    # On a task with few rows, a baseline can be further above the floor by luck.
-    standard_error = np.sqrt(floor * (1 - floor) / table.loc["rows"])
-    limit = floor + np.maximum(MAX_SCORE_ABOVE_FLOOR, 3 * standard_error)
-    too_high = table.drop(["rows", "floor"]) > limit
-    assert not too_high.any(axis=None), f"a baseline beats the floor:\n{table.round(2).to_string()}"
 
 
 @pytest.mark.filterwarnings("ignore:no tokenizer was given")

@@ -11,9 +11,13 @@ from synthsets.kit import Collator
 from synthsets.kit.padding import IGNORED_LABEL
 from synthsets.loading.sequences import SCHEMA
 from synthsets.loading.view import View
+from synthsets.testing.baselines import assert_floors_hold
 from synthsets.testing.cases import Case
+from synthsets.testing.sequence_baselines import audit_sequences
 
 SAMPLE_ROWS = 24
+# Sequences are cheap, so their audit has more rows than that of prompts, and can be stricter.
+MAX_SCORE_ABOVE_FLOOR = 0.01
 
 
 def _answer_tokens(row: dict[str, Any]) -> list[int]:
@@ -25,7 +29,7 @@ def _mean_reward(predict: Any, view: View) -> float:
 
 
 def check_sequences(case: Case) -> None:
-    """Check the rows' form, and that a perfect model scores 1 and a trivial one the floor."""
+    """Check the rows' form, and that a perfect model scores 1 and no baseline over the floor."""
     whole = synthsets.sequences(case.corpus, case.config, case.split)
     assert len(whole) == case.counts[case.split]
     view = pickle.loads(pickle.dumps(whole.shuffle(0)[:SAMPLE_ROWS]))
@@ -60,3 +64,4 @@ def check_sequences(case: Case) -> None:
     tolerance = 3 * np.sqrt(floor * (1 - floor) / SAMPLE_ROWS) + 2 / SAMPLE_ROWS
     assert _mean_reward(repeat_the_input, view) <= floor + tolerance
     assert _mean_reward(predict_one_token, view) <= floor + tolerance
+    assert_floors_hold(audit_sequences(case.corpus, case.config), MAX_SCORE_ABOVE_FLOOR)
