@@ -206,7 +206,7 @@ def _endings(texts: Array, asked: Array) -> Array:
 
 
 def _learned_table_is_right(correct: Array, keys: Array) -> Array:
-    """Learn the best column of (rows, guesses) for each key on the even rows. Score the odd rows."""
+    """Learn each key's best column of (rows, guesses) on even rows, and score odd ones."""
     _, cells = np.unique(keys, return_inverse=True)
     hits = np.zeros((cells.max() + 1, correct.shape[1]), int)
     rows, columns = np.nonzero(correct[::2])

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from synthsets.arrays import Row
+from synthsets.probes.prompting.questions import choose_question, counting_floor
 from synthsets.probes.prompting.words import Kind
 from synthsets.prompting import Item
 from synthsets.seeds import derive, random_order
@@ -88,19 +89,6 @@ def _find_evidence(facts: Sequence[Fact], word: str, path: str) -> list[int]:
     return evidence
 
 
-def _choose_question(answers: Sequence[str], counts: Counter[str], seed: int) -> tuple[int, int]:
-    """Return which of a row's answers to ask for, and how many words a guess must choose from.
-
-    A baseline can count the words in the facts. So, where it can be, the chosen answer is not one
-    of the commonest words, and each of the other words is about equally likely.
-    """
-    max_count = max(counts.values())
-    candidates = {word for word, count in counts.items() if count < max_count} or set(counts)
-    eligible = list(dict.fromkeys(word for word in answers if word in candidates) or answers)
-    chosen = eligible[derive("asked", seed) % len(eligible)]
-    return answers.index(chosen), len(candidates)
-
-
 def _choose_real_words(
     facts: Sequence[Fact], slots: Mapping[str, Kind], shot: int | None, seed: int
 ) -> dict[str, dict[str, str]]:
@@ -140,7 +128,8 @@ def make_item(
     last_step = set(asking.path[-2:])
 
     counts = Counter(fact.words[answer_slot] for fact in facts if last_step <= fact.words.keys())
-    asked, candidates = _choose_question(row["answer"].split(), counts, seed)
+    answers = row["answer"].split()
+    asked = choose_question(answers, counts, seed)
     evidence = _find_evidence(facts, query_words[asked], asking.path)
     order = shuffle_facts(len(facts), evidence, row, seed)
     if shot is not None:
@@ -163,7 +152,7 @@ def make_item(
         facts=fact_texts,
         question=asking.question.format(subject),
         answer=answer,
-        floor=1 / candidates,
+        floor=counting_floor(tuple(sorted(counts.values())), len(answers)),
         meta={"answer": answer},
         prefix=asking.prefix.format(subject),
         choices=list(real_words[answer_slot].values()),

@@ -6,26 +6,18 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pytest
-from baselines import innermost, same_shape
+from baselines import arith_features, closer_features, innermost
 from probe_helpers import DEFAULT_SEED, WORD_FAMILIES, facts_of, gold_ids, make_builder
 from reference_impl import cogito_words
 
 import synthsets
+from synthsets.cogito_probe_arith import CogitoProbeArith
 from synthsets.probes import score
+from synthsets.testing.ranker import Ranker
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:no tokenizer was given")]
 both_designs = pytest.mark.parametrize("config", ["seq1024-fixed", "strict-seq1024-fixed"])
 every_word_probe = pytest.mark.parametrize("family", WORD_FAMILIES)
-
-# Each takes an expression, the asked number, and the positions of its openers and its closers.
-ARITH_BASELINES = {
-    "match": [
-        lambda expression, *_: len(expression) - 1,
-        same_shape,
-        lambda *arguments: same_shape(*arguments, step=4),
-    ],
-    "subexpr": [innermost],
-}
 
 
 def floors_and_rows(family, config):
@@ -39,24 +31,55 @@ def parse_numbers(tokens):
     return [int(number) for number in "".join(tokens).split(".") if number]
 
 
-def is_exact_match(baseline, row):
+def ask(baseline, row):
+    """Return the baseline's result for each of the row's questions, with the right answer."""
     expression = row["context"].partition(" .")[0].replace(" ", "")
     openers = [index for index, character in enumerate(expression) if character in "([{"]
     closers = [index for index, character in enumerate(expression) if character in ")]}"]
     asked = parse_numbers(row["query"].split()[2:])
-    guesses = [baseline(expression, number, openers, closers) for number in asked]
-    return guesses == parse_numbers(row["answer"].split())
+    results = [baseline(expression, number, openers, closers) for number in asked]
+    return list(zip(results, map(str, parse_numbers(row["answer"].split())), strict=True))
 
 
 @both_designs
-def test_ariths_floor_is_what_the_best_baseline_earns(config):
+def test_the_floor_of_subexpr_is_what_the_innermost_operation_earns(config):
     floors, rows = floors_and_rows("arith", config)
-    for task, baselines in ARITH_BASELINES.items():
-        task_rows = [row for row in rows if row["task"] == task]
-        best = max(
-            np.mean([is_exact_match(baseline, row) for row in task_rows]) for baseline in baselines
-        )
-        assert best == pytest.approx(floors.floor[task], abs=0.1)
+    results = [ask(innermost, row) for row in rows if row["task"] == "subexpr"]
+    earned = np.mean([all(str(guess) == answer for guess, answer in row) for row in results])
+    assert earned == pytest.approx(floors.floor["subexpr"], abs=0.1)
+
+
+def test_the_floor_of_strict_match_is_1_because_neighbouring_characters_solve_it():
+    corpus, config = "cogito_probe_arith", "strict-seq256-fixed"
+
+    def questions(split, count):
+        view = synthsets.view(corpus, config, split, rows=count)
+        rows = view.select_columns(["task", "context", "query", "answer"]).to_table().to_pylist()
+        return [ask(closer_features, row) for row in rows if row["task"] == "match"]
+
+    ranker = Ranker([question for row in questions("train", 6000) for question in row])
+    test = questions("test", 1000)
+    assert np.mean([all(ranker.pick(c) == answer for c, answer in row) for row in test]) > 0.97
+    for make_view in (synthsets.sequences, synthsets.prompts):
+        rows = make_view(corpus, "strict-seq1024-fixed", "test", rows=20)
+        assert {row["floor"] for row in rows if row["task"] == "match"} == {1}
+
+
+def test_the_floor_of_a_strict_subexpr_prompt_is_what_a_learned_model_earns():
+    # The audit's 600 prompts are too few to tell 0.03 from 0.05.
+    builder = CogitoProbeArith.recipe("strict-seq256-fixed", rows=16_000)
+
+    def examples(split, count):
+        for item in builder.make_items(split, np.arange(count)):
+            if item.task == "subexpr":
+                prompt = f"{' '.join(item.facts)} Question: {item.question}"
+                yield arith_features({"task": item.task, "prompt": prompt}), item
+
+    pairs = [(candidates, item.answer) for candidates, item in examples("train", 6000)]
+    ranker = Ranker(pairs)
+    results = [(ranker.pick(c) == item.answer, item.floor) for c, item in examples("test", 16_000)]
+    earned, floor = np.mean(results, axis=0)
+    assert floor == pytest.approx(earned, abs=3 * math.sqrt(earned / len(results)))
 
 
 def commonest(counts):

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter, defaultdict
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -99,6 +100,26 @@ def test_the_text_alone_gives_the_answer_and_the_control_only_lacks_it(family, c
         assert text_and_question(control["prompt"])[1] == text_and_question(row["prompt"])[1]
         for name in ("id", "task", "answer", "prefix", "choices"):
             assert control[name] == row[name]
+
+
+@pytest.mark.parametrize(
+    ("family", "pattern", "questions", "rows"),
+    [("bits", r"password for the \w+ is (\w+)", 8, 3), ("props", r"color is (\w+)", 6, 60)],
+)
+def test_the_floor_is_the_chance_of_the_likeliest_word_over_all_queries(
+    family, pattern, questions, rows
+):
+    for row in prompts(family, "seq1024-fixed", rows):
+        words = re.findall(pattern, text_and_question(row["prompt"])[0])
+        counts = Counter(words)
+        commonest = {word for word in words if counts[word] == max(counts.values())}
+        chances = Counter()
+        queries = list(combinations(words, questions))
+        for answers in queries:
+            eligible = set(answers) - commonest or answers
+            for word in eligible:
+                chances[word] += 1 / len(eligible) / len(queries)
+        assert row["floor"] == pytest.approx(max(chances.values()))
 
 
 @every_probe

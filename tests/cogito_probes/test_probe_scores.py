@@ -51,7 +51,7 @@ def test_scores_never_pool_unlike_rows():
     assert scores.exact_match.tolist() == (scores.evidence == "present").tolist()
     assert set(scores.groupby(["family", "strict", "evidence"]).rows.sum()) == {12}
     matches = scores[(scores.task == "match") & (scores.evidence == "present")]
-    assert matches.floor.tolist() == pytest.approx([1, 0.45], abs=0.02)
+    assert matches.floor.tolist() == [1, 1]
     assert set(scores.task[scores.no_links_bits.notna()]) == {"hop_friend_place"}
     assert set(scores.family[scores.bag_accuracy.isna()]) == {"arith"}
     controls = scores[(scores.evidence == "removed") & (scores.family != "arith")]

@@ -77,8 +77,7 @@ def _default_features(common_answers: Sequence[str], row: Row) -> Candidates:
 
 
 def _learned_baseline(training_rows: Sequence[Row], features: Features) -> Baseline:
-    examples = [(features(_visible(row)), row["answer"]) for row in training_rows]
-    ranker = Ranker([(options, answer) for options, answer in examples if answer in options])
+    ranker = Ranker([(features(_visible(row)), row["answer"]) for row in training_rows])
     return lambda row: ranker.pick(features(row))
 
 

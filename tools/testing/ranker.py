@@ -17,7 +17,11 @@ class Ranker:
     """A logistic regression over each row's candidates, with one weight for each feature."""
 
     def __init__(self, examples: Sequence[tuple[Candidates, str]]) -> None:
-        """Fit the weights to pairs of a row's candidates and the right one among them."""
+        """Fit the weights to pairs of a row's candidates and the right answer.
+
+        A row whose answer is not among its candidates says nothing about them, and is left out.
+        """
+        examples = [(candidates, answer) for candidates, answer in examples if answer in candidates]
         self.columns: dict[Hashable, int] = {}
         feature_columns = []
         row_ends = [0]
