@@ -23,9 +23,8 @@ from synthsets.testing.ranker import Candidates, Ranker
 # A baseline sees only these columns, so that it cannot read the answer.
 VISIBLE_COLUMNS = ("task", "prompt", "prefix", "choices")
 MAX_ROWS = 600
-# The best constant is the one of this many common answers that earns most on this many rows.
+# The best constant is the one of this many common answers that earns most.
 COMMON_ANSWERS = 8
-ROWS_TO_CHOOSE_A_CONSTANT = 100
 MAX_SCORE_ABOVE_FLOOR = 0.1
 
 
@@ -60,10 +59,9 @@ def _majority_baseline(training_rows: Sequence[Row], key: Callable[[Row], str]) 
     return lambda row: most_common.get(key(row), "")
 
 
-def _best_constant(training_rows: Sequence[Row], answers: Sequence[str]) -> str:
+def _best_constant(rows: Sequence[Row], answers: Sequence[str]) -> str:
     """Return the answer that earns most. It need not be the commonest, if several can be right."""
-    rows = training_rows[:ROWS_TO_CHOOSE_A_CONSTANT]
-    if all(row["choices"] for row in rows):  # only one choice is right
+    if all(row["choices"] for row in rows):  # only one is right, so take the commonest
         return answers[0] if answers else ""
     return max(answers, key=lambda answer: sum(_reward(answer, row) for row in rows))
 

@@ -10,7 +10,6 @@ from synthsets.arrays import Array
 # Each candidate answer of one row, with the features that it has.
 Candidates = Mapping[str, Iterable[Hashable]]
 WEIGHT_DECAY = 1.0
-MAX_ITERATIONS = 100
 
 
 class Ranker:
@@ -57,11 +56,6 @@ def _fit(matrix: sparse.csr_array, counts: Array, is_right: Array) -> Array:
         loss = WEIGHT_DECAY * (weights**2).sum() / 2 - log_probs[is_right].sum()
         return loss, WEIGHT_DECAY * weights + matrix.T @ (np.exp(log_probs) - is_right)
 
-    result = optimize.minimize(
-        loss_and_gradient,
-        np.zeros(matrix.shape[1]),
-        method="L-BFGS-B",
-        jac=True,
-        options={"maxiter": MAX_ITERATIONS},
-    )
+    start = np.zeros(matrix.shape[1])
+    result = optimize.minimize(loss_and_gradient, start, method="L-BFGS-B", jac=True)
     return np.asarray(result.x)
