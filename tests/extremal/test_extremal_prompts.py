@@ -147,9 +147,9 @@ def best_constant_rewards(rows):
     return max(rewards, key=sum)
 
 
-@pytest.mark.parametrize("options", [{"max_n": 19}, {"max_n": 24, "rows": 400}])
+@pytest.mark.parametrize("options", [{"max_n": 24}, {"max_n": 60, "rows": 2000}])
 def test_the_floor_of_the_roots_covers_the_best_constant_answer(options):
-    rows = synthsets.prompts("extremal", ROOTS, "train", **options).to_table().to_pylist()
+    rows = synthsets.prompts("extremal", ROOTS, "train", **options)[::11].to_table().to_pylist()
     assert sum(best_constant_rewards(rows)) <= sum(row["floor"] for row in rows)
 
 
