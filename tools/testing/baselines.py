@@ -26,6 +26,7 @@ MAX_ROWS = 600
 # The best constant is the one of this many common answers that earns most.
 COMMON_ANSWERS = 8
 MAX_SCORE_ABOVE_FLOOR = 0.1
+LUCKY_ROWS = 2  # A floor near 0 has almost no standard error, and yet a guess can be right.
 
 
 def _visible(row: Row) -> Row:
@@ -104,7 +105,8 @@ def assert_floors_hold(table: pd.DataFrame, margin: float = MAX_SCORE_ABOVE_FLOO
     floor = table.loc["floor"]
     # On a task with few rows, a baseline can be further above the floor by luck.
     standard_error = np.sqrt(floor * (1 - floor) / table.loc["rows"])
-    limit = floor + np.maximum(margin, 3 * standard_error)
+    luck = np.maximum(3 * standard_error, LUCKY_ROWS / table.loc["rows"])
+    limit = floor + np.maximum(margin, luck)
     too_high = table.drop(["rows", "floor"]) > limit
     assert not too_high.any(axis=None), f"a baseline beats the floor:\n{table.round(3).to_string()}"
 
