@@ -94,6 +94,13 @@ def _fitted_baselines(case: PromptCase, training_rows: Sequence[Row]) -> dict[st
     }
 
 
+def _scores(baselines: Mapping[str, Baseline], row: Row) -> dict[str, float]:
+    answers = {name: baseline(_visible(row)) for name, baseline in baselines.items()}
+    # Baselines often agree, and grading is most of an audit's work.
+    rewards = {answer: _reward(answer, row) for answer in set(answers.values())}
+    return {name: rewards[answer] for name, answer in answers.items()}
+
+
 def scores_by_task(scores: pd.DataFrame) -> pd.DataFrame:
     """Turn each row's `task`, `floor` and baselines' scores into the table that an audit gives."""
     by_task = scores.groupby("task")
@@ -138,8 +145,6 @@ def audit(case: PromptCase, others: Mapping[str, Baseline] | None = None) -> pd.
             for task in {row["task"] for row in rows}
         }
         for row in rows:
-            record = {"task": row["task"], "floor": row["floor"]}
-            for name, baseline in (fitted[row["task"]] | unfitted).items():
-                record[name] = _reward(baseline(_visible(row)), row)
-            records.append(record)
+            scores = _scores(fitted[row["task"]] | unfitted, row)
+            records.append({"task": row["task"], "floor": row["floor"]} | scores)
     return scores_by_task(pd.DataFrame(records))
