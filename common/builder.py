@@ -68,6 +68,8 @@ class CorpusBuilder(ExplainErrorsMixin, NoFilePatchingMixin, GeneratorBasedBuild
     BUILDER_CONFIG_CLASS: ClassVar[type[CorpusConfig]]
     # Dictionary encoding is faster and smaller than zstd alone only if there are few unique values.
     PARQUET_DICTIONARY: ClassVar[bool] = False
+    # Raise it whenever a floor changes, so that cached prompts and sequences are made again.
+    FLOOR_VERSION: ClassVar[int] = 1
     config: CorpusConfig
 
     def __init_subclass__(cls) -> None:

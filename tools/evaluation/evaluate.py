@@ -105,9 +105,9 @@ def evaluate(
         >>> test = synthsets.sequences("zoology_mqar", "L64-N4-V8192", "test", rows=50)
         >>> def first_value(ids):
         ...     return ids[:, [1] * ids.shape[1]]
-        >>> synthsets.evaluate(first_value, test).table[["model", "score", "floor"]]
+        >>> synthsets.evaluate(first_value, test).table[["model", "score", "floor"]].round(2)
                  model  score  floor
-        0  first_value   0.25   0.25
+        0  first_value   0.25   0.29
     """
     forward = ForwardPass(predict, return_tensors, check_causal)
     run = {"model": _default_name(predict) if model is None else str(model)}

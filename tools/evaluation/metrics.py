@@ -80,7 +80,7 @@ def metrics(scores: Any, prefix: str = "") -> dict[str, float]:
     Examples:
         >>> test = synthsets.sequences("zoology_mqar", "L64-N4-V8192", "test", rows=50)
         >>> report = synthsets.evaluate(lambda ids: ids, test)
-        >>> synthsets.metrics(report)["zoology_mqar/L64-N4-V8192/recall/floor"]
-        0.25
+        >>> round(synthsets.metrics(report)["zoology_mqar/L64-N4-V8192/recall/floor"], 2)
+        0.29
     """
     return {prefix + name: value for name, value in _flatten("", scores)}

@@ -78,7 +78,7 @@ class Prompts(Source):
         layout = self.layout
         settings = (layout.shots, repr(layout.examples), str(layout.reply_tokens), layout.style)
         inputs = (self.rows.fingerprint, layout.counter.fingerprint, layout.version, META_VERSION)
-        return f"{derive(*inputs, *settings):032x}"
+        return f"{derive(*inputs, *settings, self.rows.builder.FLOOR_VERSION):032x}"
 
     def _row_bytes(self, item: Item) -> int:
         """Estimate a row's size. This also refuses too many shots, before any work."""

@@ -52,7 +52,8 @@ class SequenceRows(Source):
 
     @property
     def fingerprint(self) -> str:
-        return f"{derive('sequences', self.rows.fingerprint):032x}"
+        floor_version = self.rows.builder.FLOOR_VERSION
+        return f"{derive('sequences', self.rows.fingerprint, floor_version):032x}"
 
     def _columns(self, indices: Array, names: list[str]) -> dict[str, Any]:
         columns: dict[str, Any] = dict(self.constants)

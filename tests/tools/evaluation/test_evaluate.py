@@ -66,7 +66,7 @@ def test_the_loss_is_the_mean_over_the_answer_tokens_and_needs_logits():
 
 
 def test_the_report_moves_with_what_the_model_remembers():
-    view = synthsets.mix([recall(f"L64-N{pairs}-V8192") for pairs in (16, 4, 8)])
+    view = synthsets.mix([recall(f"L64-N{pairs}-V8192", power=1) for pairs in (16, 4, 8)])
     report = synthsets.evaluate(remembering(4), view, batch_size=7)
     assert values(report.table, "config", "rows", "score", "floor") == [
         [f"L64-N{pairs}-V8192", 30, 4 / pairs, 1 / pairs] for pairs in (4, 8, 16)
