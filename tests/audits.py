@@ -11,8 +11,10 @@ from synthsets.testing.baselines import assert_floors_hold
 
 
 def case(corpus, config, split, digest, **options):
+    version = "2.2" if corpus == "cogito_text_world" else "2.1"
     scripts = BASELINES.get(corpus, {})
-    return PromptCase(corpus, config, split, digest, options, "2.1", scripts, FEATURES.get(corpus))
+    features = FEATURES.get(corpus)
+    return PromptCase(corpus, config, split, digest, options, version, scripts, features)
 
 
 CASES = [
@@ -24,7 +26,7 @@ CASES = [
     case("cogito_probe_bits", "strict-seq1024-fixed", "test", "91cd3ae806f5eb7b", rows=600),
     case("cogito_probe_props", "seq1024-fixed", "test", "670441b6af256489", rows=600),
     case("cogito_probe_props", "strict-seq1024-fixed", "test", "f30ec63466eaeaa9", rows=600),
-    case("cogito_text_world", "id-seq1536", "test", "ffca4788fccd7c7e"),
+    case("cogito_text_world", "id-seq1536", "test", "10fb48991f29239c"),
     case("extremal", "salem_spencer", "train", "b3a011a82dd99663", max_n=100),
     case("extremal", "gemma4_ssset_roots", "train", "283bde3c5bd1d98d", max_n=24),
     case("metaothello", "classic_nomidflip_delflank", "test", "b1d19175196d9793"),
