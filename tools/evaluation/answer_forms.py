@@ -26,7 +26,11 @@ _MARKUP = re.compile(
     r"```\w*+(?=\s*\n)|[*_`$\"'\u2018\u2019\u201c\u201d]|</?(?:b|i|em|strong|code)>"
     r"|\\(?:left|right|quad|[()\[\]; ])"
 )
-_LEAD_IN = re.compile(r"(?:the )?(?:final )?answer(?: is\b| ?:)", re.IGNORECASE)
+# What may come before an answer or its prefix: "Therefore, ", "the answer is ", both or neither.
+_LEAD_IN = (
+    r"(?:(?:hence|so|therefore|thus|(?:according to|based on) the [\w ]{1,30}),? )?"
+    r"(?:(?:the )?(?:final )?answer(?: is\b| ?:)[ :]*)?"
+)
 _IN_BRACKETS = re.compile(r"\[(.*)\]|\{(.*)\}|\((.*)\)")
 # "2653", "-2,653.50" or ".5". A thin or no-break space may separate the thousands too.
 _NUMBER = re.compile(
@@ -60,12 +64,9 @@ def _plain(text: str) -> str:
 
 
 def _without_introduction(text: str, prefix: str) -> str:
-    """Remove "the answer is", or the row's prefix, from the start of a text."""
-    if lead_in := _LEAD_IN.match(text):
-        text = text[lead_in.end() :].lstrip(" :")
-    if prefix and text.lower().startswith((f"{prefix} ", f"{prefix}:")):
-        text = text[len(prefix) :].lstrip(" :")
-    return text
+    """Remove a lead-in and the row's prefix from the start of a text."""
+    prefix_pattern = ",? ".join(map(re.escape, prefix.split()))
+    return re.sub(rf"\A{_LEAD_IN}(?:{prefix_pattern}[ :]+)?", "", text, flags=re.IGNORECASE)
 
 
 def _without_brackets(text: str) -> str:
@@ -130,7 +131,7 @@ class AnswerForm:
 
     def _parse_open(self, stated: str) -> str | None:
         """Leave a form that we do not know as it was written, for its corpus to judge."""
-        text = unwrap(_without_introduction(unwrap(stated), self.prefix.lower()))
+        text = unwrap(_without_introduction(unwrap(stated), self.prefix))
         if text.lower().split() == unwrap(self.answer).lower().split():
             return self.answer
         return text if text and not self.choices else None

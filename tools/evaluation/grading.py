@@ -99,13 +99,17 @@ def grade(
     text = remove_thinking(written, opened_thinking)
     if text is None:
         return Grade(0.0, "cut_off", None)
-    text = remove_echo(text, reply_text(row["prompt"], role="user"), row["answer"], prefix)
+    prompt = reply_text(row["prompt"], role="user")
+    text = remove_echo(text, prompt, row["answer"], prefix)
+    if meta.get("style") == "completion":
+        # A base model goes on to invent further questions, and answers them too.
+        text = text.removeprefix(prompt).partition("\nQuestion:")[0]
 
     stated = find_answer(text, form)
     if stated is None:
         return Grade(0.0, "cut_off" if at_limit else "unreadable", None)
     read = unwrap(stated.text)[: form.max_length]
-    if at_limit is None and stated.breaks_off:
+    if at_limit is None and (stated.breaks_off or text.rstrip().endswith(",")):
         return Grade(0.0, "cut_off", read)
     if at_limit and not stated.ends_the_reply:
         return Grade(0.0, "cut_off", read)

@@ -44,6 +44,7 @@ _DENIAL = (
 )
 _DENIED_BEFORE = re.compile(
     rf"{_DENIAL}(?: (?!but\b|so\b)[\w']+){{0,3}}(?::\s*)?[^\w\n.!?,;]*\Z"  # "it is not " + answer
+    r"|\bif\b[^.!?\n]*\bwould\b[^.!?\n]*\Z"  # "if it were so, I would say " + answer
     rf"|{_DENIAL}\s*\Z"  # the same word, at the end of the line above
     rf"|(?:(?<![\w-])[-{DASHES}]|(?:[+\u00d7\u2260]|\\(?:cdot|neq?|pm|times)) *)\Z",  # an operator
     re.IGNORECASE,
@@ -54,16 +55,19 @@ _SENTENCE_GOES_ON = re.compile(
     r"[a-z0-9]"
 )
 _TAKEN_BACK = re.compile(
-    r"(?:\A|[.!?\n])[^\w.!?\n]{0,8}(?:(?:but|however|hmm|no|oh)\W{1,3})?"
-    r"(?:no[,.!:]|(?:or|wait|actually|unless|alternatively|maybe|perhaps|sorry|correction|oops"
-    r"|it (?:could|might|may)|(?:that|this|which)(?: is|.s| was) (?:wrong|incorrect|a mistake))\b)",
+    r"(?:\A|[.!?\n])[^\w.!?\n]{0,8}(?:(?:but|however|hmm|no|oh)\W{1,3})?"  # a sentence's start
+    r"(?:(?:no|edit)[,.!:]|(?:or|wait|actually|unless|alternatively|maybe|perhaps|correction|oops"
+    r"|sorry(?! for)|but first|scratch that|on second thought|it (?:could|might|may))\b)"
+    r"|\b(?:wrong|incorrect|invalid|mistaken?|I can(?:not|.t))\b"
+    r"|n.?t (?:look |seem )?(?:right|correct|valid|sure)\b",
     re.IGNORECASE,
 )
-_IT_IS = re.compile(r"\bit(?: is|['\u2019]s) ([^.!?\n]+)", re.IGNORECASE)
 # The end of a text that stops in the middle of a sentence, or just as it starts a check.
 _UNFINISHED = re.compile(
     r"(?:[\w,;:(=-]|->|\.\.\.|\u2026|\blet(?: me|.s) (?!know)[^.!?\n]*.)\Z", re.IGNORECASE
 )
+_IT_IS = re.compile(r"\bit(?: is|['\u2019]s) ([^.!?\n]+)", re.IGNORECASE)
+_LAST_WORD = re.compile(r"(-?\w+)\W*\Z")
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 
 
@@ -166,17 +170,28 @@ def find_answer(text: str, form: AnswerForm) -> StatedAnswer | None:
     return below if below and len(below.before) >= len(text) - len(stated.after) else stated
 
 
+def _later_answers(after: str, form: AnswerForm) -> list[str]:
+    """Return the texts, in the prose after an answer, that may be the model's last word."""
+    texts = _IT_IS.findall(after)
+    later = find_answer(after, form)
+    if later and later.is_in_doubt:
+        return texts
+    if later:
+        texts.append(later.text)
+    # A reply that ends on another candidate has changed its mind, in whatever words. One item of
+    # a list is no candidate, and nor is a number from the question.
+    last_word = _LAST_WORD.search(after[-LOOKBEHIND:])
+    if last_word and (form.is_number or form.choices) and last_word[1] not in form.prefix.split():
+        texts.append(last_word[1])
+    return texts
+
+
 def accepted_answer(stated: StatedAnswer, form: AnswerForm) -> str | None:
     """Return the answer for the corpus to grade, or None unless the reply stands by just one."""
     if stated.is_in_doubt:
         return None
     answer = form.parse(stated.text)
-    # Tags outrank a later "the answer is" or "it is", but that may be the model's last word.
-    later_texts = _IT_IS.findall(stated.after)
-    later = find_answer(stated.after, form)
-    if later and not later.is_in_doubt:
-        later_texts.append(later.text)
-    for text in later_texts:
+    for text in _later_answers(stated.after, form):
         if form.is_clearly_an_answer(text) and form.parse(text) != answer:
             return None
     return answer

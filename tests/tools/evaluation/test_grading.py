@@ -173,6 +173,14 @@ def test_a_reply_may_quote_the_evidence_but_not_hedge_or_echo(colour_row):
         assert synthsets.reward(reply, colour_row) == reward, reply
 
 
+def test_a_base_model_is_graded_on_our_question_and_not_on_one_that_it_invents():
+    row = synthsets.prompts("zoology_multihop", "N8-H2-V4096", "test", style="completion")[0]
+    reply = " {}.\n\nQuestion: Where does the next chain end?\nAnswer: {}"
+    assert synthsets.reward(reply.format(2653, 900), row) == 1
+    assert synthsets.reward(reply.format(900, 2653), row) == 0
+    assert synthsets.reward(f"{row['prompt']} 2653", row) == 1
+
+
 def test_a_row_may_be_json_text_or_its_meta_alone(chain_row):
     assert synthsets.grade("2653", json.dumps(chain_row)) == (1, "answered", "2653")
     assert synthsets.reward("2653", chain_row["meta"]) == 1
