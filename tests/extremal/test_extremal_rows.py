@@ -90,7 +90,8 @@ def test_repairs_follow_the_method_on_the_card():
 @pytest.mark.slow
 def test_listing_the_files_solves_nothing(tmp_path):
     code = "import fsspec; print(len(fsspec.filesystem('synthsets').glob('extremal/*/v1/*.arrow')))"
-    assert python(code, env={"HF_DATASETS_CACHE": tmp_path}).strip() == "6"
+    # Two splits have 96 shards. The other four have one, since only solving tells their rows.
+    assert python(code, env={"HF_DATASETS_CACHE": tmp_path}).strip() == "196"
     assert not list(tmp_path.iterdir())
 
 

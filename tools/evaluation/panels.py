@@ -71,7 +71,7 @@ def _is_sparse(lines: pd.DataFrame, x: str, keys: list[str]) -> bool:
 def _corpus_panels(summary: Summary, corpus: str, x: str | None) -> Iterator[Panel]:
     lines, parameters = _with_parameters(summary.lines[summary.lines["corpus"] == corpus])
     for name in parameters.copy():
-        if lines[name].tolist() == lines["length"].astype(object).fillna(-1).tolist():
+        if lines[name].tolist() == lines["length"].astype(float).fillna(-1).tolist():
             parameters.remove(name)
             x = "length" if x == name else x
     if x is None or x not in lines or lines[x].isna().all():
