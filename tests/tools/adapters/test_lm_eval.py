@@ -307,6 +307,12 @@ def test_a_tokenizer_in_the_metadata_measures_the_prompts(model_folder):
     assert results["samples"][TASK][0]["doc"]["prompt"] == row["prompt"]
 
 
+def test_hops_in_the_metadata_chooses_the_distances():
+    task = "synthsets_zoology_multihop"
+    results = evaluate(FakeModel(), task, {"hops": [3, 4], "rows": 12})
+    assert {sample["doc"]["task"] for sample in results["samples"][task]} == {"hop3", "hop4"}
+
+
 def test_num_fewshot_means_shots(model_folder):
     metadata = {"tokenizer": model_folder, "rows": 1, "max_seq_lengths": [2048]}
     results = evaluate(FakeModel(), TASK, metadata, num_fewshot=2)
