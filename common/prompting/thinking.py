@@ -10,10 +10,11 @@ _LEFT = r"[<\[\u25c1][|\uff5c]?"
 _RIGHT = r"[|\uff5c]?[>\]\u25b7]"
 _NAME_PART = r"[\w:\u2581-]{0,20}"
 _NAME = rf"{_NAME_PART}(?:think|thought|reason|scratchpad){_NAME_PART}"
-# A closing mark starts with "/" or "end", or ends with "end".
+# A closing mark's name starts with "/", "end" or "stop", or ends with "end".
 _SAYS_END = rf"(?:/|(?=end|stop|{_NAME_PART}(?<![a-z])end{_RIGHT}))"
-# Other families name a channel. Their marks are special tokens, so if a tool skips those, only the
-# channels' names remain.
+# Other families name the part of the turn that follows: Gemma 4 "thought", gpt-oss "analysis" and
+# "final", Muse "to=self" and "to=user", and Inkling "content_text". Their marks are special tokens,
+# so if a tool skips those, only the names remain.
 _OPENS = (
     rf"{_LEFT}{_NAME}{_RIGHT}|<\|channel>thought|<\|channel\|>(?:analysis|commentary)"
     r"|(?-i:\Aanalysis(?=\w))|\A\s?to=self|to=self<\|message\|>"

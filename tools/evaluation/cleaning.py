@@ -2,6 +2,7 @@
 
 import re
 
+from synthsets.evaluation.answer_forms import LETTER_OR_DIGIT
 from synthsets.prompting.thinking import has_thinking_mark, split_thinking
 
 # A reply that repeats the prompt is an echo only if it is this much longer than the answer's own
@@ -24,7 +25,6 @@ _NAMES_THE_REPLY = re.compile(
     "answer|assistant|box|code|final|im_start|output|response|result|solution|strong|text",
     re.IGNORECASE,
 )
-_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 
 
 def is_known_mark(token: str) -> bool:
@@ -38,19 +38,20 @@ def is_known_mark(token: str) -> bool:
 def _with_standard_marks(reply: str) -> str:
     """Turn tags that are used as thinking marks into `<think>` and `</think>`, whatever their name.
 
-    Those are a tag that starts the reply, and a closing tag that nothing later opened.
+    A tag at the very start of the reply opens thinking. A closing tag ends thinking, unless its own
+    opening tag stands in the middle of the reply, where it is ordinary markup.
     """
     reply = reply.lstrip()
-    opened_later = set()
+    opened_mid_reply = set()
 
     def rename(tag: re.Match[str]) -> str:
         if _NAMES_THE_REPLY.search(tag["name"]) or has_thinking_mark(tag[0]):
             return tag[0]
         if tag["closing"]:
-            return tag[0] if tag["name"] in opened_later else "</think>"
+            return tag[0] if tag["name"] in opened_mid_reply else "</think>"
         if tag.start() == 0 and tag.end() < len(reply):
             return "<think>"
-        opened_later.add(tag["name"])
+        opened_mid_reply.add(tag["name"])
         return tag[0]
 
     return _TAG.sub(rename, reply)
@@ -66,15 +67,17 @@ def remove_thinking(reply: str, opened: bool) -> str | None:
     if is_thinking:
         return None
 
-    # Special tokens that we do not know may be marks too, so only the last stretch of text counts.
-    stretches = _SPECIAL_TOKEN.split(text)
-    while len(stretches) > 1 and not _LETTER_OR_DIGIT.search(stretches[-1]):
-        stretches.pop()
+    # Special tokens that we do not know may be marks too, so only the text after the last one
+    # counts. End tokens, which no word follows, are dropped first.
+    segments = _SPECIAL_TOKEN.split(text)
+    while len(segments) > 1 and not LETTER_OR_DIGIT.search(segments[-1]):
+        segments.pop()
     first_token = _SPECIAL_TOKEN.match(reply)
-    if first_token and len(stretches) == 2 and not has_thinking_mark(reply):
-        # One token opened this stretch, and no other was followed by a reply.
-        return stretches[-1] if _NAMES_THE_REPLY.search(first_token[0]) else None
-    return stretches[-1]
+    if first_token and len(segments) == 2 and not has_thinking_mark(reply):
+        # The reply is one block that a special token opened. Unless that token's name says that
+        # it holds the reply, the block is thinking, and no reply came after it.
+        return segments[-1] if _NAMES_THE_REPLY.search(first_token[0]) else None
+    return segments[-1]
 
 
 def _normalize(text: str) -> str:

@@ -109,7 +109,8 @@ def grade(
     if stated is None:
         return Grade(0.0, "cut_off" if at_limit else "unreadable", None)
     read = unwrap(stated.text)[: form.max_length]
-    if at_limit is None and (stated.breaks_off or text.rstrip().endswith(",")):
+    stops_mid_sentence = stated.breaks_off or text.rstrip().endswith(",")
+    if at_limit is None and stops_mid_sentence:
         return Grade(0.0, "cut_off", read)
     if at_limit and not stated.ends_the_reply:
         return Grade(0.0, "cut_off", read)

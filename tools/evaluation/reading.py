@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from itertools import takewhile
 from typing import NamedTuple
 
-from synthsets.evaluation.answer_forms import BULLET, DASHES, AnswerForm, unwrap
+from synthsets.evaluation.answer_forms import BULLET, DASHES, LETTER_OR_DIGIT, AnswerForm, unwrap
 
 MAX_LIST_LINES = 1000
 # The number of characters before an answer, or at the end of a reply, that are looked at.
@@ -23,7 +23,7 @@ _TAGGED = re.compile(
 _BOX = re.compile(r"\\boxed\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+)\}")
 # Boxes that stand side by side, as in "$\boxed{3}$ and $\boxed{5}$".
 _BOXES = re.compile(rf"{_BOX.pattern}(?:(?:[\s,;/$\\()\[\]*]|and){{0,20}}{_BOX.pattern})*")
-# "Answer: ", "**Answer**: ", "answer is " or "answers are: ".
+# A lead-in announces an answer: "Answer: ", "**Answer**: ", "answer is " or "answers are: ".
 _LEAD_IN = re.compile(r"\banswers?\b[*_ ]{0,4}(?::|(?:is|are)\b:?)[\s*_]*+", re.IGNORECASE)
 # The only words that may come before a lead-in, in its clause. "I doubt the answer is" is not one.
 _ASSERTION = re.compile(
@@ -54,6 +54,7 @@ _SENTENCE_GOES_ON = re.compile(
     r"[^\w\n.!<]*+(?!(?:as|because|see|since|which|is (?:the |my )?(?:final |correct )?answer)\b)"
     r"[a-z0-9]"
 )
+# Words after an answer that withdraw it, as in "Wait, ...", "No, ..." and "that is wrong".
 _TAKEN_BACK = re.compile(
     r"(?:\A|[.!?\n])[^\w.!?\n]{0,8}(?:(?:but|however|hmm|no|oh)\W{1,3})?"  # a sentence's start
     r"(?:(?:no|edit)[,.!:]|(?:or|wait|actually|unless|alternatively|maybe|perhaps|correction|oops"
@@ -68,7 +69,6 @@ _UNFINISHED = re.compile(
 )
 _IT_IS = re.compile(r"\bit(?: is|['\u2019]s) ([^.!?\n]+)", re.IGNORECASE)
 _LAST_WORD = re.compile(r"(-?\w+)\W*\Z")
-_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 
 
 class StatedAnswer(NamedTuple):
@@ -88,7 +88,7 @@ class StatedAnswer(NamedTuple):
 
     @property
     def ends_the_reply(self) -> bool:
-        return not _LETTER_OR_DIGIT.search(self.after)
+        return not LETTER_OR_DIGIT.search(self.after)
 
     @property
     def breaks_off(self) -> bool:
@@ -109,7 +109,7 @@ def _answer_lines(lines: Iterable[str], form: AnswerForm) -> list[str]:
     """Return the first lines, for as long as each is blank, a bracket, or only an answer."""
 
     def belongs(line: str) -> bool:
-        return line.strip() in ("", *"[]{}") or form.is_clearly_an_answer(line)
+        return line.strip() in ("", "[", "]", "{", "}") or form.is_clearly_an_answer(line)
 
     return list(takewhile(belongs, lines))
 
@@ -167,19 +167,22 @@ def find_answer(text: str, form: AnswerForm) -> StatedAnswer | None:
         return stated
     # The words may be prose, as in "The answer is as follows", with the answer below them.
     below = _on_last_lines(text, form)
-    return below if below and len(below.before) >= len(text) - len(stated.after) else stated
+    end_of_stated = len(text) - len(stated.after)
+    if below and len(below.before) >= end_of_stated:
+        return below
+    return stated
 
 
 def _later_answers(after: str, form: AnswerForm) -> list[str]:
-    """Return the texts, in the prose after an answer, that may be the model's last word."""
+    """Return the texts, in the prose after an answer, with which the model may replace it."""
     texts = _IT_IS.findall(after)
     later = find_answer(after, form)
     if later and later.is_in_doubt:
         return texts
     if later:
         texts.append(later.text)
-    # A reply that ends on another candidate has changed its mind, in whatever words. One item of
-    # a list is no candidate, and nor is a number from the question.
+    # If the reply's last word is another number or choice, the model has changed its mind. This
+    # does not hold where the answer is a list, or where the word is one that the question used.
     last_word = _LAST_WORD.search(after[-LOOKBEHIND:])
     if last_word and (form.is_number or form.choices) and last_word[1] not in form.prefix.split():
         texts.append(last_word[1])
