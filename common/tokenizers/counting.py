@@ -12,6 +12,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from synthsets.seeds import derive
+from synthsets.tokenizers.loading import load_tokenizer
 
 # A chat template may print today's date. We count it at a fixed date, so that prompts never change.
 TODAY_CALL = re.compile(r"strftime_now\([^)]*\)")
@@ -144,9 +145,17 @@ class ModelCounter(TokenCounter):
 _counters: WeakValueDictionary[str, ModelCounter] = WeakValueDictionary()
 
 
-def counter_of(tokenizer: Any) -> ModelCounter:
-    """Return a counter with a copy of the tokenizer, so that later edits to it change no prompt."""
-    counter = ModelCounter(tokenizer)
+def counter_of(tokenizer: Any) -> TokenCounter:
+    """Return the counter for a tokenizer, its name or its folder, or the default one for None.
+
+    The counter has a copy of the tokenizer, so that later edits to it change no prompt. A counter
+    is returned unchanged.
+    """
+    if tokenizer is None:
+        return DefaultCounter()
+    if isinstance(tokenizer, TokenCounter):
+        return tokenizer
+    counter = ModelCounter(load_tokenizer(tokenizer))
     existing = _counters.get(counter.fingerprint)
     if existing is not None:
         return existing

@@ -7,14 +7,7 @@ from typing import Any
 from jinja2 import TemplateError
 
 from synthsets.seeds import derive
-from synthsets.tokenizers.counting import (
-    MARGIN,
-    DefaultCounter,
-    ModelCounter,
-    TokenCounter,
-    counter_of,
-)
-from synthsets.tokenizers.loading import load_tokenizer
+from synthsets.tokenizers.counting import MARGIN, ModelCounter, TokenCounter, counter_of
 
 # Enough tokens for the marks around a message, in a chat template that we cannot see.
 MESSAGE_TOKENS = 16
@@ -23,10 +16,10 @@ MESSAGE_TOKENS = 16
 class BackEndCounter(TokenCounter):
     """Counts with a back end's own function, where it has no `transformers` tokenizer."""
 
-    def __init__(self, encode: Callable[[str], Sized], owner: object) -> None:
+    def __init__(self, encode: Callable[[str], Sized], model: object) -> None:
         self.encode = encode
         # These prompts are never cached on disk, so the fingerprint need not outlive the model.
-        self.fingerprint = f"back end {id(owner)}"
+        self.fingerprint = f"back end {id(model)}"
 
     def text(self, text: str) -> int:
         return len(self.encode(text)) if text else 0
@@ -63,13 +56,7 @@ def with_system_message(tokenizer: Any, system_message: str | None) -> Any:
     """Return a value for `prompts(tokenizer=...)` that leaves room for a system message."""
     if not system_message:
         return tokenizer
-    counter: TokenCounter
-    if tokenizer is None:
-        counter = DefaultCounter()
-    elif isinstance(tokenizer, TokenCounter):
-        counter = tokenizer
-    else:
-        counter = counter_of(load_tokenizer(tokenizer))
+    counter = counter_of(tokenizer)
     extra_tokens = counter.text(system_message) + MESSAGE_TOKENS
     if isinstance(counter, ModelCounter) and counter.template:
         # Some templates refuse a system message. The harness then deals with that in its own way.

@@ -98,7 +98,8 @@ class ModelUnderTest(NamedTuple):
         if not self.is_local:
             return at_limit and bool(self.tokenizer) and _server_opens_thinking(self.tokenizer)
         if skips_closing_mark(self.tokenizer):
-            # Decoding hides the marks, so assume that only a reply which ended by itself had both.
+            # Decoding hides the marks. Assume that a reply at its limit is still thinking, and that
+            # any other has finished.
             return at_limit
         return opens_thinking(self.model.api.hf_chat(messages, []))
 

@@ -16,6 +16,7 @@ from transformers import AutoConfig, PreTrainedTokenizerBase
 from synthsets.adapters.counters import BackEndCounter, with_system_message
 from synthsets.adapters.lm_eval_internals import running_model, running_system_instruction
 from synthsets.checks import check_integer
+from synthsets.prompting.thinking import skips_closing_mark
 from synthsets.tokenizers.counting import DefaultCounter
 from synthsets.tokenizers.loading import load_tokenizer
 
@@ -24,6 +25,7 @@ WINDOW_KEYS = ("max_length", "max_model_len", "context_length")
 REPLY_BUDGET_KEYS = ("max_gen_toks", "max_new_tokens", "max_tokens", "max_completion_tokens")
 # The harness assumes a `max_length` of 2,048 for any model behind an API, and uses one less.
 DEFAULT_API_WINDOW = 2047
+Encode = Callable[[str], list[int]]
 
 
 def reply_budget_in(settings: Mapping[str, Any]) -> int | None:
@@ -39,16 +41,19 @@ def _from_pretrained_keywords(metadata: Mapping[str, Any]) -> dict[str, Any]:
     return {key: metadata[key] for key in keys if metadata.get(key)}
 
 
-def _can_encode(lm: Any) -> bool:
-    """Return whether the model's `tok_encode` gives token ids. A chat API's returns the text."""
+def _encode_function(lm: Any) -> Encode | None:
+    """Return the model's `tok_encode` if it gives token ids. A chat API's returns the text."""
     try:
-        tokens = lm.tok_encode("a")
+        encode: Encode = lm.tok_encode
+        tokens: list[Any] = encode("a")
     except (AttributeError, NotImplementedError):
-        return False
-    return len(tokens) > 0 and not isinstance(tokens[0], str)
+        return None
+    if len(tokens) == 0 or isinstance(tokens[0], str):
+        return None
+    return encode
 
 
-def _own_tokenizer(metadata: Mapping[str, Any], lm: Any) -> Any:
+def _own_tokenizer(metadata: Mapping[str, Any], lm: Any, can_encode: bool) -> Any:
     """Return the model's `transformers` tokenizer, from the keys that RULER reads if need be."""
     tokenizer = getattr(lm, "tokenizer", None)
     if isinstance(tokenizer, PreTrainedTokenizerBase):
@@ -59,17 +64,15 @@ def _own_tokenizer(metadata: Mapping[str, Any], lm: Any) -> Any:
             source = source.name_or_path
         if source:
             return load_tokenizer(source, **_from_pretrained_keywords(metadata))
-    # A model behind an API need not be on the Hub.
-    if not _can_encode(lm):
+    if not can_encode:
+        # The name of a model behind an API may be that of a tokenizer on the Hub, but need not be.
         with suppress(ValueError):
             return load_tokenizer(metadata.get("model"))
     return None
 
 
-def _tokenizer_for_lengths(metadata: Mapping[str, Any], lm: Any, own_tokenizer: Any) -> Any:
-    """Return what measures the prompts: the tokenizer that the user named, or else the model's."""
-    if own_tokenizer is None:
-        return BackEndCounter(lm.tok_encode, lm) if _can_encode(lm) else None
+def _named_or_own_tokenizer(metadata: Mapping[str, Any], own_tokenizer: Any) -> Any:
+    """Return the tokenizer that the user named, or else the model's."""
     named = metadata.get("tokenizer")
     if not named or str(named) == own_tokenizer.name_or_path:
         return own_tokenizer
@@ -109,12 +112,12 @@ class ModelUnderTest(NamedTuple):
     """All that the prompts and their grading depend on in a model."""
 
     tokenizer: Any  # its own, from `transformers`, or None
-    encode: Callable[[str], list[int]] | None  # the back end's function, by which it cuts a prompt
-    tokenizer_for_lengths: Any  # for `prompts`
+    encode: Encode | None  # the back end's function, by which it cuts a prompt
+    tokenizer_for_lengths: Any  # the `tokenizer` with which `prompts` fits the filler
     window: int | None  # in tokens, for a prompt and its reply together
     is_api: bool
     may_be_api: bool  # its arguments are like an API's, but its class and window are unknown
-    strips_thinking: bool  # the harness removes the thinking before we see a reply
+    hides_closing_mark: bool  # the harness removes the thinking, or the special token that ends it
 
     def count_tokens(self, text: str) -> int:
         """Count the tokens of a text, with any special tokens that the back end adds."""
@@ -158,11 +161,15 @@ def current_model(metadata: Mapping[str, Any], ranks_choices: bool) -> ModelUnde
     lm = running_model()
     if isinstance(lm, CachingLM):
         lm = lm.lm
-    tokenizer = _own_tokenizer(metadata, lm)
-    encode = lm.tok_encode if _can_encode(lm) else None
+    encode = _encode_function(lm)
+    tokenizer = _own_tokenizer(metadata, lm, can_encode=encode is not None)
     if ranks_choices and encode and tokenizer is not None:
         _refuse_appended_end_token(lm, tokenizer)
-    tokenizer_for_lengths = _tokenizer_for_lengths(metadata, lm, tokenizer)
+    tokenizer_for_lengths = None
+    if tokenizer is not None:
+        tokenizer_for_lengths = _named_or_own_tokenizer(metadata, tokenizer)
+    elif encode is not None:
+        tokenizer_for_lengths = BackEndCounter(encode, lm)
     window = _find_window(metadata, lm, tokenizer, ranks_choices)
     has_api_arguments = "base_url" in metadata or "model" in metadata
     sends_tokens = bool(metadata.get("tokenized_requests", True))
@@ -175,5 +182,5 @@ def current_model(metadata: Mapping[str, Any], ranks_choices: bool) -> ModelUnde
         window,
         is_api=isinstance(lm, TemplateAPI),
         may_be_api=has_api_arguments and sends_tokens and is_unknown,
-        strips_thinking=bool(think_end_token),
+        hides_closing_mark=bool(think_end_token) or skips_closing_mark(tokenizer),
     )

@@ -23,7 +23,7 @@ from synthsets.adapters.lm_eval_settings import check_metadata, make_docs, promp
 from synthsets.arrays import Row
 from synthsets.evaluation.grading import Grade, grade
 from synthsets.evaluation.ranking import continuations, grade_ranking
-from synthsets.prompting.thinking import opens_thinking, skips_closing_mark, template_opens_thinking
+from synthsets.prompting.thinking import opens_thinking, template_opens_thinking
 from synthsets.prompting.window import PromptsUnavailable
 
 # The keys of a task's YAML that we read ourselves, and do not pass on to the harness.
@@ -147,10 +147,10 @@ class SynthsetsTask(ConfigurableTask):  # type: ignore[misc]
         # Report only the groups that `--limit` or `--samples` leaves, counting every rank's docs.
         docs = self.doc_iterator(limit=keywords.get("limit"), samples=keywords.get("samples"))
         self.row_groups = {doc["group"] for _, doc in docs}
-        self.set_config("num_fewshot", 0)
+        self.set_config("num_fewshot", 0)  # our shots are already in the prompts
         # The key of the harness's cache ignores `--metadata`, so it could serve another length.
         super().build_all_requests(**keywords | {"cache_requests": False})
-        # From now on this only labels the results.
+        # The requests are built, so this adds no examples. It fills the table's column `n-shot`.
         self.set_config("num_fewshot", self.metadata.get("shots", 0))
 
     def doc_to_choice(self, doc: Row, doc_to_choice: Any = None) -> list[str]:
@@ -181,7 +181,7 @@ class SynthsetsTask(ConfigurableTask):  # type: ignore[misc]
         # A server that moves thinking out of a reply leaves nothing of one that was cut off there.
         at_limit = model.count_tokens(text) >= limit or (model.is_api and not text)
         opened_thinking = self.opened_thinking.get((doc["config"], doc["id"]), False)
-        if model.strips_thinking or skips_closing_mark(model.tokenizer):
+        if model.hides_closing_mark:
             # We never see the closing mark, so only its length shows that a reply did not reach it.
             opened_thinking = at_limit
         elif model.is_api and at_limit and not opened_thinking:

@@ -96,10 +96,12 @@ def reward(completions: Sequence[Any], **columns: Any) -> list[float | None]:
 def _decode(tokenizer: Any, ids: Sequence[int], special_tokens: dict[int, str]) -> tuple[str, bool]:
     """Return a completion's text, with its marks, and whether it stopped before an end token."""
     ids = [int(token_id) for token_id in ids]
-    # A model may have several end tokens, and its tokenizer names only one of them.
+    # A model may have several end tokens, and its tokenizer names only one of them. So any special
+    # token counts as one, unless it marks thinking.
     last_token = special_tokens.get(ids[-1]) if ids else None
     is_finished = last_token is not None and not has_thinking_mark(last_token)
     text: str = tokenizer.decode(ids[:-1] if is_finished else ids)
+    # Grading knows a special token by its shape, so give that shape to any that lacks it.
     for token_id in special_tokens.keys() & ids:
         if not is_known_mark(special_tokens[token_id]):
             text = text.replace(special_tokens[token_id], "<|special|>")

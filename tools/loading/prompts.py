@@ -24,8 +24,8 @@ from synthsets.loading.splits import is_repo_id, splits_of
 from synthsets.loading.view import View
 from synthsets.prompting.protocol import Item, prompting_class
 from synthsets.seeds import derive
-from synthsets.tokenizers.counting import TokenCounter, counter_of
-from synthsets.tokenizers.loading import DEFAULT_TOKENIZER, load_tokenizer
+from synthsets.tokenizers.counting import counter_of
+from synthsets.tokenizers.loading import DEFAULT_TOKENIZER
 
 MAX_SHOTS = 64
 BYTES_PER_TOKEN = 7
@@ -61,10 +61,7 @@ class Prompts(Source):
                     "pass the model's as tokenizer= to fit its window exactly",
                     stacklevel=3,
                 )
-            elif isinstance(tokenizer, TokenCounter):  # from an adapter
-                layout.counter = tokenizer
-            else:
-                layout.counter = counter_of(load_tokenizer(tokenizer))
+            layout.counter = counter_of(tokenizer)
         for start, run, item in zip(starts, runs, first_items, strict=True):
             if item.window:
                 check_rows_fit(layout, range(start, start + run.rows))
