@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, ClassVar, NamedTuple
 
-from synthsets.checks import check_choice, check_integer
+from synthsets.checks import MAX_INT32, check_choice, check_integer
 from synthsets.config import CorpusConfig, SplitDefaults
 from synthsets.probes.generating.tokens import Lexicon
 from synthsets.tokenizers.loading import DEFAULT_TOKENIZER
@@ -135,7 +135,7 @@ class ProbeConfig(CorpusConfig):
     STREAM_CODES: ClassVar[tuple[int, int]]
     TASKS: ClassVar[tuple[str, ...]]
     LEXICON: ClassVar[Lexicon]
-    MAX_SEED = 2**31 - 1  # the `seed` column is int32
+    MAX_SEED = MAX_INT32  # the `seed` column is int32
     FILE_OPTIONS = ("tokenizer",)
 
     @property

@@ -1,5 +1,7 @@
 """The base class of every corpus's `BuilderConfig`."""
 
+import math
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, NamedTuple
@@ -12,6 +14,8 @@ __all__ = ["CorpusConfig", "SplitDefaults"]
 
 PerSplit = int | Mapping[str, int] | None
 MAX_ROWS = 10**15
+# A config warns if a larger share of its test rows is expected to repeat a training row.
+MAX_OVERLAP = 0.001
 
 
 class SplitDefaults(NamedTuple):
@@ -72,6 +76,22 @@ class CorpusConfig(BuilderConfig):  # type: ignore[misc]
                 for split, number in value.items()
             }
         return None if value is None else check_integer(option, value, 0, high)
+
+    def _warn_if_splits_overlap(self, contents: str, log_count: float, remedy: str) -> None:
+        """Warn if test rows will often repeat training rows, because the splits are independent.
+
+        `contents` names what a row draws at random, and `log_count` is the natural logarithm of
+        how many different ones there are, all equally likely.
+        """
+        train_rows = self.rows_of("train") or 0
+        chance_of_a_match = math.exp(-log_count)
+        overlap = -math.expm1(-train_rows * chance_of_a_match)
+        if overlap > MAX_OVERLAP:
+            warnings.warn(
+                f"{self.name} has so few {contents} that about {overlap:.1%} of its test rows "
+                f"repeat those of one of {train_rows:,} training rows; {remedy}",
+                stacklevel=3,
+            )
 
     @classmethod
     def option_defaults(cls) -> dict[str, Any]:

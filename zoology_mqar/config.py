@@ -2,7 +2,6 @@
 
 import math
 import re
-import warnings
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
@@ -14,8 +13,6 @@ from synthsets.config import CorpusConfig, SplitDefaults
 
 MIN_LENGTH = 4  # one record and one query
 MAX_SIZE = 2**20  # of L, N and V
-# A config warns if a larger share of its test rows is expected to repeat a training row's records.
-MAX_OVERLAP = 0.001
 
 # The sweep of the Based paper: the number of rows to take from each config.
 SWEEP_TRAIN = {
@@ -185,12 +182,5 @@ class ZoologyMqarConfig(CorpusConfig):
         self.key_tokens = check_integer("key_tokens", self.key_tokens, 1, 2)
         shape = self.shape
         super().__post_init__()
-        train_rows = self.rows_of("train") or 0
-        chance_of_a_match = math.exp(-_log_possible_record_lists(shape))
-        overlap = -math.expm1(-train_rows * chance_of_a_match)
-        if overlap > MAX_OVERLAP:
-            warnings.warn(
-                f"{self.name} has so few lists of records that about {overlap:.1%} of its test "
-                f"rows repeat those of one of {train_rows:,} training rows; raise V or N",
-                stacklevel=2,
-            )
+        log_count = _log_possible_record_lists(shape)
+        self._warn_if_splits_overlap("lists of records", log_count, remedy="raise V or N")

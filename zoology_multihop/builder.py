@@ -3,7 +3,6 @@
 import math
 import re
 import textwrap
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -38,8 +37,6 @@ MAX_VOCABULARY = 2**20
 MAX_HOPS = 2**15 - 1  # hop_distances is int16
 EVAL_CONFIG = "N64-H4-V4096"
 SHOT_CONFIG = "N6-H3-V4096"
-# A config warns if a larger share of its test rows is expected to repeat a training row's context.
-MAX_OVERLAP = 0.001
 
 MAX_ITEMS_SHOWN = 32
 MAX_NODES_SHOWN = 9
@@ -129,15 +126,8 @@ class ZoologyMultihopConfig(CorpusConfig):
         _parse_name(self.name)  # refuses an invalid name
         self.hops = prompts.check_distances(self.hops, self.shape.hops)
         super().__post_init__()
-        train_rows = self.rows_of("train") or 0
-        chance_of_a_match = math.exp(-_log_possible_contexts(self.shape))
-        overlap = -math.expm1(-train_rows * chance_of_a_match)
-        if overlap > MAX_OVERLAP:
-            warnings.warn(
-                f"{self.name} has so few contexts that about {overlap:.1%} of its test rows "
-                f"repeat that of one of {train_rows:,} training rows; raise V or N",
-                stacklevel=2,
-            )
+        log_count = _log_possible_contexts(self.shape)
+        self._warn_if_splits_overlap("contexts", log_count, remedy="raise V or N")
 
 
 class ZoologyMultihop(CorpusBuilder, OffersPrompts, OffersSequences):

@@ -12,6 +12,7 @@ from synthsets.checks import check_choice
 if TYPE_CHECKING:
     from synthsets.builder import CorpusBuilder
 
+MANIFEST_NAME = "synthsets.json"  # a built folder or a pushed repo has it, and a corpus does not
 NameOrFolder = str | os.PathLike[str]
 # Matches the entry `path: 'synthsets://CORPUS/CONFIG/v1/train-*.arrow'` in a card's YAML.
 DATA_FILES_ENTRY = re.compile(r"""path:\s+['"]?synthsets://([^/\s]+)/[^/\s]+/v(\d+)/""")
@@ -47,7 +48,7 @@ def is_folder_name(corpus: NameOrFolder) -> bool:
     if corpus.startswith((".", "~")) or corpus.endswith("/") or Path(corpus).is_absolute():
         return True
     if "/" in corpus:
-        return not Path(corpus, "synthsets.json").exists() and bool(_corpora_in_card(Path(corpus)))
+        return not Path(corpus, MANIFEST_NAME).exists() and bool(_corpora_in_card(Path(corpus)))
     return Path(corpus).is_dir()
 
 
@@ -73,7 +74,7 @@ def _builder_class_of_folder(given: NameOrFolder) -> "type[CorpusBuilder]":
     choices = f"give a corpus's folder, or choose from {', '.join(corpora())}"
     if not folder.is_dir():
         raise ValueError(f"there is no folder {given}; {choices}")
-    if (folder / "synthsets.json").exists():
+    if (folder / MANIFEST_NAME).exists():
         raise ValueError(
             f"{given} holds a build or a downloaded repo, not a corpus; open it with "
             f"datasets.load_dataset, or {choices}"

@@ -16,8 +16,9 @@ from uuid import uuid4
 from filelock import FileLock, Timeout
 
 from synthsets._core.files import write_atomically
+from synthsets._core.registry import MANIFEST_NAME
 from synthsets.export.layout import Layout
-from synthsets.loading.manifest import MANIFEST_NAME, Manifest, Part, Shard, digest_of_files
+from synthsets.loading.manifest import Manifest, Part, Shard, digest_of_files
 from synthsets.seeds import derive
 
 # This holds the lock, the scratch folder and the receipts.

@@ -12,14 +12,14 @@ import pyarrow as pa
 from datasets.utils import tqdm
 
 from synthsets._core.machine import usable_cores
-from synthsets._core.registry import NameOrFolder, builder_class
+from synthsets._core.registry import MANIFEST_NAME, NameOrFolder, builder_class
 from synthsets.builder import CorpusBuilder
 from synthsets.checks import check_choice
 from synthsets.export.build import LAYOUTS
 from synthsets.export.external import SplitFiles, check_file, find_splits
 from synthsets.export.layout import Layout
 from synthsets.export.zarr_layout import HubZarrLayout
-from synthsets.loading.manifest import MANIFEST_NAME, Manifest, Part, Shard, digest_of_files
+from synthsets.loading.manifest import Manifest, Part, Shard, digest_of_files
 
 # A codec reports a damaged Zarr chunk as a RuntimeError, and an unknown setting as a TypeError.
 READ_ERRORS = (ValueError, OSError, RuntimeError, TypeError, pa.ArrowException)

@@ -10,10 +10,10 @@ from zipfile import BadZipFile
 from datasets import load_dataset_builder
 from fsspec.utils import glob_translate
 
+from synthsets._core.registry import MANIFEST_NAME
 from synthsets.export.table_layouts import ParquetLayout
 from synthsets.hub.repo import Repo
 from synthsets.loading.card import CARD_NAME, Card
-from synthsets.loading.manifest import MANIFEST_NAME
 
 MIXED_FORMATS = "holds data that is not Parquet, and `datasets` reads one format from a repo"
 

@@ -13,7 +13,7 @@ from typing import Any
 from filelock import FileLock
 
 from synthsets._core.files import cache_folder
-from synthsets._core.registry import NameOrFolder, builder_class
+from synthsets._core.registry import MANIFEST_NAME, NameOrFolder, builder_class
 from synthsets.checks import as_unique_list, check_choice
 from synthsets.export.build import (
     DEFAULT_SHARD_BYTES,
@@ -31,7 +31,7 @@ from synthsets.hub.recipe import push_recipe
 from synthsets.hub.retries import retry
 from synthsets.hub.target import Target
 from synthsets.loading.card import CARD_NAME
-from synthsets.loading.manifest import MANIFEST_NAME, Manifest, Part
+from synthsets.loading.manifest import Manifest, Part
 from synthsets.loading.recipes import RECIPE_FORMAT
 
 PathLike = str | os.PathLike[str]

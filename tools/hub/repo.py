@@ -19,9 +19,9 @@ from huggingface_hub.utils import (  # type: ignore[attr-defined]  # public, but
     hf_raise_for_status,
 )
 
-from synthsets._core.registry import builder_class
+from synthsets._core.registry import MANIFEST_NAME, builder_class
 from synthsets.loading.card import CARD_NAME, Card
-from synthsets.loading.manifest import MANIFEST_NAME, Manifest, digest_of_files, git_blob_id
+from synthsets.loading.manifest import Manifest, digest_of_files, git_blob_id
 
 # If a card lists no config, `datasets` loads every file, and so would load half a split. During a
 # first upload the card therefore lists this config, which matches no file.

@@ -17,7 +17,6 @@ import pyarrow as pa
 from synthsets.builder import CorpusBuilder
 from synthsets.checks import check_integer
 
-MANIFEST_NAME = "synthsets.json"
 FORMAT_VERSION = 1
 # This replaces a recorded path when the file has moved or changed, so its content is unknown.
 REDACTED_PATH = "<a local file>"

@@ -15,7 +15,8 @@ from typing import Any
 
 from huggingface_hub import constants, errors, get_hf_file_metadata, hf_hub_download, hf_hub_url
 
-from synthsets.loading.manifest import MANIFEST_NAME, git_blob_id
+from synthsets._core.registry import MANIFEST_NAME
+from synthsets.loading.manifest import git_blob_id
 
 MAX_MANIFEST_BYTES = 1_000_000
 DATA_REPO_HINT = (

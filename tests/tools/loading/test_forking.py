@@ -41,24 +41,27 @@ def finishes_in_a_fork(work, blocking_work):
     return worker.exitcode == 0
 
 
-def pause_before(function, pause):
-    def paused(*arguments):
-        pause()
-        return function(*arguments)
+def pausing_before(owner, name, work, monkeypatch):
+    """Return a `blocking_work` that does `work`, and pauses when that calls `owner.name`."""
+    function = getattr(owner, name)
 
-    return paused
+    def blocking_work(pause):
+        def paused(*arguments):
+            pause()
+            return function(*arguments)
+
+        monkeypatch.setattr(owner, name, paused)
+        work()
+
+    work()  # load the kernels now, so that the fork does not wait for the compiler
+    return blocking_work
 
 
 def test_while_a_thread_makes_rows_of_the_text_world(monkeypatch):
     def make_rows():
         synthsets.view("cogito_text_world", "id-seq256-lookup", "test")[:2].to_table()
 
-    def make_rows_slowly(pause):
-        slow = pause_before(text_world_rows.write_rows, pause)
-        monkeypatch.setattr(text_world_rows, "write_rows", slow)
-        make_rows()
-
-    make_rows()
+    make_rows_slowly = pausing_before(text_world_rows, "write_rows", make_rows, monkeypatch)
     assert finishes_in_a_fork(make_rows, make_rows_slowly)
 
 
@@ -66,12 +69,7 @@ def test_while_a_thread_opens_a_corpus(monkeypatch):
     def open_corpus():
         synthsets.view("zoology_multihop", "N8-H2-V4096", "test")
 
-    def open_corpus_slowly(pause):
-        slow = pause_before(ZoologyMultihop.make_schema, pause)
-        monkeypatch.setattr(ZoologyMultihop, "make_schema", slow)
-        open_corpus()
-
-    open_corpus()
+    open_corpus_slowly = pausing_before(ZoologyMultihop, "make_schema", open_corpus, monkeypatch)
     assert finishes_in_a_fork(open_corpus, open_corpus_slowly)
 
 
