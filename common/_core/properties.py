@@ -1,7 +1,8 @@
-"""A `cached_property` that takes no lock, as the standard one does not from Python 3.12 on.
+"""A `cached_property` that takes no lock.
 
 In Python 3.11 the standard one has a lock that all instances of a class share. A worker that is
-forked while another thread holds that lock waits for it for ever.
+forked while another thread holds that lock waits for it for ever. Python 3.12 removed the lock, so
+this module can go once we require that version.
 """
 
 from collections.abc import Callable
