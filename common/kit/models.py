@@ -32,7 +32,7 @@ def _modules_behind(predict: Any) -> list[Any]:
 
 
 @contextmanager
-def _eval_mode(modules: list[Any]) -> Iterator[None]:
+def eval_mode(modules: list[Any]) -> Iterator[None]:
     # Each submodule gets its own mode back, because a user may have frozen some in eval mode.
     modes = {part: part.training for module in modules for part in module.modules()}
     try:
@@ -72,5 +72,5 @@ class Model:
             inputs = inputs.to(self.device)
         elif not self.modules:
             return outputs_at_labels(self.predict(inputs), is_label)
-        with _eval_mode(self.modules):
+        with eval_mode(self.modules):
             return outputs_at_labels(self.predict(inputs), is_label)

@@ -14,7 +14,13 @@ from tabulate import tabulate
 import synthsets
 from synthsets._core.registry import builder_class, is_folder_name, is_installed_folder
 from synthsets.cli import options as flags
-from synthsets.cli.options import corpus_options, exit_on_error, parse_size, print_in_any_encoding
+from synthsets.cli.options import (
+    corpus_options,
+    exit_on_error,
+    parse_lengths,
+    parse_size,
+    print_in_any_encoding,
+)
 
 __all__ = ["app"]
 
@@ -292,6 +298,123 @@ def compile_kernels(
         print(f"{name}: ready after {time.perf_counter() - start:.1f} s", flush=True)
 
 
+@_command("eval", resumes=True)
+def evaluate(
+    model: Annotated[str, flags.argument("MODEL")],
+    corpora: Annotated[list[str] | None, flags.argument("CORPUS")] = None,
+    lengths: Annotated[
+        str | None,
+        typer.Option(
+            metavar="N,N", help="The prompts' lengths, in tokens.", show_default="each corpus's own"
+        ),
+    ] = None,
+    contexts: Annotated[
+        int,
+        typer.Option(
+            metavar="N", min=1, help="Contexts at each length; in the text world, of each task."
+        ),
+    ] = 8,
+    questions: Annotated[
+        int, typer.Option(metavar="N", min=1, help="The most questions about each context.")
+    ] = 16,
+    configs: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--config", metavar="NAME", help="A config, in place of --lengths. May be repeated."
+        ),
+    ] = None,
+    shots: Annotated[int, typer.Option(metavar="N", help="Solved examples in each prompt.")] = 0,
+    seed: flags.Seed = None,
+    assignments: flags.Assignments = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Add the results to this .csv as they come.")
+    ] = None,
+    plot: flags.Plot = None,
+    tokenizer: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="A Hub name or a folder.", show_default="the model's"),
+    ] = None,
+    revision: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The model's branch, tag or commit.")
+    ] = None,
+    device: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Such as cpu or cuda:1, or auto for all the GPUs.",
+            show_default="a GPU if there is one",
+        ),
+    ] = None,
+    dtype: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="float32, bfloat16, float16, or auto for the model's own.",
+            show_default="float32 on a CPU, else auto",
+        ),
+    ] = None,
+    trust_remote_code: Annotated[
+        bool, typer.Option("--trust-remote-code", help="Run the code in the model's repo.")
+    ] = False,
+    beyond_window: Annotated[
+        bool, typer.Option("--beyond-window", help="Allow lengths past the model's stated window.")
+    ] = False,
+) -> None:
+    """Measure how a language model's recall changes with the length of its context.
+
+    MODEL is the Hub name or the folder of a causal model. It ranks the choices of each question.
+    With no CORPUS, every corpus that has choices and a control is run.
+
+    With --out, the same command resumes a run that was stopped, and another model or length adds
+    to the file. The report then covers the whole file.
+    """
+    from synthsets.cli.evaluation import choose_contexts, default_corpora, grade_contexts
+    from synthsets.evaluation import plots
+    from synthsets.evaluation.language_models import LanguageModelRun, stated_window
+    from synthsets.evaluation.results_file import ResultsFile
+
+    if configs and (lengths or len(corpora or []) != 1):
+        raise ValueError("--config needs exactly one CORPUS, and replaces --lengths")
+    chosen_lengths = None if lengths is None else parse_lengths(lengths)
+    options_by_corpus = {
+        builder_class(corpus).NAME: corpus_options(corpus, None, seed, assignments)
+        for corpus in corpora or default_corpora()
+    }
+    if any("rows" in options for options in options_by_corpus.values()):
+        raise ValueError("set the number of rows with --contexts, not with --set rows")
+    if plot:
+        plots.checked_target(plot)
+    results = ResultsFile(out.expanduser() if out else None)
+
+    from synthsets.cli.pretrained import Pretrained  # This takes seconds, so it follows the checks.
+
+    pretrained = Pretrained(model, tokenizer, revision, device, dtype, trust_remote_code)
+    chosen_contexts = choose_contexts(
+        options_by_corpus,
+        chosen_lengths,
+        window=None if beyond_window else stated_window(pretrained.config),
+        are_named=bool(corpora),
+        configs=configs or None,
+        rows=contexts,
+        questions=questions,
+        shots=shots,
+        tokenizer=pretrained.tokenizer,
+    )
+    weights = pretrained.load_weights()
+    settings = pretrained.settings(weights)
+    run = LanguageModelRun(
+        weights, pretrained.tokenizer, {"model": pretrained.name}, settings, beyond_window
+    )
+    try:
+        grade_contexts(run, chosen_contexts, results)
+    finally:  # After a failure too, the finished rows are saved and shown.
+        results.save()
+        if result := results.report():
+            print(result, flush=True)
+    if result and plot:
+        result.plot(plot)
+
+
 @_command()
 def lm_eval_path() -> None:
     """Print the folder for lm-evaluation-harness's --include_path."""
@@ -310,9 +433,7 @@ def report(
     best: Annotated[
         str | None, typer.Option(metavar="TAG", help="Keep each line's best value of this tag.")
     ] = None,
-    plot: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Draw a .png, .svg or .pdf here.")
-    ] = None,
+    plot: flags.Plot = None,
     x: Annotated[
         str | None, typer.Option(metavar="NAME", help="The plot's x axis, such as length or N.")
     ] = None,

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import Field, fields
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -58,6 +59,7 @@ Overwrite = Annotated[
 ShardSize = Annotated[
     str, typer.Option(metavar="SIZE", help="The size of a shard before compression, with a unit.")
 ]
+Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Draw a .png, .svg or .pdf here.")]
 DEFAULT_SHARD_SIZE = "64MB"
 # A size with no unit counts bytes. Up to this one it is refused, as the user may have meant MB.
 MAX_AMBIGUOUS_SIZE = 1024
@@ -82,6 +84,14 @@ def parse_size(text: str) -> int:
         raise ValueError(f"the size {text} needs a unit: write {text}MB, or {text}B for bytes")
     base = 1024 if match["binary"] else 1000
     return int(number * base ** PREFIX_POWERS[match["prefix"]])
+
+
+def parse_lengths(text: str) -> list[int]:
+    """Return the lengths in a list such as "512,2048", in ascending order."""
+    parts = text.replace(",", " ").split()
+    if not parts or not all(part.isdecimal() and not part.startswith("0") for part in parts):
+        raise ValueError(f"cannot read the lengths {text!r}; write them like 512,2048,8192")
+    return sorted({int(part) for part in parts})
 
 
 def _dict_without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

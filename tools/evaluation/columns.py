@@ -15,6 +15,7 @@ COLUMNS = [
     "depth",
     "floor",
     *MODEL_METRICS,
+    "read",  # This is the answer that the model chose or wrote, where that is known.
     "reward",
     "status",
 ]

@@ -1,4 +1,4 @@
-"""`synthsets.evaluate`: from a model and token sequences to a report."""
+"""`synthsets.evaluate`: from a model, and token sequences or prompts, to a report."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -9,6 +9,7 @@ import pandas as pd
 from synthsets._core.registry import builder_class, corpora
 from synthsets.arrays import Rows
 from synthsets.containers import column_names, materialize
+from synthsets.evaluation.language_models import LanguageModelRun
 from synthsets.evaluation.report import Report
 from synthsets.evaluation.settings import encode, model_name, plain_value
 from synthsets.evaluation.tables import check_tag_name, results_from_table
@@ -68,38 +69,53 @@ def evaluate(
     predict: Callable[[Any], Any],
     sequences: Rows,
     *,
+    tokenizer: Any = None,
     model: str | None = None,
     tags: Mapping[str, Any] | None = None,
     check_causal: bool = True,
     batch_size: int = 64,
     return_tensors: str | None = None,
+    beyond_window: bool = False,
 ) -> Report:
-    """Score a causal model on token sequences, with teacher forcing.
+    """Score a causal model on token sequences, or a language model on prompts.
 
-    A row scores the share of its answers in which every token is right. A PyTorch module runs in
-    eval mode, on its own device and without gradients, and gets its mode back afterwards.
+    On sequences, the model is teacher-forced, and a row scores the share of its answers in which
+    every token is right. On prompts, the model ranks each row's choices by their log-likelihood. It
+    reads a context only once for all the questions about it.
+
+    A PyTorch module runs in eval mode, on its own device and without gradients. It gets its mode
+    back afterwards, so you can call this during training.
 
     Args:
-        predict: A `torch.nn.Module`, or any function. It gets a batch of int64 ids with the shape
-            (rows, tokens), padded on the right. For every position it returns the next token's
-            logits, or the id of the likeliest next token. Do not shift them.
-        sequences: A view from `synthsets.sequences`, a mixture of such views, or their rows in any
+        predict: For sequences, a `torch.nn.Module` or any function. It gets a batch of int64 ids
+            with the shape (rows, tokens), padded on the right. For every position it returns the
+            next token's logits, or the id of the likeliest next token. Do not shift them. For
+            prompts, a `transformers` causal language model.
+        sequences: A view from `synthsets.sequences`, or from `synthsets.prompts` with
+            `style="completion"`. A mixture of such views works too, and so do their rows in any
             container, with all their columns.
+        tokenizer: For prompts, the model's tokenizer, as an object, a Hub name or a folder. By
+            default it is loaded from where the model was.
         model: The model's name in the report. By default it is the model's own name or class.
         tags: Whatever else tells this run from others, such as `{"width": 64, "seed": 1}`. Runs
             that differ only in `seed` share a line when you join them with `synthsets.report`.
         check_causal: Whether to check, on an extra batch, that the model does not read the answers
             that stand in its input. Turn it off only for an oracle in a test.
-        batch_size: The number of rows in each call of `predict`.
-        return_tensors: "np" gives `predict` a NumPy array, and "pt" a tensor. By default a module
-            gets a tensor, and a function an array.
+        batch_size: For sequences, the number of rows in each call of `predict`.
+        return_tensors: For sequences, "np" gives `predict` a NumPy array, and "pt" a tensor. By
+            default a module gets a tensor, and a function an array.
+        beyond_window: Whether to allow prompts that are longer than the window in the model's
+            config. A prompt is never cut.
 
     Returns:
-        A report with a line for each corpus, config, task and length. Its lines also have
-            `token_accuracy` and, if `predict` returns logits, `loss`.
+        A report with a line for each corpus, config, task and length. For sequences, its lines also
+            have `token_accuracy` and, if `predict` returns logits, `loss`. For prompts, its `rows`
+            have the chosen answer as `read`.
 
     Raises:
         ValueError: The model is not causal, so that it could read the answers.
+        MemoryError: A language model ran out of memory. The error's attribute `report` holds the
+            rows that were finished.
 
     Examples:
         >>> test = synthsets.sequences("zoology_mqar", "L64-N4-V8192", "test", rows=50)
@@ -109,10 +125,17 @@ def evaluate(
                  model  score  floor
         0  first_value   0.25   0.29
     """
-    forward = ForwardPass(predict, return_tensors, check_causal)
-    run = {"model": _default_name(predict) if model is None else str(model)}
-    run |= {"tags": _encoded_tags(tags), "method": "teacher-forced"}
+    name = _default_name(predict) if model is None else str(model)
+    run = {"model": name, "tags": _encoded_tags(tags)}
     sequences = materialize(sequences)
+    if "prompt" in column_names(sequences):
+        language_model = LanguageModelRun(predict, tokenizer, run, beyond_window=beyond_window)
+        return language_model.evaluate(sequences, check_causal)
+    if tokenizer is not None:
+        raise ValueError("a tokenizer is only for prompts, and these rows have no column 'prompt'")
+
+    forward = ForwardPass(predict, return_tensors, check_causal)
+    run["method"] = "teacher-forced"
     if missing := [name for name in SCHEMA.names if name not in column_names(sequences)]:
         raise ValueError(
             "the rows must be what synthsets.sequences gives, with all its columns, but they have "

@@ -117,7 +117,8 @@ def _is_replaceable(path: Path) -> bool:
     return False
 
 
-def save_results(rows: pd.DataFrame, path: Path) -> None:
+def check_target(path: Path) -> None:
+    """Refuse a path at which results cannot be saved."""
     if path.suffix.lower() != ".csv":
         raise ValueError(f"results are saved as a .csv file, not as {path}")
     if not path.parent.is_dir():
@@ -127,6 +128,10 @@ def save_results(rows: pd.DataFrame, path: Path) -> None:
             f"{path} holds something other than saved results, such as a column that you added; "
             "name another file"
         )
+
+
+def save_results(rows: pd.DataFrame, path: Path) -> None:
+    check_target(path)
     cells = rows.round({"depth": 3})
     for name in TEXT_COLUMNS:
         cells[name] = _map_distinct(cells[name], _escape)

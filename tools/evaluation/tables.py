@@ -30,6 +30,7 @@ TEXT_DEFAULTS = {
     "task": "",
     "evidence": "present",
     "context": "",
+    "read": "",
     "status": "answered",
 }
 # The largest value of each column of numbers. None is negative.
@@ -42,8 +43,8 @@ MAXIMUMS = {
     "loss": np.inf,
     "reward": 1,
 }
-# These may differ between two results for one row. `read` is from `grade`, and `source` from `mix`.
-KNOWN = {*COLUMNS, SEED, "meta", "method", "read", "source"}
+# These may differ between two results for one row. `source` is from `mix`.
+KNOWN = {*COLUMNS, SEED, "meta", "method", "source"}
 # These describe the row, so they differ between any two rows.
 PROMPT_COLUMNS = {"prompt", "answer", "prefix", "choices", "input_ids", "labels"}
 SOLVED_EXAMPLE = re.compile(r"^Example \d+:$", re.MULTILINE)
