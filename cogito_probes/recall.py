@@ -14,7 +14,7 @@ from synthsets.probes.generating.compact import COMPACT_WORDS
 from synthsets.probes.generating.render import Problems, TokenTable
 from synthsets.probes.generating.sampler import Sampler, merge_problems
 from synthsets.probes.generating.words import PoolSizes, Words, choose_words, count_words_needed
-from synthsets.probes.prompting.items import Asking, make_item
+from synthsets.probes.prompting.items import Asking, make_item, make_questions
 from synthsets.probes.prompting.words import Kind
 from synthsets.probes.scoring import baselines
 from synthsets.probes.validating.columns import Solution
@@ -228,6 +228,18 @@ class RecallBuilder(ProbeBuilder):
                 item = item._replace(floor=1 / len(item.choices))
             items.append(item)
         return items
+
+    def make_questions(self, split: str, indices: Array, count: int) -> list[list[Item]]:
+        contexts = []
+        for row in self._rows_with_facts(split, indices):
+            asking = self.config.QUERIES[row["task"]].asking
+            items = make_questions(row, asking, self.SENTENCES, self.SLOTS, count)
+            if self.config.removed:
+                no_facts = [""] * len(items[0].facts)
+                floor = 1 / len(items[0].choices)
+                items = [item._replace(facts=no_facts, floor=floor) for item in items]
+            contexts.append(items)
+        return contexts
 
     def describe(self, row: Row) -> str:
         fact_lines = pack_lines(sentences_of(row["context"]))

@@ -1,4 +1,4 @@
-"""Turning a row of facts in words into one question, over plain sentences with real words.
+"""Turning a row of facts in words into questions, over plain sentences with real words.
 
 A row's words are only labels. Each row gets its own random renaming to real words, so that neither
 a word's meaning nor any other row helps to guess an answer.
@@ -12,6 +12,7 @@ from synthsets.arrays import Row
 from synthsets.probes.prompting.questions import choose_question, counting_floor
 from synthsets.probes.prompting.words import Kind
 from synthsets.prompting import Item
+from synthsets.prompting.spread import spread_choice
 from synthsets.seeds import derive, random_order
 
 INSTRUCTIONS = "Read the text, and then answer the question about it."
@@ -75,18 +76,34 @@ def _parse_facts(text: str, templates: Sequence[str], slots: Mapping[str, Kind])
     return facts
 
 
-def _find_evidence(facts: Sequence[Fact], word: str, path: str) -> list[int]:
-    """Follow an `Asking.path` from a word, and return the index of each fact on the way."""
-    evidence = []
+def _find_evidence(facts: Sequence[Fact], path: str) -> dict[str, list[int]]:
+    """Follow an `Asking.path` from each word that starts it, and list the facts on the way."""
+    steps = []
     for known_slot, wanted_slot in map(tuple, path.split()):
-        index = next(
-            index
-            for index, fact in enumerate(facts)
-            if fact.words.get(known_slot) == word and wanted_slot in fact.words
-        )
-        evidence.append(index)
-        word = facts[index].words[wanted_slot]
+        fact_of_word: dict[str, int] = {}
+        for index, fact in enumerate(facts):
+            if known_slot in fact.words and wanted_slot in fact.words:
+                fact_of_word.setdefault(fact.words[known_slot], index)
+        steps.append((fact_of_word, wanted_slot))
+
+    evidence = {}
+    for subject in steps[0][0]:
+        word = subject
+        indices = []
+        for fact_of_word, wanted_slot in steps:
+            if word not in fact_of_word:
+                break
+            indices.append(fact_of_word[word])
+            word = facts[indices[-1]].words[wanted_slot]
+        else:
+            evidence[subject] = indices
     return evidence
+
+
+def _count_answer_words(facts: Sequence[Fact], path: str) -> Counter[str]:
+    """Count how often each word ends a fact of the path's last step."""
+    last_step = set(path[-2:])
+    return Counter(fact.words[path[-1]] for fact in facts if last_step <= fact.words.keys())
 
 
 def _choose_real_words(
@@ -109,6 +126,52 @@ def _choose_real_words(
     return {slot: renamings[kind] for slot, kind in slots.items()}
 
 
+class Passage:
+    """Some of a row's facts in English, in the order in which a prompt shows them."""
+
+    def __init__(
+        self,
+        row: Row,
+        facts: Sequence[Fact],
+        asking: Asking,
+        sentences: Mapping[str, str],
+        real_words: Mapping[str, Mapping[str, str]],
+    ) -> None:
+        self.row = row
+        self.facts = facts
+        self.asking = asking
+        self.real_words = real_words
+        self.evidence = _find_evidence(facts, asking.path)
+        english = {**sentences, **asking.sentences}
+        self.texts = []
+        for fact in facts:
+            words = {slot: real_words[slot][word] for slot, word in fact.words.items()}
+            self.texts.append(english[fact.template].format_map(words))
+        self.choices = list(real_words[asking.path[-1]].values())
+
+    def ask(self, word: str, floor: float, asked: int) -> Item:
+        """Return the question about one of the row's words."""
+        subject_slot, answer_slot = self.asking.path[0], self.asking.path[-1]
+        evidence = self.evidence[word]
+        subject = self.real_words[subject_slot][word]
+        answer = self.real_words[answer_slot][self.facts[evidence[-1]].words[answer_slot]]
+        return Item(
+            id=self.row["id"],
+            task=self.row["task"],
+            instructions=INSTRUCTIONS,
+            facts=self.texts,
+            question=self.asking.question.format(subject),
+            answer=answer,
+            floor=floor,
+            meta={"answer": answer},
+            prefix=self.asking.prefix.format(subject),
+            choices=self.choices,
+            evidence=evidence,
+            window=self.row["seq_len"],
+            asked=asked,
+        )
+
+
 def make_item(
     row: Row,
     query_words: Sequence[str],
@@ -123,14 +186,10 @@ def make_item(
     """
     facts = _parse_facts(row["facts"], list(sentences), slots)
     seed = derive(row["facts"], row["query"])
-    subject_slot = asking.path[0]
-    answer_slot = asking.path[-1]
-    last_step = set(asking.path[-2:])
-
-    counts = Counter(fact.words[answer_slot] for fact in facts if last_step <= fact.words.keys())
+    counts = _count_answer_words(facts, asking.path)
     answers = row["answer"].split()
     asked = choose_question(answers, counts, seed)
-    evidence = _find_evidence(facts, query_words[asked], asking.path)
+    evidence = _find_evidence(facts, asking.path)[query_words[asked]]
     order = shuffle_facts(len(facts), evidence, row, seed)
     if shot is not None:
         distractors = [index for index in order if index not in evidence][:DISTRACTORS_PER_SHOT]
@@ -138,25 +197,24 @@ def make_item(
     shown_facts = [facts[index] for index in order]
 
     real_words = _choose_real_words(shown_facts, slots, shot, seed)
-    english = {**sentences, **asking.sentences}
-    fact_texts = []
-    for fact in shown_facts:
-        words = {slot: real_words[slot][word] for slot, word in fact.words.items()}
-        fact_texts.append(english[fact.template].format_map(words))
-    subject = real_words[subject_slot][query_words[asked]]
-    answer = real_words[answer_slot][facts[evidence[-1]].words[answer_slot]]
-    return Item(
-        id=row["id"],
-        task=row["task"],
-        instructions=INSTRUCTIONS,
-        facts=fact_texts,
-        question=asking.question.format(subject),
-        answer=answer,
-        floor=counting_floor(tuple(sorted(counts.values())), len(answers)),
-        meta={"answer": answer},
-        prefix=asking.prefix.format(subject),
-        choices=list(real_words[answer_slot].values()),
-        evidence=[order.index(index) for index in evidence],
-        window=row["seq_len"],
-        asked=asked,
-    )
+    passage = Passage(row, shown_facts, asking, sentences, real_words)
+    floor = counting_floor(tuple(sorted(counts.values())), len(answers))
+    return passage.ask(query_words[asked], floor, asked)
+
+
+def make_questions(
+    row: Row, asking: Asking, sentences: Mapping[str, str], slots: Mapping[str, Kind], count: int
+) -> list[Item]:
+    """Return up to `count` questions about any of the row's facts, spread through the text."""
+    facts = _parse_facts(row["facts"], list(sentences), slots)
+    seed = derive(row["facts"], row["query"])
+    facts = [facts[index] for index in random_order(len(facts), "facts", seed)]
+    real_words = _choose_real_words(facts, slots, None, seed)
+    passage = Passage(row, facts, asking, sentences, real_words)
+
+    subjects = sorted(passage.evidence, key=lambda word: min(passage.evidence[word]))
+    # Every subject is equally likely to be asked, so the best guess is the commonest answer.
+    answers = Counter(facts[path[-1]].words[asking.path[-1]] for path in passage.evidence.values())
+    floor = max(answers.values()) / len(subjects)
+    chosen = spread_choice(len(subjects), count, seed)
+    return [passage.ask(subjects[asked], floor, asked) for asked in chosen]

@@ -114,6 +114,27 @@ class OffersPrompts(ABC):
             The reward, from 0 to 1.
         """
 
+    def make_questions(self, split: str, indices: Array, count: int) -> list[list[Item]]:
+        """Ask several questions about each row. By default a row has only its one item.
+
+        The items of a row share its `id`, `instructions`, `facts`, `window`, `depths` and `filler`.
+        Rows of one size must have equally many, unless `tasks_in_turn` says otherwise.
+
+        Args:
+            split: The name of a split.
+            indices: The rows, as `make_columns` gets them.
+            count: The number of questions that are wanted, which is at least 2.
+
+        Returns:
+            For each index, a list of up to `count` items with different questions.
+        """
+        return [[item] for item in self.make_items(split, indices)]
+
+    @property
+    def tasks_in_turn(self) -> int:
+        """The number of tasks that take turns, if they differ in how many questions a row has."""
+        return 1
+
     def make_shots(self, split: str, count: int) -> list[Item]:
         """Make the solved examples for a split. By default they are another split's first rows.
 

@@ -39,10 +39,11 @@ def _sample(rows: range, size: int) -> list[int]:
 def _measure(layout: PromptLayout, indices: list[int]) -> list[RowLength]:
     lengths = []
     for start in range(0, len(indices), ITEMS_PER_BATCH):
-        for item in layout.items(np.array(indices[start : start + ITEMS_PER_BATCH])):
+        for context in layout.contexts(np.array(indices[start : start + ITEMS_PER_BATCH])):
+            item = layout.longest(context)
             assert item.window
             reply = layout.reply_budget(item)
-            total = layout.unpadded_tokens(item) + reply
+            total = layout.unpadded_tokens(context, item) + reply
             lengths.append(RowLength(total, reply, item.window, item.id))
     return lengths
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import cycle, islice
-from typing import Any
+from typing import Any, TypeAlias
 
 from synthsets.arrays import Array
 from synthsets.builder import Split
@@ -26,6 +26,9 @@ CLOSING_LINES = {
 PROSE_TOKENS = 48
 # Counting word by word can give a few tokens fewer than encoding the whole text.
 ESTIMATE_MARGIN = 4
+
+# The questions about one row of a corpus. Their prompts are the same up to "Question:".
+Context: TypeAlias = list[Item]
 
 
 def refuse_removed_version(version: object) -> None:
@@ -64,10 +67,13 @@ def _joined_facts(item: Item) -> str:
 class PromptLayout:
     """Turns the items of one split into prompts. A released version never changes its text."""
 
-    def __init__(self, rows: Split, shots: int, reply_tokens: int | None, style: str) -> None:
+    def __init__(
+        self, rows: Split, shots: int, reply_tokens: int | None, style: str, questions: int
+    ) -> None:
         self.builder: Any = rows.builder
         self.split = rows.split
-        self.options = row_options(rows)
+        self.options = row_options(rows) | {"questions": questions}
+        self.questions = questions
         self.shots = shots
         self.reply_tokens = reply_tokens
         self.style = style
@@ -79,8 +85,15 @@ class PromptLayout:
     def version(self) -> str:
         return f"{LAYOUT_VERSION}.{self.builder.PROMPT_VERSION}"
 
-    def items(self, indices: Array) -> list[Item]:
-        return list(self.builder.make_items(self.split, indices))
+    def contexts(self, indices: Array) -> list[Context]:
+        """Return the questions about each of these rows of the corpus."""
+        if self.questions == 1:
+            return [[item] for item in self.builder.make_items(self.split, indices)]
+        contexts = []
+        for items in self.builder.make_questions(self.split, indices, self.questions):
+            depths = _depths(items[0])
+            contexts.append([item._replace(depths=depths) for item in items])
+        return contexts
 
     def reply_budget(self, item: Item) -> int:
         """Return the number of tokens that the prompt must leave free for the reply."""
@@ -90,14 +103,16 @@ class PromptLayout:
             return item.reply_tokens
         return item.reply_tokens + PROSE_TOKENS
 
-    def _examples_for(self, item: Item) -> list[Item]:
+    def _examples_for(self, context: Context) -> list[Item]:
+        item = context[0]
+        questions = {asked.question for asked in context}
         examples = self.examples
         if self.builder.SHOTS_BY_TASK:
             examples = [example for example in examples if example.task == item.task]
         others = [
             example
             for example in examples
-            if (example.facts, example.question) != (item.facts, item.question)
+            if example.facts != item.facts or example.question not in questions
         ]
         available = len(examples) if others else 0
         if available < self.shots:
@@ -116,54 +131,72 @@ class PromptLayout:
             reply = f"Reply: <answer>{item.answer}</answer>"
         return f"Example {number}:\n{_joined_facts(item)}\nQuestion: {item.question}\n{reply}"
 
-    def _prompt_around(self, item: Item, body: str) -> str:
+    def _opening(self, context: Context, body: str) -> str:
+        """Return the text that all the context's prompts start with."""
         examples = [
             self._example_text(number, example)
-            for number, example in enumerate(self._examples_for(item), start=1)
+            for number, example in enumerate(self._examples_for(context), start=1)
         ]
         if examples:
             body = f"Your task:\n{body}"
-        ending = f"Question: {item.question}\n{CLOSING_LINES[self.style]}"
-        paragraphs = [item.instructions, *examples, body, ending]
-        return "\n\n".join(paragraph for paragraph in paragraphs if paragraph)
+        paragraphs = [context[0].instructions, *examples, body]
+        return "".join(f"{paragraph}\n\n" for paragraph in paragraphs if paragraph)
 
-    def unpadded(self, item: Item) -> str:
-        """Return the prompt without filler."""
-        return self._prompt_around(item, _joined_facts(item))
+    def ending(self, item: Item) -> str:
+        """Return the rest of the prompt, which follows the context's opening."""
+        return f"Question: {item.question}\n{CLOSING_LINES[self.style]}"
 
-    def _tail(self, item: Item) -> str:
-        """Return what follows the prompt, and must fit too: the prefix, in the completion style."""
-        return f" {item.prefix}" if self.style == "completion" else ""
+    def _ending_to_fit(self, item: Item) -> str:
+        """Return the ending with what follows it and must fit too: a completion's prefix."""
+        if self.style == "completion":
+            return f"{self.ending(item)} {item.prefix}"
+        return self.ending(item)
 
-    def unpadded_tokens(self, item: Item) -> int:
-        """Count the tokens that the prompt takes with no filler, in the chat template."""
-        return self.counter.prompt(self.unpadded(item) + self._tail(item))
+    def longest(self, context: Context) -> Item:
+        """Return the question that takes the most tokens, together with its reply."""
+        if len(context) == 1:
+            return context[0]
+        return max(
+            context,
+            key=lambda item: self.counter.text(self._ending_to_fit(item)) + self.reply_budget(item),
+        )
 
-    def _with_filler(self, item: Item, filler: Filler) -> str:
+    def unpadded(self, context: Context) -> str:
+        """Return the opening without filler."""
+        return self._opening(context, _joined_facts(context[0]))
+
+    def unpadded_tokens(self, context: Context, item: Item) -> int:
+        """Count the tokens that one question's prompt takes with no filler, in the template."""
+        return self.counter.prompt(self.unpadded(context) + self._ending_to_fit(item))
+
+    def _with_filler(self, context: Context, filler: Filler) -> str:
+        item = context[0]
         facts = [f" {fact}" if fact else "" for fact in item.facts]
         pieces = zip(filler.parts(_depths(item)), [*facts, ""], strict=True)
         body = "".join(before + fact for before, fact in pieces)
-        return self._prompt_around(item, body.lstrip(" "))
+        return self._opening(context, body.lstrip(" "))
 
-    def padded(self, item: Item) -> str:
-        """Return the prompt with enough filler to fill its window, or raise `EvidenceTooLong`.
+    def padded(self, context: Context) -> str:
+        """Return the opening with enough filler to fill the window, or raise `EvidenceTooLong`.
 
-        The amount of filler comes from an estimate, so the prompt is nearly always encoded once.
+        The amount of filler comes from an estimate, so the text is nearly always encoded once.
         """
+        item = context[0]
         assert item.window
-        tail = self._tail(item)
+        longest = self.longest(context)
+        ending = self._ending_to_fit(longest)
         phrase_costs, template_tokens = _fixed_costs(self.counter)
-        budget = self.reply_budget(item)
+        budget = self.reply_budget(longest)
         available = item.window - budget
-        unpadded_tokens = template_tokens + self.counter.estimate(self.unpadded(item) + tail)
+        unpadded_tokens = template_tokens + self.counter.estimate(self.unpadded(context) + ending)
         spare = available - unpadded_tokens - ESTIMATE_MARGIN
         if item.filler:
             filler = Filler.of(item.filler(item.window), self.counter.estimate, spare)
         else:
             filler = draw_filler(spare, phrase_costs, item.id, item.question)
         while True:
-            text = self._with_filler(item, filler)
-            tokens = self.counter.prompt(text + tail)
+            text = self._with_filler(context, filler)
+            tokens = self.counter.prompt(text + ending)
             if tokens <= available:
                 return text
             if not len(filler.ends):
