@@ -107,7 +107,18 @@ class CogitoTextWorld(CorpusBuilder, OffersPrompts, OffersSequences):
         return Sequences(batch.tasks, batch.tokens.input_ids, batch.tokens.labels, batch.floors)
 
     def make_items(self, split: str, indices: Array) -> list[Item]:
-        return prompts.make_items(partial(self._batch, split), indices)
+        return [item for (item,) in prompts.make_questions(partial(self._batch, split), indices, 1)]
+
+    def make_questions(self, split: str, indices: Array, count: int) -> list[list[Item]]:
+        if self.config.ask == "other":
+            raise ValueError(
+                f'questions={count} already asks about other people, so leave out ask="other"'
+            )
+        return prompts.make_questions(partial(self._batch, split), indices, count)
+
+    @property
+    def tasks_in_turn(self) -> int:
+        return len(self.config.shape.difficulties)
 
     def make_shots(self, split: str, count: int) -> list[Item]:
         other_split = "validation" if split == "train" else "train"
@@ -115,8 +126,7 @@ class CogitoTextWorld(CorpusBuilder, OffersPrompts, OffersSequences):
         for task in self.config.shape.difficulties:
             options = SHOT_OPTIONS.get(task, DEFAULT_SHOT_OPTIONS)
             builder = self.recipe(f"train-seq1024-{task}", **options)
-            make_batch = partial(builder._batch, other_split)
-            shots += prompts.make_items(make_batch, np.arange(count), with_filler=False)
+            shots += prompts.make_shots(builder._batch(other_split, np.arange(count)))
         return shots
 
     @classmethod

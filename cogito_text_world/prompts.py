@@ -1,20 +1,23 @@
-"""Turns a row into a question for a language model, with the row's own facts and filler.
+"""Turns a row into questions for a language model, with the row's own facts and filler.
 
 The row's words are bound by its closed vocabulary. A prompt is not, so it explains its task, and
 departs from the row where a pretrained model would be misled.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 
 from synthsets.arrays import Array
 from synthsets.cogito_text_world import language as lang
+from synthsets.cogito_text_world.questions import Question, all_questions, drawn_question
 from synthsets.cogito_text_world.rows import Batch
 from synthsets.cogito_text_world.tokens import ENTITY_WIDTH
 from synthsets.prompting import Item
+from synthsets.prompting.spread import spread_choice
+from synthsets.seeds import derive
 
 INSTRUCTIONS = (
     "Read the text, and then answer the question about it. Many of its sentences do not matter."
@@ -42,7 +45,6 @@ DEDUCE_PREFIX = "The adjective that describes N is"
 # are mixed with the moves of others.
 SHARES_PER_HISTORY = 2
 REPLY_TOKENS = 24
-COPIED_COLUMNS = ("id", "task", "question", "prefix", "floor")
 # A model's tokenizer may need fewer tokens than ours for the filler, so we write more of it.
 FILLER_FACTOR = 2
 FILLER_MARGIN = 128
@@ -87,64 +89,105 @@ def _spread_last_moves(people: Array, positions: Array) -> Array:
     return spread
 
 
-def make_items(
-    make_batch: Callable[[Array], Batch], indices: Array, with_filler: bool = True
-) -> list[Item]:
-    """Make an item of each row. Shots are made without filler."""
-    batch = make_batch(indices)
-    config = batch.config
-    columns = batch.columns(COPIED_COLUMNS)
-    headers, entities, facts, positions = batch.worlds
-    entities_per_row = entities.shape[1]
-    all_entity_texts = batch.decode(entities.reshape(-1, ENTITY_WIDTH)).to_pylist()
+class World:
+    """One row's world as a prompt tells it, about which any question can then be asked."""
 
-    items = []
-    for row, world in enumerate(headers):
-        entity_texts = all_entity_texts[row * entities_per_row : (row + 1) * entities_per_row]
-        fact_count = int(world["fact_count"])
-        row_facts = facts[row, :fact_count]
-        depths = positions[row, :fact_count]
-        evidence = int(world["first_evidence"])
-        copied = {name: columns[name][row] for name in COPIED_COLUMNS}
-        task = copied["task"]
-        answer = entity_texts[world["answer"]]
-        choices = entity_texts[world["cast"] : world["cast"] + world["candidate_count"]]
-
-        if task == "latest":
-            depths = _spread_last_moves(row_facts[:, 1], depths)
+    def __init__(self, batch: Batch, row: int, row_id: str, entity_texts: list[str]) -> None:
+        self.config = batch.config
+        self.id = row_id
+        self.task = batch.tasks[row]
+        self.floor = float(batch.floors[row])
+        self.header = batch.headers[row]
+        self.entity_texts = entity_texts
+        fact_count = int(self.header["fact_count"])
+        facts = batch.worlds.facts[row, :fact_count]
+        depths = batch.worlds.positions[row, :fact_count]
+        if self.task == "latest":
+            depths = _spread_last_moves(facts[:, 1], depths)
             order = depths.argsort(kind="stable")
-            row_facts = row_facts[order]
+            facts = facts[order]
             depths = depths[order]
-            evidence = order.tolist().index(evidence)
-        elif task == "count":
-            # Pretrained models write counts in digits, and give number words little probability.
-            answer = str(lang.NUMBERS.index(answer))
-            choices = [str(lang.NUMBERS.index(word)) for word in choices]
-        elif task == "deduce":
-            name = {"N": entity_texts[world["asked"]]}
-            copied["question"] = lang.fill_template(DEDUCE_QUESTION, name)
-            copied["prefix"] = lang.fill_template(DEDUCE_PREFIX, name)
-
-        if config.evidence == "removed":
-            sentences = [""] * fact_count
+        self.depths = depths.tolist()
+        self.questions = all_questions(self.task, self.header, facts)
+        if self.config.evidence == "removed":
+            self.sentences = [""] * fact_count
         else:
-            sentences = _fact_sentences(row_facts, world["template_number"], entity_texts)
-        item = Item(
-            **copied,
-            instructions=f"{INSTRUCTIONS} {TASK_INSTRUCTIONS[task]}",
-            facts=sentences,
+            self.sentences = _fact_sentences(facts, self.header["template_number"], entity_texts)
+
+    def _candidate_text(self, entity: int) -> str:
+        text = self.entity_texts[entity]
+        # Pretrained models write counts in digits, and give number words little probability.
+        return str(lang.NUMBERS.index(text)) if self.task == "count" else text
+
+    def ask(self, question: Question, asked: int) -> Item:
+        """Return the item for one of the world's questions, without filler."""
+        header = self.header
+        if self.task == "deduce":
+            templates = DEDUCE_QUESTION, DEDUCE_PREFIX
+        else:
+            templates = lang.question_and_prefix(
+                self.task, header["template_number"], header["steps"]
+            )
+        words = {"N": self.entity_texts[question.person], "S": self.entity_texts[question.spot]}
+        question_text, prefix = (lang.fill_template(template, words) for template in templates)
+        answer = self._candidate_text(question.answer)
+        candidates = range(header["cast"], header["cast"] + header["candidate_count"])
+        return Item(
+            id=self.id,
+            task=self.task,
+            instructions=f"{INSTRUCTIONS} {TASK_INSTRUCTIONS[self.task]}",
+            facts=self.sentences,
+            question=question_text,
             answer=answer,
+            floor=self.floor,
             meta={"answer": answer},
-            choices=choices,
-            evidence=[evidence],
-            asked=1 if config.ask == "other" else 0,
+            prefix=prefix,
+            choices=list(map(self._candidate_text, candidates)),
+            evidence=[question.first_evidence],
+            asked=asked,
             reply_tokens=REPLY_TOKENS,
         )
-        if with_filler:
-            item = item._replace(
-                window=config.shape.length,
-                depths=depths.tolist(),
-                filler=partial(_filler_sentences, make_batch, indices[row : row + 1]),
-            )
-        items.append(item)
-    return items
+
+    def own_item(self) -> Item:
+        """Return the item for the question that the row itself asks."""
+        question = drawn_question(self.questions, self.header)
+        return self.ask(question, asked=1 if self.config.ask == "other" else 0)
+
+    def several_items(self, count: int) -> list[Item]:
+        """Return up to `count` items, whose evidence is spread through the text."""
+        # The cast of a training world varies, and every world of a task must give equally many.
+        smallest_cast = self.config.shape.difficulties[self.task].cast.min
+        questions_per_person = len(self.questions) // int(self.header["cast"])
+        count = min(count, smallest_cast * questions_per_person)
+        # The names are the same at every length, so the questions are too.
+        seed = derive(*self.entity_texts[: self.header["cast"]])
+        chosen = spread_choice(len(self.questions), count, seed)
+        return [self.ask(self.questions[asked], asked) for asked in chosen]
+
+
+def _worlds(batch: Batch) -> Iterator[World]:
+    entities = batch.worlds.entities
+    per_row = entities.shape[1]
+    texts = batch.decode(entities.reshape(-1, ENTITY_WIDTH)).to_pylist()
+    for row, row_id in enumerate(batch.columns(["id"])["id"]):
+        yield World(batch, row, row_id, texts[row * per_row : (row + 1) * per_row])
+
+
+def make_shots(batch: Batch) -> list[Item]:
+    """Make an item of each row, without filler."""
+    return [world.own_item() for world in _worlds(batch)]
+
+
+def make_questions(
+    make_batch: Callable[[Array], Batch], indices: Array, count: int
+) -> list[list[Item]]:
+    """Make up to `count` items of each row. If `count` is 1, that is the row's own question."""
+    contexts = []
+    for row, world in enumerate(_worlds(make_batch(indices))):
+        items = [world.own_item()] if count == 1 else world.several_items(count)
+        window = world.config.shape.length
+        filler = partial(_filler_sentences, make_batch, indices[row : row + 1])
+        contexts.append(
+            [item._replace(window=window, depths=world.depths, filler=filler) for item in items]
+        )
+    return contexts
