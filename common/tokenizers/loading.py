@@ -15,9 +15,13 @@ def load_tokenizer(tokenizer: Any, **keywords: Any) -> Any:
     from transformers import AutoTokenizer
 
     try:
-        return AutoTokenizer.from_pretrained(name, **({"trust_remote_code": False} | keywords))
+        loaded = AutoTokenizer.from_pretrained(name, **({"trust_remote_code": False} | keywords))
+        # From a model's folder with no tokenizer in it, `transformers` makes an empty one.
+        if set(loaded.get_vocab()) <= {*loaded.get_added_vocab(), "▁"}:
+            raise ValueError("it has no vocabulary")
     except Exception as error:  # `transformers` and `tokenizers` raise no common type
         cause = str(error).strip().partition("\n")[0]
         raise ValueError(
             f"cannot load the tokenizer {name!r}; give a Hub name or a local folder ({cause})"
         ) from error
+    return loaded

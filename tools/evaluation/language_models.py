@@ -161,7 +161,12 @@ class LanguageModelRun:
         endings = [stem + choice for stem, choices in questions for choice in choices]
         tokens = len(context) + max(map(len, endings))
         check_fits_window(f"the prompt {first['id']}", tokens, self.max_tokens)
-        self.ranker.check_tokens(set(context).union(*endings))
+        largest_id = max(set(context).union(*endings))
+        if largest_id >= self.ranker.vocabulary_size:
+            raise ValueError(
+                f"the tokenizer gives the id {largest_id:,}, but the model has only "
+                f"{self.ranker.vocabulary_size:,} tokens; pass the model's own tokenizer"
+            )
         length = json.loads(first["meta"])["window"] or (first["corpus"], first["config"])
         try:
             return self.ranker(context, questions, length)

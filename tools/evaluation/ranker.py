@@ -2,7 +2,7 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from synthsets.evaluation.model_passes import (
 )
 from synthsets.kit.models import eval_mode
 
-CAUSALITY_TEXTS = ["The key is in the red box.", "Nobody knows where my old hat went today."]
+FLOAT32_EPSILON = torch.finfo(torch.float32).eps
 
 
 def is_out_of_memory(error: Exception) -> bool:
@@ -56,6 +56,14 @@ def _log_likelihoods(questions: Sequence[Question], predictions: Predictions) ->
     return totals
 
 
+def _agree(logits: torch.Tensor, expected: torch.Tensor, epsilon: float) -> bool:
+    """Tell whether two predictions differ by no more than rounding to `epsilon` explains."""
+    is_used = expected.isfinite()  # Some models rule out tokens with a logit of -inf.
+    error = (logits - expected)[is_used].std()
+    # Rounding errors add up over the layers, so only half of the dtype's digits are compared.
+    return bool(error <= epsilon**0.5 * expected[is_used].std())
+
+
 class Ranker:
     """Gives each choice the log-likelihood that a whole pass over its prompt would give it."""
 
@@ -63,38 +71,45 @@ class Ranker:
         self.model = model
         self.runner = Runner(model)
         self.encoder = ChoiceEncoder(tokenizer)
+        self.vocabulary_size: int = model.get_input_embeddings().num_embeddings
         # The shortcut that was found right at each length, or None if neither was.
         self.shortcuts: dict[Hashable, Method | None] = {}
 
-    def _agree(self, logits: torch.Tensor, expected: torch.Tensor) -> bool:
-        """Tell whether two predictions differ by no more than rounding explains."""
-        is_used = expected.isfinite()  # Some models rule out tokens with a logit of -inf.
-        error = (logits - expected)[is_used].std()
-        # Rounding errors add up over the layers. Half of the dtype's digits survive.
-        return bool(error <= 0.5 * self.runner.epsilon**0.5 * expected[is_used].std())
-
-    def check_tokens(self, tokens: Iterable[int]) -> None:
-        largest, known = max(tokens), self.model.get_input_embeddings().num_embeddings
-        if largest >= known:
-            raise ValueError(
-                f"the tokenizer gives the id {largest:,}, but the model has only {known:,} tokens; "
-                "pass the model's own tokenizer"
-            )
+    def _trial_inputs(self) -> tuple[Tokens, Tokens, Tokens]:
+        """Return three short inputs of one length that share no token."""
+        tokens = tuple(self.vocabulary_size * step // 13 for step in range(1, 13))
+        return tokens[:4], tokens[4:8], tokens[8:]
 
     def check_causal(self) -> None:
         """Refuse a model that looks ahead, since it would read a choice while predicting it."""
-        start, other = self.encoder.encode(CAUSALITY_TEXTS)
-        self.check_tokens(start + other)
+        start, *endings = self._trial_inputs()
         with eval_mode([self.model]):
             first, second = (
                 self.runner.run(start + ending, [len(start) - 1], use_cache=False)[0][0]
-                for ending in (other, other[::-1])
+                for ending in endings
             )
-        if not first.isnan().any() and not self._agree(second, first):
+        if not first.isnan().any() and not _agree(second, first, self.runner.epsilon):
             raise ValueError(
                 "the model is not causal: its prediction changes with the tokens that come later, "
                 "as a masked language model's does. Only a causal model can rank the choices"
             )
+
+    def _can_pack(self) -> bool:
+        """Tell whether a packed ending is hidden from the one before it, as a mask should ensure.
+
+        A convolution or a recurrent layer ignores the mask. The two passes here round alike, so
+        this finds a leak that rounding to bfloat16 would hide in a comparison with a whole pass.
+        """
+        context, *neighbors = self._trial_inputs()
+        ending = context[:1]
+        try:
+            first, second = (
+                dict(packed_passes(self.runner, context, [neighbor, ending]))[ending]
+                for neighbor in neighbors
+            )
+        except Exception:  # A model that takes no such mask may raise anything.
+            return False
+        return _agree(second, first, FLOAT32_EPSILON)
 
     def _score_by_whole_passes(self, context: Tokens, questions: list[Question]) -> list[Array]:
         """Give each choice a whole pass. Choices that differ only in their last token share one."""
@@ -128,7 +143,7 @@ class Ranker:
             if is_out_of_memory(error):
                 raise
             return None
-        return result if self._agree(last_logits[0], expected) else None
+        return result if _agree(last_logits[0], expected, self.runner.epsilon) else None
 
     def _score_and_choose_shortcut(
         self, context: Tokens, questions: list[Question], length: Hashable
@@ -138,7 +153,8 @@ class Ranker:
         ((_, expected),) = whole_pass(self.runner, context, _sorted_endings(questions)[-1:])
         if expected.isnan().any():
             return [np.full(len(question.choices), np.nan) for question in questions]
-        for shortcut in (packed_passes, cached_passes):
+        candidates = [packed_passes, cached_passes] if self._can_pack() else [cached_passes]
+        for shortcut in candidates:
             result = self._try_shortcut(shortcut, context, questions, expected)
             if result is not None:
                 self.shortcuts[length] = shortcut
