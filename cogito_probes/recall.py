@@ -229,7 +229,7 @@ class RecallBuilder(ProbeBuilder):
             items.append(item)
         return items
 
-    def make_questions(self, split: str, indices: Array, count: int) -> list[list[Item]]:
+    def make_contexts(self, split: str, indices: Array, count: int) -> list[list[Item]]:
         contexts = []
         for row in self._rows_with_facts(split, indices):
             asking = self.config.QUERIES[row["task"]].asking

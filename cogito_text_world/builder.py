@@ -107,14 +107,14 @@ class CogitoTextWorld(CorpusBuilder, OffersPrompts, OffersSequences):
         return Sequences(batch.tasks, batch.tokens.input_ids, batch.tokens.labels, batch.floors)
 
     def make_items(self, split: str, indices: Array) -> list[Item]:
-        return [item for (item,) in prompts.make_questions(partial(self._batch, split), indices, 1)]
+        return [item for (item,) in prompts.make_contexts(partial(self._batch, split), indices, 1)]
 
-    def make_questions(self, split: str, indices: Array, count: int) -> list[list[Item]]:
+    def make_contexts(self, split: str, indices: Array, count: int) -> list[list[Item]]:
         if self.config.ask == "other":
             raise ValueError(
                 f'questions={count} already asks about other people, so leave out ask="other"'
             )
-        return prompts.make_questions(partial(self._batch, split), indices, count)
+        return prompts.make_contexts(partial(self._batch, split), indices, count)
 
     @property
     def tasks_in_turn(self) -> int:

@@ -178,7 +178,7 @@ def make_shots(batch: Batch) -> list[Item]:
     return [world.own_item() for world in _worlds(batch)]
 
 
-def make_questions(
+def make_contexts(
     make_batch: Callable[[Array], Batch], indices: Array, count: int
 ) -> list[list[Item]]:
     """Make up to `count` items of each row. If `count` is 1, that is the row's own question."""

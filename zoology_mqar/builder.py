@@ -1,7 +1,6 @@
 """The builder of multi-query associative recall: key-value records, then each key amid filler."""
 
 import textwrap
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -15,8 +14,7 @@ from synthsets.containers import as_integers
 from synthsets.kit import OffersSequences, Sequences
 from synthsets.kit.padding import IGNORED_LABEL
 from synthsets.prompting import Item, OffersPrompts
-from synthsets.seeds import derive
-from synthsets.zoology_mqar import scores, validate
+from synthsets.zoology_mqar import prompts, scores, validate
 from synthsets.zoology_mqar.config import LISTED_NAMES, ZoologyMqarConfig
 from synthsets.zoology_mqar.floors import sequence_floors
 from synthsets.zoology_mqar.generate import generate_rows
@@ -25,8 +23,6 @@ LIST_COLUMNS = ("input_ids", "query_positions", "targets", "distances")
 MAX_ITEMS_SHOWN = 16
 LINE_WIDTH = 88
 SHOT_CONFIG = "L24-N4-V8192"
-INSTRUCTIONS = "Below are keys and their values. If a key is given several, the last one counts."
-RECORD_PREFIX = "The value of the key {} is"
 
 
 def _key_text(key_tokens: Sequence[int]) -> str:
@@ -95,38 +91,27 @@ class ZoologyMqar(CorpusBuilder, OffersPrompts, OffersSequences):
         records = tokens.reshape(-1, shape.width).tolist()
         return [(_key_text(key_tokens), str(value)) for *key_tokens, value in records]
 
-    def _make_items(self, split: str, indices: Array, offset: int) -> list[Item]:
+    def _make_contexts(
+        self, split: str, indices: Array, count: int, offset: int = 0
+    ) -> list[list[Item]]:
         input_ids, *_ = generate_rows(self.config, split, indices)
-        items = []
-        for index, ids in zip(indices, input_ids, strict=True):
-            records = self._read_records(ids, offset)
-            latest_values = dict(records)
-            # Pick the key by a hash, because the row's first query tends to be an early record.
-            key = list(latest_values)[derive(str(records)) % len(latest_values)]
-            commonest_count = max(Counter(latest_values.values()).values())
-            item = Item(
-                id=f"{split}-{index}",
-                task="recall",
-                instructions=INSTRUCTIONS,
-                facts=[f"{RECORD_PREFIX.format(name)} {value}." for name, value in records],
-                question=f"What is the value of the key {key}?",
-                answer=latest_values[key],
-                floor=commonest_count / len(latest_values),
-                meta={"value": latest_values[key]},
-                prefix=RECORD_PREFIX.format(key),
-                choices=sorted({value for _, value in records}),
-            )
-            items.append(item)
-        return items
+        return [
+            prompts.make_items(f"{split}-{index}", self._read_records(ids, offset), count)
+            for index, ids in zip(indices, input_ids, strict=True)
+        ]
 
     def make_items(self, split: str, indices: Array) -> list[Item]:
-        return self._make_items(split, indices, offset=0)
+        return [item for (item,) in self._make_contexts(split, indices, count=1)]
+
+    def make_contexts(self, split: str, indices: Array, count: int) -> list[list[Item]]:
+        return self._make_contexts(split, indices, count)
 
     def make_shots(self, split: str, count: int) -> list[Item]:
         builder = self.recipe(SHOT_CONFIG, key_tokens=self.config.key_tokens)
         other_split = "validation" if split == "train" else "train"
         # The offset gives the shots numbers that no row holds.
-        return builder._make_items(other_split, np.arange(count), offset=self.vocab_size)
+        contexts = builder._make_contexts(other_split, np.arange(count), 1, offset=self.vocab_size)
+        return [item for (item,) in contexts]
 
     @classmethod
     def grade(cls, reply: str, meta: Mapping[str, Any]) -> float:

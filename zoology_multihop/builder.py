@@ -232,20 +232,25 @@ class ZoologyMultihop(CorpusBuilder, OffersPrompts, OffersSequences):
             tasks.append(f"hop{hops}")
         return tasks
 
-    def _make_items(self, split: str, indices: Array, offset: int) -> list[Item]:
+    def _make_contexts(
+        self, split: str, indices: Array, count: int, offset: int = 0
+    ) -> list[list[Item]]:
         item_ids = [f"{split}-{index}" for index in indices.tolist()]
-        return prompts.make_items(
-            item_ids, self._generate(split, indices), offset, self.config.hops
-        )
+        columns = self._generate(split, indices)
+        return prompts.make_contexts(item_ids, columns, offset, self.config.hops, count)
 
     def make_items(self, split: str, indices: Array) -> list[Item]:
-        return self._make_items(split, indices, offset=0)
+        return [item for (item,) in self._make_contexts(split, indices, count=1)]
+
+    def make_contexts(self, split: str, indices: Array, count: int) -> list[list[Item]]:
+        return self._make_contexts(split, indices, count)
 
     def make_shots(self, split: str, count: int) -> list[Item]:
         builder = self.recipe(SHOT_CONFIG)
         other_split = "validation" if split == "train" else "train"
         # The offset gives the shots numbers that no row holds.
-        return builder._make_items(other_split, np.arange(count), offset=self.vocab_size)
+        contexts = builder._make_contexts(other_split, np.arange(count), 1, offset=self.vocab_size)
+        return [item for (item,) in contexts]
 
     @classmethod
     def grade(cls, reply: str, meta: Mapping[str, Any]) -> float:

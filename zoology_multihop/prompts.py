@@ -1,4 +1,4 @@
-"""A row as a question for a language model: where does one query's chain end?"""
+"""A row as questions for a language model: where does one query's chain end?"""
 
 from typing import Any
 
@@ -7,6 +7,8 @@ import numpy as np
 from synthsets.arrays import Array
 from synthsets.checks import MAX_NAMES, bounded_list, check_integer
 from synthsets.prompting import Item
+from synthsets.prompting.spread import spread_choice
+from synthsets.seeds import derive
 from synthsets.zoology_multihop.tokens import parse_query_keys, parse_records
 
 INSTRUCTIONS = (
@@ -30,36 +32,58 @@ def check_distances(hops: Any, chain_length: int) -> tuple[int, ...] | None:
     return tuple(sorted(distances))
 
 
-def make_items(
-    item_ids: list[str], columns: tuple[Array, ...], offset: int, hops: tuple[int, ...] | None
-) -> list[Item]:
-    """Return an item for each row of `generate_rows`, with `offset` added to every number.
+def _choose_queries(
+    records: list[list[int]], keys: list[int], eligible: list[int], count: int
+) -> list[int]:
+    """Choose up to `count` of the eligible queries. Each of them is equally likely."""
+    if count == 1:
+        return eligible[:1]  # The row has shuffled its queries.
+    positions = {key: position for position, (key, _) in enumerate(records)}
+    in_text_order = sorted(eligible, key=lambda query: positions[keys[query]])
+    chosen = spread_choice(len(eligible), count, derive(str(records)))
+    return [in_text_order[number] for number in chosen]
 
-    It asks the row's first query at one of the distances `hops`, or at any if that is None. The
-    queries are shuffled, so each of those distances, and each chain, is equally likely.
+
+def make_contexts(
+    item_ids: list[str],
+    columns: tuple[Array, ...],
+    offset: int,
+    hops: tuple[int, ...] | None,
+    count: int,
+) -> list[list[Item]]:
+    """Return up to `count` items for each row of `generate_rows`, with `offset` added to numbers.
+
+    They ask for queries at the distances `hops`, or at any if that is None. Each of those
+    distances, and each chain, is equally likely.
     """
-    contexts, queries, targets, distances = columns
-    items = []
-    for row, item_id in enumerate(item_ids):
-        records = (parse_records(contexts[row]) + offset).tolist()
-        asked = 0 if hops is None else int(np.isin(distances[row], hops).argmax())
-        key = int(parse_query_keys(queries[row])[asked]) + offset
-        end = int(targets[row, asked]) + offset
-        successors = dict(records)
-        terminals = {value for _, value in records}.difference(successors)
-        item = Item(
-            id=item_id,
-            task=f"hop{distances[row, asked]}",
-            instructions=INSTRUCTIONS,
-            facts=[f"{source} -> {value}" for source, value in records],
-            question=f"Follow the chain that starts at {key}. At which number does it end?",
-            answer=str(end),
-            floor=1 / len(terminals),
-            meta={"key": key, "end": end},
-            prefix=f"The chain that starts at {key} ends at",
-            choices=list(map(str, terminals)),
-            asked=asked,
-            reply_tokens=REPLY_TOKENS,
-        )
-        items.append(item)
-    return items
+    contexts = []
+    for item_id, context, query, targets, distances in zip(item_ids, *columns, strict=True):
+        records = (parse_records(context) + offset).tolist()
+        keys = (parse_query_keys(query) + offset).tolist()
+        eligible = [
+            number for number, hop in enumerate(distances.tolist()) if hops is None or hop in hops
+        ]
+        facts = [f"{source} -> {value}" for source, value in records]
+        terminals = {value for _, value in records}.difference(keys)
+        choices = list(map(str, terminals))
+        items = []
+        for asked in _choose_queries(records, keys, eligible, count):
+            key = keys[asked]
+            end = int(targets[asked]) + offset
+            item = Item(
+                id=item_id,
+                task=f"hop{distances[asked]}",
+                instructions=INSTRUCTIONS,
+                facts=facts,
+                question=f"Follow the chain that starts at {key}. At which number does it end?",
+                answer=str(end),
+                floor=1 / len(terminals),
+                meta={"key": key, "end": end},
+                prefix=f"The chain that starts at {key} ends at",
+                choices=choices,
+                asked=asked,
+                reply_tokens=REPLY_TOKENS,
+            )
+            items.append(item)
+        contexts.append(items)
+    return contexts

@@ -114,7 +114,7 @@ class OffersPrompts(ABC):
             The reward, from 0 to 1.
         """
 
-    def make_questions(self, split: str, indices: Array, count: int) -> list[list[Item]]:
+    def make_contexts(self, split: str, indices: Array, count: int) -> list[list[Item]]:
         """Ask several questions about each row. By default a row has only its one item.
 
         The items of a row share its `id`, `instructions`, `facts`, `window`, `depths` and `filler`.

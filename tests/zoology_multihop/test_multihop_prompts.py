@@ -78,7 +78,7 @@ def test_following_one_link_earns_nothing_at_two_hops_and_each_has_its_own_cache
 
 def test_a_report_names_the_distances_that_were_asked_for():
     row = synthsets.prompts("zoology_multihop", None, "test", hops=[4, 2])[0]
-    assert json.loads(row["meta"])["options"] == {"hops": "2,4"}
+    assert json.loads(row["meta"])["options"] == {"hops": "2,4", "questions": 1}
 
 
 @pytest.mark.parametrize("hops", [0, 3, [2, 3], [], "2", 1.5, True, [[1]]])

@@ -3,16 +3,20 @@
 import json
 import logging
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import datasets
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from synthsets._core.registry import builder_class
+from synthsets.arrays import Array
 from synthsets.checks import as_unique_list, check_integer
-from synthsets.loading.prompts import prompts
+from synthsets.loading.order import Shuffle
+from synthsets.loading.prompt_index import questions_about
+from synthsets.loading.prompts import Prompts, prompts
 from synthsets.loading.view import View
 from synthsets.prompting.protocol import EvalConfig, prompting_class
 from synthsets.prompting.window import EvidenceTooLong, PromptsUnavailable
@@ -59,24 +63,36 @@ def _task_floors(
     return dict(sample.to_table().to_pandas().groupby("task")["floor"].mean())
 
 
+def _source_of(view: View) -> Prompts:
+    return cast(Prompts, view.source)
+
+
 def _choose_rows(
     corpus: str, eval_config: EvalConfig, rows_per_task: int, settings: dict[str, Any]
 ) -> pa.Table:
+    """Choose some of the corpus's rows, and return all the questions about each."""
     config = eval_config.config
     options = {**eval_config.options, **settings}
     num_rows = rows_per_task * eval_config.tasks
     view = prompts(corpus, config, eval_config.split, **options)
+    available = len(_source_of(view).rows)
     if _has_one_window(view):
         # This is one length of a sweep. Its first rows pose the same problems at every length, so
         # they are not shuffled, and a split that is too short is made longer.
-        if len(view) < num_rows:
+        if available < num_rows:
             options["rows"] = rows_per_task
             view = prompts(corpus, config, eval_config.split, **options)
+        chosen = np.arange(min(num_rows, len(_source_of(view).rows)))
     else:
-        if len(view) < num_rows:
-            logger.warning("%s has only %d rows of %s, not %d", corpus, len(view), config, num_rows)
-        view = view.shuffle(0)
-    return view[:num_rows].to_table()
+        if available < num_rows:
+            logger.warning("%s has only %d rows of %s, not %d", corpus, available, config, num_rows)
+        chosen = Shuffle(available, seed=0, epoch=0)(np.arange(min(num_rows, available)))
+    return view.table(questions_about(_source_of(view).runs, chosen), view.schema)
+
+
+def _context_numbers(table: pa.Table) -> Array:
+    """Number each row's context, from 0, in the order in which the contexts first occur."""
+    return np.asarray(pd.factorize(table["context"].to_numpy())[0])
 
 
 def _choose_rows_with_low_floors(
@@ -98,7 +114,8 @@ def _choose_rows_with_low_floors(
     if eval_config.tasks == 1:
         # The tasks share the config's rows, so the others make up for those that are left out.
         table = _choose_rows(corpus, eval_config, rows_per_task * len(floors), settings)
-        return table.filter(~pc.field("task").isin(too_easy)).slice(0, rows_per_task)
+        table = table.filter(~pc.field("task").isin(too_easy))
+        return table.filter(_context_numbers(table) < rows_per_task)
     table = _choose_rows(corpus, eval_config, rows_per_task, settings)
     return table.filter(~pc.field("task").isin(too_easy))
 
@@ -138,15 +155,16 @@ def eval_dataset(
         corpus: The name of a corpus.
         lengths: The windows, in tokens, from which the corpus chooses its default configs.
         configs: Configs to use instead of the defaults.
-        rows: The greatest number of prompts from each config, or from each of its tasks if those
-            are scored separately.
+        rows: The greatest number of contexts from each config, or from each of its tasks if those
+            are scored separately. Each gives one prompt, unless `questions` asks for more.
         lenient: Whether to leave out a config whose evidence cannot fit, unless none would be left.
         low_floors_only: Whether to leave out each task whose floor is above 0.5.
         **settings: The keywords for `prompts`.
 
     Returns:
         The columns of `prompts`, and `group`, which holds each row's length, task, or both. The
-            configs alternate, so that a harness that takes only the first rows sees them all.
+            configs alternate, so that a harness that takes only the first rows sees them all. The
+            questions about one context stay together, so that a server can cache their text.
     """
     rows = check_integer("rows", rows, 1)
     eval_configs = _eval_configs(corpus, lengths, configs)
@@ -172,7 +190,7 @@ def eval_dataset(
 
     group_column = pa.chunked_array(_keep_configs_apart(groups, tables), pa.string())
     joined = pa.concat_tables(tables).append_column("group", group_column)
-    index_in_config = np.concatenate([np.arange(len(table)) for table in tables])
+    index_in_config = np.concatenate([_context_numbers(table) for table in tables])
     return datasets.Dataset(joined.take(np.argsort(index_in_config, kind="stable")))
 
 

@@ -135,9 +135,12 @@ def _register_task(corpus: str) -> Any:
                 Sample(row["prompt"], target=row["answer"], id=number, metadata=metadata)
             )
         version = json.loads(task_prompts.initial_rows[0]["meta"])["version"]
-        return Task(
-            samples, solver=reply_within_window(task_prompts), scorer=reward(), version=version
-        )
+        metrics = None
+        if settings.get("questions", 1) > 1:
+            # Questions about one context are not independent, so they count as one cluster.
+            metrics = [beside_floors(), stderr(cluster="context"), unanswered()]
+        solve = reply_within_window(task_prompts)
+        return Task(samples, solver=solve, scorer=reward(), metrics=metrics, version=version)
 
     return task(name=corpus)(make_task)
 

@@ -14,7 +14,8 @@ from synthsets.loading.prompt_layout import LAYOUT_VERSION
 from synthsets.prompting.protocol import prompting_class
 from synthsets.prompting.window import PromptsUnavailable
 
-TASK_KEYS = ("max_seq_lengths", "configs", "shots", "reply_tokens", "prompt_version", "style")
+PROMPT_KEYS = ("shots", "questions")  # These go to `prompts` as they are.
+TASK_KEYS = ("max_seq_lengths", "configs", "reply_tokens", "prompt_version", "style", *PROMPT_KEYS)
 # The harness mixes the model's arguments into the metadata. These ones resemble our keys, but are
 # neither misspellings nor a corpus's options.
 MODEL_KEYS = ("seed", "tokenizer", "max_length", "max_seq_len", "seq_length", "config", "revision")
@@ -93,7 +94,8 @@ def make_docs(
     in_group: bool,
 ) -> datasets.Dataset:
     """Return a task's prompts, which the harness calls its docs."""
-    options = {key: metadata[key] for key in ("shots", *_corpus_options(corpus)) if key in metadata}
+    keys = (*PROMPT_KEYS, *_corpus_options(corpus))
+    options = {key: metadata[key] for key in keys if key in metadata}
     if metadata.get("evidence") == "removed" and "evidence" not in options:
         raise PromptsUnavailable(
             f'{corpus} has no control, so it cannot take "evidence": "removed"'

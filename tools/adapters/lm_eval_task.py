@@ -1,6 +1,7 @@
 """The task class behind each YAML file of `lm_eval.path()`. Only the harness imports it."""
 
 import json
+from collections import defaultdict
 from collections.abc import Mapping
 from statistics import fmean, stdev
 from typing import Any
@@ -38,11 +39,19 @@ def _group_mean(values: list[float | None]) -> float:
     return fmean(value for value in values if value is not None)
 
 
-def _group_stderr(values: list[float | None]) -> float | str:
-    in_group = [value for value in values if value is not None]
-    if len(in_group) < 2:
+def _clustered_stderr(values: list[tuple[str, float] | None]) -> float | str:
+    """Return the standard error of a mean, given each value with the name of its context.
+
+    Questions about one context are not independent. If each has its own, this is the usual formula.
+    """
+    pairs = [pair for pair in values if pair is not None]
+    average = fmean(value for _, value in pairs)
+    residuals = defaultdict[str, float](float)
+    for context, value in pairs:
+        residuals[context] += value - average
+    if len(residuals) < 2:
         return "N/A"
-    return float(stdev(in_group) / len(in_group) ** 0.5)
+    return float(stdev(residuals.values()) * len(residuals) ** 0.5 / len(pairs))
 
 
 def _loggable(value: Any) -> Any:
@@ -190,7 +199,7 @@ class SynthsetsTask(ConfigurableTask):  # type: ignore[misc]
         # The harness gives no finish reason, so a shorter reply may still have been cut off.
         return grade(text, doc, opened_thinking=opened_thinking, at_limit=at_limit or None)
 
-    def process_results(self, doc: Row, results: list[Any]) -> dict[str, float | None]:
+    def process_results(self, doc: Row, results: list[Any]) -> dict[str, Any]:
         if self.ranks_choices:
             result = grade_ranking([log_likelihood for log_likelihood, _ in results], doc)
         else:
@@ -198,22 +207,25 @@ class SynthsetsTask(ConfigurableTask):  # type: ignore[misc]
         scores = {"score": result.reward}
         for status in failure_metrics(self.ranks_choices):
             scores[status] = float(result.status == status)
-        metrics: dict[str, float | None] = {**scores, "score_floor": doc["floor"]}
+        values: dict[str, float | None] = {**scores, "score_floor": doc["floor"]}
         # Every doc has every group's keys, because rank 0 looks up its own keys in all other ranks.
         for group in sorted(self.row_groups):
             is_own_group = group == doc["group"]
-            for name, value in ((group, scores["score"]), (f"{group}_floor", doc["floor"])):
-                metrics[name] = value if is_own_group else None
-                metrics[f"{name}_stderr"] = metrics[name]
+            values[group] = scores["score"] if is_own_group else None
+            values[f"{group}_floor"] = doc["floor"] if is_own_group else None
+        context = f"{doc['config']}/{doc['context']}"
+        metrics: dict[str, Any] = {}
+        for name, value in values.items():
+            metrics[name] = value
+            # This must follow its metric, to replace the standard error that the harness computes.
+            metrics[f"{name}_stderr"] = None if value is None else (context, value)
         return metrics
 
     def aggregation(self) -> dict[str, Any]:
         functions = dict.fromkeys(overall_metrics(self.ranks_choices), mean)
         for group in self.row_groups:
-            for name in (group, f"{group}_floor"):
-                functions[name] = _group_mean
-                functions[f"{name}_stderr"] = _group_stderr
-        return functions
+            functions |= dict.fromkeys((group, f"{group}_floor"), _group_mean)
+        return functions | {f"{name}_stderr": _clustered_stderr for name in functions}
 
     def higher_is_better(self) -> dict[str, bool]:
         names = [name for name in self.aggregation() if not name.endswith("_stderr")]

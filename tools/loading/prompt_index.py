@@ -44,3 +44,16 @@ def locate(runs: Sequence[QuestionRun], indices: Array) -> list[Location]:
             turn += 1
         locations.append(Location(rows[cycle * len(counts) + turn], number, counts[turn]))
     return locations
+
+
+def questions_about(runs: Sequence[QuestionRun], rows: Array) -> Array:
+    """Return the indices of all the questions about each of these rows of the corpus, in turn."""
+    run_starts = np.cumsum([0, *(run.size for run in runs)]).tolist()
+    run_numbers = np.searchsorted([run.rows.start for run in runs], rows, "right") - 1
+    indices: list[int] = []
+    for run_number, row in zip(run_numbers.tolist(), rows.tolist(), strict=True):
+        run = runs[run_number]
+        cycle, turn = divmod(row - run.rows.start, len(run.counts))
+        first = run_starts[run_number] + cycle * sum(run.counts) + sum(run.counts[:turn])
+        indices += range(first, first + run.counts[turn])
+    return np.array(indices, np.int64)

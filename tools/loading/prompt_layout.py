@@ -90,7 +90,7 @@ class PromptLayout:
         if self.questions == 1:
             return [[item] for item in self.builder.make_items(self.split, indices)]
         contexts = []
-        for items in self.builder.make_questions(self.split, indices, self.questions):
+        for items in self.builder.make_contexts(self.split, indices, self.questions):
             depths = _depths(items[0])
             contexts.append([item._replace(depths=depths) for item in items])
         return contexts

@@ -119,7 +119,7 @@ class Prompts(Source):
             if len(context) != total:
                 raise ValueError(
                     f"{builder.NAME} gave {len(context)} questions about {context[0].id}, and "
-                    f"{total} about an earlier row; `make_questions` must give equally many"
+                    f"{total} about an earlier row; `make_contexts` must give equally many"
                 )
             item = context[number]
             row = {
