@@ -21,7 +21,7 @@ DEFAULT_BENCHMARKS = [
     "export",
     "report",
 ]
-OPTIONAL_BENCHMARKS = ["avx2", "release"]
+OPTIONAL_BENCHMARKS = ["ranking", "avx2", "release"]
 TABLE_HEADER = "| measure | ours | peer | ratio |\n| --- | --- | --- | --- |"
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")

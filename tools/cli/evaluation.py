@@ -9,10 +9,9 @@ from typing import Any
 from datasets.utils import tqdm
 
 from synthsets._core.registry import builder_class, corpora
-from synthsets.adapters.eval_datasets import eval_dataset
+from synthsets.adapters.eval_datasets import eval_dataset, logger
 from synthsets.arrays import Row
 from synthsets.evaluation.language_models import (
-    BEYOND_WINDOW,
     LanguageModelRun,
     check_fits_window,
     check_prompts,
@@ -54,9 +53,16 @@ def corpus_prompts(
     corpus: str, lengths: Sequence[int] | None, window: int | None, **settings: Any
 ) -> list[Row]:
     """Return a corpus's prompts at each length, and its control at the shortest."""
-    lengths = lengths or _default_lengths(corpus, window)
-    prompts: list[Row] = eval_dataset(corpus, lengths, style="completion", **settings).to_list()
+    chosen_lengths = lengths or _default_lengths(corpus, window)
+    prompts: list[Row] = eval_dataset(
+        corpus, chosen_lengths, style="completion", **settings
+    ).to_list()
     check_prompts(prompts, window)
+    if lengths and not set(map(_length_of, prompts)) <= set(lengths):
+        raise ValueError(
+            f"{corpus} has no lengths to choose from, since its prompts have no filler; choose "
+            "their size with --config"
+        )
     if _has_control(corpus) and "evidence" not in settings:
         shortest = min(prompts, key=_length_of)
         if settings["configs"]:
@@ -90,11 +96,11 @@ def choose_contexts(
         except EvidenceTooLong as error:
             if are_named:
                 raise
-            print(f"{corpus} is left out: {error}", file=sys.stderr)
+            logger.warning("%s is left out: %s", corpus, error)
         else:
             contexts += group_by_context(prompts)
     if not contexts:
-        raise ValueError(f"no corpus fits; choose longer lengths, if need be with {BEYOND_WINDOW}")
+        raise ValueError("no corpus fits in so few tokens; choose longer --lengths")
     return sorted(contexts, key=lambda context: _length_of(context[0]))
 
 

@@ -24,7 +24,6 @@ from synthsets.tokenizers.loading import load_tokenizer
 # Prompts that release 0.3.0 stored have no column `context`.
 REQUIRED_COLUMNS = [name for name in SCHEMA.names if name != "context"]
 ROWS_PER_BATCH = 64
-BEYOND_WINDOW = "beyond_window=True (in the command, --beyond-window)"
 
 
 class OutOfMemory(MemoryError):
@@ -43,7 +42,8 @@ def check_fits_window(what: str, tokens: int, window: int | None) -> None:
     if window and tokens > window:
         raise ValueError(
             f"{what} is {tokens:,} tokens, but the model's stated window is {window:,}. No prompt "
-            f"is ever cut, so choose a shorter length, or try it anyway with {BEYOND_WINDOW}"
+            "is ever cut, so choose a shorter length, or try it anyway with beyond_window=True (in "
+            "the command, --beyond-window)"
         )
 
 

@@ -306,3 +306,34 @@ def test_running_out_of_memory_keeps_the_finished_rows(tokenizer):
     finished = caught.value.report.rows
     assert finished["read"].tolist() == picks_by_whole_passes(model, tokenizer, rows[:3])
     assert json.loads(finished["settings"][0]) == {"dtype": "float32", "method": "ranked"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("corpus", ["cogito_probe_bind", "cogito_text_world", "zoology_multihop"])
+def test_with_one_question_it_agrees_with_lm_eval_row_for_row(corpus):
+    lm_eval = pytest.importorskip("lm_eval")
+    from lm_eval.models.huggingface import HFLM
+    from lm_eval.tasks import TaskManager
+
+    with warnings.catch_warnings(action="ignore"):
+        texts = synthsets.prompts(corpus, None, "test")[:7]["prompt"]
+    tokenizer = trained_tokenizer(texts, "<s> $A")
+    model = random_model()
+    task = f"synthsets_{corpus}_choice"
+    metadata = {"max_seq_lengths": [2048], "rows": 1 if "world" in corpus else 6}
+    manager = TaskManager(
+        include_path=synthsets.adapters.lm_eval.path(), include_defaults=False, metadata=metadata
+    )
+    harness_model = HFLM(model, tokenizer=tokenizer)
+    samples = lm_eval.simple_evaluate(harness_model, tasks=[task], task_manager=manager)["samples"][
+        task
+    ]
+    expected = []
+    for sample in samples:
+        scores = [score for score, _ in sample["filtered_resps"]]
+        expected.append([sample["doc"]["choices"][scores.index(max(scores))], sample["score"]])
+    rows = synthsets.evaluate(
+        model, [sample["doc"] for sample in samples], tokenizer=tokenizer
+    ).rows
+    assert rows[["read", "reward"]].to_numpy().tolist() == expected
+    assert len(expected) >= 6
