@@ -27,6 +27,7 @@ validation:
 
 nav:
   - Home: README.md
+  - docs/concepts.md
   - Get rows:
       - docs/loading.md
       - docs/gallery.md
