@@ -37,6 +37,8 @@ nav:
       - docs/othello.md
   - Evaluate and post-train:
       - docs/evaluating.md
+      - docs/harnesses.md
+      - docs/prompts.md
       - docs/reports.md
       - docs/post-training.md
   - Share data:

@@ -4,12 +4,13 @@ import json
 import shutil
 import signal
 import subprocess
+import sys
 import time
 
 import pandas as pd
 import pytest
 import transformers
-from support import COMMAND, cli
+from support import cli
 from tiny_models import random_model, trained_tokenizer
 
 import synthsets
@@ -152,10 +153,11 @@ def test_only_what_the_file_lacks_is_run(folder, tokenizer, tmp_path, contexts_r
 def test_a_killed_run_resumes(folder, tmp_path, contexts_read):
     out = tmp_path / "results.csv"
     arguments = [folder, "zoology_mqar", "--config", "L64-N4-V8192", "--questions", 2, "--out", out]
-    command = [*COMMAND, "eval", *map(str, arguments), "--contexts", "1000"]
-    command[3] = (
-        f"from synthsets.evaluation import results_file as f; f.SECONDS_BETWEEN_SAVES = 0; {command[3]}"
+    program = (
+        "from synthsets.cli.main import app; from synthsets.evaluation import results_file;"
+        "results_file.SECONDS_BETWEEN_SAVES = 0; app()"
     )
+    command = [sys.executable, "-P", "-c", program, "eval", *map(str, arguments), "--contexts=99"]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
         while not out.exists():
             assert process.poll() is None

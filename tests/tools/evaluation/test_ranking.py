@@ -12,14 +12,21 @@ import synthsets
 torch = pytest.importorskip("torch")
 from synthsets.evaluation import model_passes  # noqa: E402
 
-LONG_ROPE = {"short_factor": [1.0] * 4, "long_factor": [4.0] * 4, "type": "longrope"}
-HYBRID = {
+QWEN3_NEXT = {
     "layer_types": ["linear_attention", "full_attention"],
-    "head_dim": 8,
     "mlp_only_layers": [0, 1],
+    "head_dim": 8,
+    "linear_num_key_heads": 2,
+    "linear_num_value_heads": 2,
+    "linear_key_head_dim": 4,
+    "linear_value_head_dim": 4,
 }
-HYBRID |= {f"linear_{name}": 2 for name in ("num_key_heads", "num_value_heads")}
-HYBRID |= {f"linear_{name}": 4 for name in ("key_head_dim", "value_head_dim")}
+MAMBA_2 = {"num_heads": 4, "head_dim": 8, "n_groups": 1, "state_size": 4, "chunk_size": 32}
+LONG_ROPE = {
+    "original_max_position_embeddings": 32,
+    "rope_scaling": {"type": "longrope", "short_factor": [1.0] * 4, "long_factor": [4.0] * 4},
+}
+DYNAMIC_NTK = {"max_position_embeddings": 32, "rope_scaling": {"type": "dynamic", "factor": 4.0}}
 # Each kind has its model type, its settings, and whether it can continue from its cache.
 FAMILIES = {
     "Llama": ("llama", {}, True),
@@ -27,14 +34,14 @@ FAMILIES = {
     "ALiBi": ("bloom", {}, True),
     "Gemma 2": ("gemma2", {"sliding_window": 16, "head_dim": 8}, True),
     "Mistral": ("mistral", {"sliding_window": 16}, True),
-    "Qwen3-Next": ("qwen3_next", HYBRID, True),
+    "Qwen3-Next": ("qwen3_next", QWEN3_NEXT, True),
     "LFM2": ("lfm2", {"layer_types": ["conv", "full_attention"], "block_multiple_of": 8}, True),
     "RWKV": ("rwkv", {}, True),
-    "Mamba 2": ("mamba2", {"num_heads": 4, "head_dim": 8, "n_groups": 1, "state_size": 4, "chunk_size": 32}, True),
+    "Mamba 2": ("mamba2", MAMBA_2, True),
     "Mamba": ("mamba", {"state_size": 4}, False),
-    "LongRoPE": ("phi3", {"original_max_position_embeddings": 32, "rope_scaling": LONG_ROPE}, True),
-    "dynamic NTK": ("llama", {"max_position_embeddings": 32, "rope_scaling": {"type": "dynamic", "factor": 4.0}}, False),
-}  # fmt: skip
+    "LongRoPE": ("phi3", LONG_ROPE, True),
+    "dynamic NTK": ("llama", DYNAMIC_NTK, False),
+}
 
 
 def mqar_prompts(**keywords):
@@ -143,11 +150,39 @@ def test_a_context_is_read_once_however_many_packs_its_questions_need(tokenizer,
     assert sum(1 < length <= 40 for length in lengths) > 2 * 5
 
 
+def test_the_shortcut_is_checked_again_at_each_length(tokenizer):
+    model = random_model(**DYNAMIC_NTK | {"max_position_embeddings": 512})
+    short = list(mqar_prompts())
+    with warnings.catch_warnings(action="error"):
+        synthsets.evaluate(model, short, tokenizer=tokenizer)
+    long = [row | {"prompt": "~" * 600 + row["prompt"], "id": f"{row['id']}+"} for row in short[:3]]
+    with pytest.warns(UserWarning, match="each choice gets a whole pass"):
+        synthsets.evaluate(model, short + long, tokenizer=tokenizer, beyond_window=True)
+
+
+def test_a_result_does_not_depend_on_the_prompts_before_it(tokenizer):
+    rows = list(mqar_prompts())
+    longer = rows[0] | {"prompt": "~" * 900 + rows[0]["prompt"], "id": "longer"}
+    picks = []
+    for prompts in (rows, [longer, *rows]):
+        model = random_model(**DYNAMIC_NTK)
+        with warnings.catch_warnings(action="ignore"):
+            report = synthsets.evaluate(model, prompts, tokenizer=tokenizer, beyond_window=True)
+        picks.append(report.rows["read"].tolist()[-len(rows) :])
+    assert picks[0] == picks[1]
+
+
 def test_logits_are_made_only_where_a_choice_needs_them(tokenizer):
     model = random_model()
     prompts = synthsets.prompts(
-        "cogito_probe_bits", "strict-seq2048-fixed", "test", tokenizer=tokenizer, style="completion", rows=1, questions=2
-    )  # fmt: skip
+        "cogito_probe_bits",
+        "strict-seq2048-fixed",
+        "test",
+        tokenizer=tokenizer,
+        style="completion",
+        rows=1,
+        questions=2,
+    )
     positions = []
     model.lm_head.register_forward_hook(lambda _, __, logits: positions.append(logits.shape[1]))
     table = synthsets.evaluate(model, prompts, tokenizer=tokenizer).table
@@ -249,10 +284,10 @@ def test_prompts_that_cannot_be_ranked_are_refused_before_any_work(tokenizer):
     refusals = {
         'style="completion"': mqar_prompts(style="chat"),
         "list no choices": [mqar_prompts()[0] | {"choices": []}],
-        "no column 'meta'": mqar_prompts().select_columns(["corpus", "config", "id", "task", "prompt", "answer", "floor"]),
+        "no column 'meta'": mqar_prompts().to_dataset().remove_columns("meta"),
         "no rows": mqar_prompts()[:0],
         "2,048 tokens, but the model's stated window is 1,024": [*mqar_prompts(), too_long[0]],
-    }  # fmt: skip
+    }
     for message, prompts in refusals.items():
         with pytest.raises(ValueError, match=message):
             synthsets.evaluate(model, prompts, tokenizer=tokenizer)
@@ -309,18 +344,25 @@ def test_running_out_of_memory_keeps_the_finished_rows(tokenizer):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("corpus", ["cogito_probe_bind", "cogito_text_world", "zoology_multihop"])
-def test_with_one_question_it_agrees_with_lm_eval_row_for_row(corpus):
+@pytest.mark.parametrize(
+    ("corpus", "config"),
+    [
+        ("cogito_probe_props", "strict-seq768-fixed"),
+        ("cogito_text_world", "id-seq1024-count"),  # One of its choices begins another.
+        ("zoology_multihop", "N8-H2-V4096"),
+    ],
+)
+def test_with_one_question_it_agrees_with_lm_eval_row_for_row(corpus, config):
     lm_eval = pytest.importorskip("lm_eval")
     from lm_eval.models.huggingface import HFLM
     from lm_eval.tasks import TaskManager
 
     with warnings.catch_warnings(action="ignore"):
-        texts = synthsets.prompts(corpus, None, "test")[:7]["prompt"]
+        texts = synthsets.prompts(corpus, None, "test")[:14]["prompt"]
     tokenizer = trained_tokenizer(texts, "<s> $A")
     model = random_model()
     task = f"synthsets_{corpus}_choice"
-    metadata = {"max_seq_lengths": [2048], "rows": 1 if "world" in corpus else 6}
+    metadata = {"rows": 6, "configs": {corpus: [config]}}
     manager = TaskManager(
         include_path=synthsets.adapters.lm_eval.path(), include_defaults=False, metadata=metadata
     )
