@@ -348,7 +348,7 @@ def test_running_out_of_memory_keeps_the_finished_rows(tokenizer):
     ("corpus", "config"),
     [
         ("cogito_probe_props", "strict-seq768-fixed"),
-        ("cogito_text_world", "id-seq1024-count"),  # One of its choices begins another.
+        ("cogito_text_world", "id-seq1536-count"),  # One of its choices begins another.
         ("zoology_multihop", "N8-H2-V4096"),
     ],
 )
