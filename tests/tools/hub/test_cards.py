@@ -50,7 +50,8 @@ def test_the_commands_on_a_corpus_card_regenerate_a_split_and_push_the_builder(h
     parts = run_build_command(card, tmp_path, "--rows", 3, "--seed", 9)["parts"]
     assert [part["options"]["seed"] for part in parts.values()] == [9]
 
-    command = card_blocks(card, "sh")[0].splitlines()[1]
+    lines = "".join(card_blocks(card, "sh")).splitlines()
+    (command,) = [line for line in lines if line.startswith("synthsets push ")]
     arguments = command.replace("your-name/your-dataset", REPO_ID).split()[1:]
     status, output = hub.call("command", *arguments, "--wheel", empty_wheel(tmp_path, "synthsets"))
     assert status == 0, output

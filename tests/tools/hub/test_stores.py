@@ -68,7 +68,7 @@ def test_no_commit_leaves_a_store_that_opens_with_chunks_missing_or_mixed(hub, t
         push_stores(hub, "--seed", seed, *flags, status=1)
         with pytest.raises((FileNotFoundError, KeyError)):
             hub.call("open_store", STORE)
-        assert b"No store is whole yet" in hub.files["README.md"]
+        assert b"No Zarr store has finished uploading yet" in hub.files["README.md"]
         hub.intercept = intercept_nothing
         # The progress bar starts from the chunk that is already there.
         assert "| 0/3 [" not in push_stores(hub, "--seed", seed, *flags)
