@@ -23,7 +23,8 @@ CORPUS_TEMPLATE = """
 
 Install first: run `pip install .` in {source}.
 Otherwise loading fails with `Protocol not known`. There is no data to download, because the
-rows are generated on your machine. This card describes data version {version}.
+rows are generated on your machine. This card describes data version {version}, which always
+gives the same rows.
 
 ```python
 import synthsets
