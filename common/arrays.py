@@ -16,12 +16,14 @@ from numpy.typing import NDArray
 
 from synthsets._core.buffers import allocate
 
-__all__ = ["dense", "nested_lists"]
+__all__ = ["Array", "Row", "Rows", "dense", "flatten", "nested_lists", "ragged_lists"]
 
 Array = NDArray[Any]
+"""A NumPy array of any dtype."""
 Row = Mapping[str, Any]
-# A view, a `Dataset`, a table, a DataFrame, a batch of columns, or any sequence of rows.
+"""One row, by the names of its columns."""
 Rows: TypeAlias = Any
+"""A view, a `Dataset`, a table, a DataFrame, a batch of columns, or any sequence of rows."""
 # NumPy's dtype for each of Arrow's integer and float types, by the id of the type.
 _DTYPES = {pa.from_numpy_dtype(code).id: np.dtype(code) for code in "bBhHiIefd"}
 _DTYPES |= {pa.int64().id: np.dtype(np.int64), pa.uint64().id: np.dtype(np.uint64)}
@@ -61,6 +63,19 @@ def nested_lists(array: Array) -> pa.Array:
     return column
 
 
+def ragged_lists(items: Array, lengths: Array) -> pa.Array:
+    """Make an Arrow column of lists that differ in length, with no copy of their items.
+
+    Args:
+        items: The items of all the rows, end to end.
+        lengths: The number of items in each row.
+
+    Returns:
+        A column with a list for each row.
+    """
+    return pa.ListArray.from_arrays(list_offsets(lengths), items)
+
+
 def contiguous(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """Return the column as one Arrow array, without chunks or an extension type."""
     if isinstance(column, pa.ChunkedArray):
@@ -73,7 +88,14 @@ def is_list(arrow_type: pa.DataType) -> bool:
 
 
 def flatten(column: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, NDArray[np.int32]]:
-    """Return all the items of a list column, and the offsets of its rows among them."""
+    """Take apart an Arrow column of lists of any lengths.
+
+    Args:
+        column: The column.
+
+    Returns:
+        The items of all the rows, and offsets: row i is `items[offsets[i] : offsets[i + 1]]`.
+    """
     lists = contiguous(column)
     return lists.flatten(), list_offsets(lists.value_lengths().to_numpy())
 

@@ -1,6 +1,7 @@
 """The base class of every corpus's `BuilderConfig`."""
 
 import math
+import re
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -10,12 +11,35 @@ from datasets import BuilderConfig, Version
 
 from synthsets.checks import check_choice, check_integer
 
-__all__ = ["CorpusConfig", "SplitDefaults"]
+__all__ = ["CorpusConfig", "SplitDefaults", "parse_config_name"]
 
 PerSplit = int | Mapping[str, int] | None
 MAX_ROWS = 10**15
 # A config warns if a larger share of its test rows is expected to repeat a training row.
 MAX_OVERLAP = 0.001
+
+
+def parse_config_name(name: str, form: str, example: str) -> tuple[int, ...]:
+    """Read the numbers in a config's name, or raise a `ValueError` that shows how to write it.
+
+    Args:
+        name: The name of a config.
+        form: The form of a valid name, with a word in angle brackets in place of each number.
+        example: A valid name, for the error message.
+
+    Returns:
+        The numbers, in order. A leading zero is refused, so that a config has only one name.
+
+    Examples:
+        >>> from synthsets.config import parse_config_name
+        >>> parse_config_name("L64-V16", "L<length>-V<vocabulary>", example="L128-V32")
+        (64, 16)
+    """
+    pattern = re.sub(r"<\w+>", "(0|[1-9][0-9]*)", re.escape(form))
+    match = re.fullmatch(pattern, name)
+    if not match:
+        raise ValueError(f"unknown config {name!r}; write {form}, as in {example}")
+    return tuple(map(int, match.groups()))
 
 
 class SplitDefaults(NamedTuple):
@@ -77,11 +101,13 @@ class CorpusConfig(BuilderConfig):  # type: ignore[misc]
             }
         return None if value is None else check_integer(option, value, 0, high)
 
-    def _warn_if_splits_overlap(self, contents: str, log_count: float, remedy: str) -> None:
+    def warn_if_splits_overlap(self, contents: str, log_count: float, remedy: str) -> None:
         """Warn if test rows will often repeat training rows, because the splits are independent.
 
-        `contents` names what a row draws at random, and `log_count` is the natural logarithm of
-        how many different ones there are, all equally likely.
+        Args:
+            contents: What a row draws at random, in the plural, such as "words".
+            log_count: The natural logarithm of how many there are, all equally likely.
+            remedy: What the user can change, for the end of the warning.
         """
         train_rows = self.rows_of("train") or 0
         chance_of_a_match = math.exp(-log_count)

@@ -20,6 +20,8 @@ from datasets import Dataset
 from synthsets.arrays import Array, Rows, nested_lists, numpy_column, require_columns
 from synthsets.checks import bounded_list
 
+__all__ = ["as_columns", "as_sequences"]
+
 _ARROW_COLUMNS = (pa.Array, pa.ChunkedArray)
 _NUMBER_KINDS = "biuf"  # `dtype.kind` of bools, signed and unsigned integers, and floats
 _BFLOAT16_PRECISION = 8
@@ -148,7 +150,16 @@ def _try_stacking(rows: list[Array]) -> Array | None:
 
 
 def as_sequences(name: str, values: Any, *, integers: bool = True) -> Array | list[Array]:
-    """Convert rows of numbers to one array if they share a shape, and else to a list of arrays."""
+    """Read rows of numbers from any container.
+
+    Args:
+        name: The argument's name, for an error message.
+        values: The rows, in lists, NumPy, PyTorch or Arrow.
+        integers: Whether to refuse numbers that are not whole.
+
+    Returns:
+        One array if the rows share a shape, and else a list of arrays. Do not write to them.
+    """
     if type(values) is np.ndarray and values.ndim and values.dtype.kind == "i":
         return values  # a fast path for a column of a view's batch
     convert = as_integers if integers else as_array
@@ -286,7 +297,15 @@ def _are_arrays_of_one_length(columns: Iterable[Any]) -> bool:
 
 
 def as_columns(rows: Rows, names: Sequence[str]) -> dict[str, Any]:
-    """Return the named columns of rows in any container, without converting their values."""
+    """Take some columns from rows in any container.
+
+    Args:
+        rows: A view, a dataset, a table, a DataFrame, a batch of columns or a list of rows.
+        names: The names of the columns. A missing one raises `ValueError`.
+
+    Returns:
+        The columns by name, with their values unconverted.
+    """
     if type(rows) is dict:
         columns = {name: rows.get(name) for name in names}
         if _are_arrays_of_one_length(columns.values()):

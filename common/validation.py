@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from synthsets.arrays import Array, Row, contiguous, flatten, is_list
 
-__all__ = ["require", "require_shape"]
+__all__ = ["raise_kernel_error", "require", "require_shape"]
 
 # Checks in plain Python hold the GIL, so running several at once gains nothing. With this lock,
 # the other threads can generate and write in the meantime. Each process has its own, by its id,
@@ -85,7 +85,12 @@ def require_equal(what: str, column: Any, expected: Any) -> None:
 
 
 def raise_kernel_error(verdict: tuple[int, int], rules: Sequence[str]) -> None:
-    """Raise `InvalidRow` for a kernel's result (row, index into `rules`), unless the row is -1."""
+    """Raise `InvalidRow` if a kernel that checks rows has found a wrong one.
+
+    Args:
+        verdict: The first wrong row, or -1 if there is none, and the index of the rule it breaks.
+        rules: The rules, in words.
+    """
     row, rule = verdict
     if row >= 0:
         raise InvalidRow(row, rules[rule])

@@ -1,7 +1,6 @@
 """The configs' names and options, and the layout of a row that follows from them."""
 
 import math
-import re
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
@@ -9,7 +8,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 from synthsets.checks import check_choice, check_integer
-from synthsets.config import CorpusConfig, SplitDefaults
+from synthsets.config import CorpusConfig, SplitDefaults, parse_config_name
 
 MIN_LENGTH = 4  # one record and one query
 MAX_SIZE = 2**20  # of L, N and V
@@ -33,14 +32,9 @@ SWEEP_TEST = {
 }
 
 
-def _parse_name(name: str) -> tuple[int, int, int]:
+def _parse_name(name: str) -> tuple[int, ...]:
     """Return L, N and V."""
-    match = re.fullmatch(r"L(0|[1-9]\d*)-N(0|[1-9]\d*)-V(0|[1-9]\d*)", name, re.ASCII)
-    if not match:
-        raise ValueError(
-            f"unknown config {name!r}; write L<tokens>-N<pairs>-V<vocabulary>, as in L256-N16-V8192"
-        )
-    return int(match[1]), int(match[2]), int(match[3])
+    return parse_config_name(name, "L<tokens>-N<pairs>-V<vocabulary>", example="L256-N16-V8192")
 
 
 LISTED_NAMES = sorted({*SWEEP_TRAIN, *SWEEP_TEST}, key=_parse_name)
@@ -183,4 +177,4 @@ class ZoologyMqarConfig(CorpusConfig):
         shape = self.shape
         super().__post_init__()
         log_count = _log_possible_record_lists(shape)
-        self._warn_if_splits_overlap("lists of records", log_count, remedy="raise V or N")
+        self.warn_if_splits_overlap("lists of records", log_count, remedy="raise V or N")

@@ -1,7 +1,6 @@
 """The builder of multi-hop associative recall: follow a chain of key-value records to its end."""
 
 import math
-import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from synthsets._core.buffers import allocate
 from synthsets.arrays import Array, Row
 from synthsets.builder import CorpusBuilder, all_columns
 from synthsets.checks import check_integer
-from synthsets.config import CorpusConfig, SplitDefaults
+from synthsets.config import CorpusConfig, SplitDefaults, parse_config_name
 from synthsets.containers import as_integers
 from synthsets.kit import OffersSequences, Sequences
 from synthsets.kit.padding import IGNORED_LABEL
@@ -54,14 +53,11 @@ class Shape(NamedTuple):
 
 @lru_cache(1024)
 def _parse_name(name: str) -> Shape:
-    match = re.fullmatch(r"N(0|[1-9]\d*)-H(0|[1-9]\d*)-V([1-9]\d*)", name, re.ASCII)
-    if not match:
-        raise ValueError(
-            f"unknown config {name!r}; write N<edges>-H<hops>-V<vocabulary>, as in N32-H4-V4096"
-        )
-    edges = check_integer("N", int(match[1]), 1)
-    hops = check_integer("H", int(match[2]), 1, MAX_HOPS)
-    vocabulary = check_integer("V", int(match[3]), FIRST_ENTITY + 2, MAX_VOCABULARY)
+    form = "N<edges>-H<hops>-V<vocabulary>"
+    edges, hops, vocabulary = parse_config_name(name, form, example="N32-H4-V4096")
+    check_integer("N", edges, 1)
+    check_integer("H", hops, 1, MAX_HOPS)
+    check_integer("V", vocabulary, FIRST_ENTITY + 2, MAX_VOCABULARY)
     if edges % hops:
         raise ValueError(f"H must divide N, and {hops} does not divide {edges}")
     nodes = edges + edges // hops
@@ -127,7 +123,7 @@ class ZoologyMultihopConfig(CorpusConfig):
         self.hops = prompts.check_distances(self.hops, self.shape.hops)
         super().__post_init__()
         log_count = _log_possible_contexts(self.shape)
-        self._warn_if_splits_overlap("contexts", log_count, remedy="raise V or N")
+        self.warn_if_splits_overlap("contexts", log_count, remedy="raise V or N")
 
 
 class ZoologyMultihop(CorpusBuilder, OffersPrompts, OffersSequences):

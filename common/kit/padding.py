@@ -17,6 +17,7 @@ from synthsets.checks import check_choice
 from synthsets.containers import as_sequences
 
 IGNORED_LABEL = -100
+"""The label of a position that is not scored, as PyTorch's losses expect it."""
 
 
 def lengths_of(sequences: Array | list[Array]) -> Array:

@@ -12,7 +12,8 @@ class Sequences(NamedTuple):
 
     Attributes:
         task: The name of the task: one string for all the rows, or one for each.
-        input_ids: A new int32 array (rows, tokens), or Arrow lists if the lengths differ.
+        input_ids: A new integer array (rows, tokens), or Arrow lists if the lengths differ. An
+            int64 array is fastest, because it reaches the batch with no copy.
         labels: The same shape, with -100 outside the answers. A label stands one position after the
             output that predicts it. An answer is one unbroken run of labels.
         floor: The share of a row's answers that the best baseline gets wholly right without doing
@@ -45,6 +46,9 @@ class OffersSequences(ABC):
             The rows, in the order of the indices.
         """
 
+    def check_sequences(self) -> None:  # noqa: B027
+        """Override this to raise `ValueError` for a config that does not fit a causal model."""
+
     @classmethod
     def sequence_defaults(cls, options: Mapping[str, Any]) -> dict[str, Any]:
         """Override this if training from scratch needs other defaults than the published rows.
@@ -68,3 +72,24 @@ class OffersSequences(ABC):
             The name of a task for each answer in turn, or None to use the row's task for all.
         """
         return None
+
+    @classmethod
+    def report_length(cls, config: str) -> int | None:
+        """Override this if papers state another length for a config than its count of tokens.
+
+        Args:
+            config: The name of a config.
+
+        Returns:
+            The length that a report shows for its rows, or None to count each row's tokens.
+        """
+        return None
+
+    @classmethod  # noqa: B027
+    def check_scorable(cls, config: str, options: Mapping[str, Any]) -> None:
+        """Override this to raise `ValueError` for rows that are only fit for training.
+
+        Args:
+            config: The name of the config that `synthsets.evaluate` was given.
+            options: The rows' `split`, and their options other than `rows` and `seed`.
+        """

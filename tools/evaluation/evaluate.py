@@ -1,5 +1,6 @@
 """`synthsets.evaluate`: from a model and token sequences to a report."""
 
+import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -13,6 +14,7 @@ from synthsets.evaluation.report import Report
 from synthsets.evaluation.settings import encode, model_name, plain_value
 from synthsets.evaluation.tables import check_tag_name, results_from_table
 from synthsets.kit.passes import ForwardPass, Outcome, batches_of
+from synthsets.kit.protocol import OffersSequences
 from synthsets.loading.sequences import SCHEMA
 
 ROW_COLUMNS = [name for name in SCHEMA.names if name not in ("input_ids", "labels")]
@@ -34,14 +36,34 @@ def _encoded_tags(tags: Mapping[str, Any] | None) -> str:
     )
 
 
+def _hooks_of(corpus: str) -> type[OffersSequences]:
+    """Return the corpus's builder, or the default hooks for rows of no installed corpus."""
+    builder = builder_class(corpus) if corpus in corpora() else None
+    return builder if builder and issubclass(builder, OffersSequences) else OffersSequences
+
+
+def _require_scorable(columns: Mapping[str, Any]) -> None:
+    sources = zip(columns["corpus"], columns["config"], columns["options"], strict=True)
+    for corpus, config, options in dict.fromkeys(sources):
+        _hooks_of(corpus).check_scorable(config, json.loads(options))
+
+
+def _report_lengths(columns: Mapping[str, Any], outcome: Outcome) -> list[int]:
+    """Return the length of each row. It is the count of its tokens, unless the corpus says."""
+    configs = list(zip(columns["corpus"], columns["config"], strict=True))
+    stated = {
+        (corpus, name): _hooks_of(corpus).report_length(name) for corpus, name in set(configs)
+    }
+    return [stated[key] or tokens for key, tokens in zip(configs, outcome.length, strict=True)]
+
+
 def _answer_tasks(columns: Mapping[str, Any], outcome: Outcome) -> list[str]:
     """Return the task of each answer. It is the row's task, unless the corpus has finer ones."""
-    builders = {name: builder_class(name) for name in set(columns["corpus"]) & set(corpora())}
+    hooks = {corpus: _hooks_of(corpus) for corpus in set(columns["corpus"])}
     counts = np.bincount(outcome.answers["row"])
     tasks: list[str] = []
     for row, corpus in enumerate(columns["corpus"]):
-        finer_tasks = getattr(builders.get(corpus), "answer_tasks", None)
-        row_tasks = finer_tasks(columns["input_ids"][row]) if finer_tasks else None
+        row_tasks = hooks[corpus].answer_tasks(columns["input_ids"][row])
         tasks += row_tasks or [columns["task"][row]] * counts[row]
     return tasks
 
@@ -51,7 +73,7 @@ def _batch_results(columns: Mapping[str, Any], outcome: Outcome) -> pd.DataFrame
     answers = outcome.answers.assign(task=_answer_tasks(columns, outcome), answers=1)
     totals = answers.groupby(["row", "task"], sort=False).sum(min_count=1).reset_index()
     rows = pd.DataFrame({name: columns[name] for name in ROW_COLUMNS})
-    rows = rows.assign(length=outcome.length, status=outcome.status)
+    rows = rows.assign(length=_report_lengths(columns, outcome), status=outcome.status)
     return (
         rows.iloc[totals["row"]]
         .reset_index(drop=True)
@@ -99,7 +121,8 @@ def evaluate(
             `token_accuracy` and, if `predict` returns logits, `loss`.
 
     Raises:
-        ValueError: The model is not causal, so that it could read the answers.
+        ValueError: The model is not causal, so that it could read the answers. Or the corpus
+            says that these rows are only fit for training.
 
     Examples:
         >>> test = synthsets.sequences("zoology_mqar", "L64-N4-V8192", "test", rows=50)
@@ -118,8 +141,8 @@ def evaluate(
             "the rows must be what synthsets.sequences gives, with all its columns, but they have "
             f"no column {missing[0]!r}"
         )
-    parts = [
-        _batch_results(columns, forward(columns))
-        for columns in batches_of(sequences, SCHEMA, batch_size)
-    ]
+    parts = []
+    for columns in batches_of(sequences, SCHEMA, batch_size):
+        _require_scorable(columns)
+        parts.append(_batch_results(columns, forward(columns)))
     return Report(results_from_table(pd.concat(parts).assign(**run), by=[]))

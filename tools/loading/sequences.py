@@ -34,6 +34,7 @@ class SequenceRows(Source):
 
     def __init__(self, rows: Split) -> None:
         self.rows = rows
+        self._builder.check_sequences()
         self.name = f"sequences of {rows.name}"
         self.vocab_size = self._builder.vocab_size
         self.size_runs = [sizes.SizeRun(run.rows, 2 * run.row_bytes) for run in rows.size_runs]

@@ -31,9 +31,9 @@ class Case:
 
     Attributes:
         corpus: The name of the corpus.
-        config: The name of the config.
-        counts: The number of rows in each split that the card lists, in order. Most tests use the
-            last split, which needs at least 40 rows.
+        config: The name of the config. The card need not list it.
+        counts: The number of rows in each of the config's listed splits, in order. Most tests use
+            the last split, which needs at least 40 rows.
         digest: A hash that pins some rows of every split. A first run fails, and prints it.
         content: The name of a column whose value differs between any two rows.
         changes: Sets of options, each of which must give different rows.
@@ -42,6 +42,8 @@ class Case:
         independent: Whether each row is drawn from its own random stream. If so, no two splits or
             seeds may share a row.
         data_version: The major number of the config's version.
+        has_sequences: Set this to False if the corpus offers sequences, but must refuse them for
+            this config.
     """
 
     corpus: str
@@ -53,6 +55,7 @@ class Case:
     free: Sequence[str] = ()
     independent: bool = True
     data_version: int = 1
+    has_sequences: bool = True
 
     def builder(self, **options: Any) -> CorpusBuilder:
         return builder_class(self.corpus).recipe(self.config, **options)

@@ -1,15 +1,16 @@
 """`audit_sequences`: the scores of baselines that predict answer tokens without doing the task."""
 
+import json
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
 
 from synthsets.arrays import Array, Row
-from synthsets.kit.padding import IGNORED_LABEL
+from synthsets.kit import IGNORED_LABEL, OffersSequences
 from synthsets.loading.sequences import sequences
 from synthsets.loading.splits import splits_of
 from synthsets.loading.view import View
@@ -128,13 +129,23 @@ def _row_scores(predicted: Array, test: Sample) -> pd.Series:
     return is_right.groupby("row").mean()
 
 
+def _can_be_scored(builder: type[OffersSequences], view: View) -> bool:
+    try:
+        for row in view.select_columns(["config", "options"])[:1]:
+            builder.check_scorable(row["config"], json.loads(row["options"]))
+    except ValueError:
+        return False
+    return True
+
+
 def audit_sequences(corpus: str, config: str | None = None, **options: Any) -> pd.DataFrame:
     """Score baselines on a config's `sequences`, to compare them with the stated floor.
 
     The baselines are fitted on the first split and scored on the last, or on two halves if there
-    is only one. Each part has up to 3,000 rows and about a million tokens. One baseline gives the
-    best constant answer. The others are learned tables: one from the last three tokens to the next,
-    and two from where an answer stands to a position to copy it from.
+    is only one. A split that `synthsets.evaluate` would refuse is left out. Each part has up to
+    3,000 rows and about a million tokens. One baseline gives the best constant answer. The others
+    are learned tables: one from the last three tokens to the next, and two from where an answer
+    stands to a position to copy it from.
 
     Args:
         corpus: The name of a corpus that offers sequences.
@@ -154,10 +165,14 @@ def audit_sequences(corpus: str, config: str | None = None, **options: Any) -> p
         >>> scores[["floor", "copying, by the answer's position"]].tolist()
         [0.12, 0.12]
     """
-    splits = splits_of(corpus, config, options).listed
-    training_view = sequences(corpus, config, splits[0], **options).shuffle(0)
-    test_view = sequences(corpus, config, splits[-1], **options).shuffle(0)
-    if len(splits) == 1:
+    splits = splits_of(corpus, config, options)
+    builder = cast(type[OffersSequences], splits.corpus)
+    views = [sequences(corpus, config, split, **options) for split in splits.listed]
+    views = [view for view in views if _can_be_scored(builder, view)]
+    if not views:
+        raise ValueError(f"no split of {corpus} can be scored with these options")
+    training_view, test_view = views[0].shuffle(0), views[-1].shuffle(0)
+    if len(views) == 1:
         training_view, test_view = training_view[::2], test_view[1::2]
     if not len(training_view) or not len(test_view):
         raise ValueError("an audit needs some rows to fit on, and others to score; raise rows")
