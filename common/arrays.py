@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from synthsets._core.buffers import allocate
 
-__all__ = ["Array", "Row", "Rows", "dense", "flatten", "nested_lists", "ragged_lists"]
+__all__ = ["Array", "Row", "Rows", "allocate", "dense", "flatten", "nested_lists", "ragged_lists"]
 
 Array = NDArray[Any]
 """A NumPy array of any dtype."""

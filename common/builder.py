@@ -24,7 +24,7 @@ from synthsets.seeds import derive
 from synthsets.stores import NoZarr
 from synthsets.validation import InvalidRow, conform
 
-__all__ = ["CorpusBuilder"]
+__all__ = ["CorpusBuilder", "all_columns"]
 
 
 def all_columns(
@@ -32,9 +32,14 @@ def all_columns(
 ) -> Callable[..., dict[str, Any]]:
     """Derive a builder's `make_columns` from its `make_selected`.
 
-    In the class body, write `make_columns = all_columns(make_selected)`. The result calls that
-    function and not `self.make_selected`, so a subclass can override `make_columns` and call
-    `super()` without causing an endless loop.
+    In the class body, write `make_columns = all_columns(make_selected)`.
+
+    Args:
+        make_selected: The builder's method.
+
+    Returns:
+        A method that calls that function and not `self.make_selected`, so that a subclass can
+            override `make_columns` and call `super()` without causing an endless loop.
     """
 
     def make_columns(self: "CorpusBuilder", split: str, indices: Array) -> dict[str, Any]:
@@ -93,7 +98,7 @@ class CorpusBuilder(ExplainErrorsMixin, NoFilePatchingMixin, GeneratorBasedBuild
         """Estimate the size of a row, from which the sizes of batches and shards are chosen.
 
         Returns:
-            About how many bytes the largest row takes in Arrow.
+            About how many bytes a row takes in Arrow. If lengths vary at random, give the mean.
         """
 
     @abstractmethod

@@ -20,7 +20,15 @@ from datasets import Dataset
 from synthsets.arrays import Array, Rows, nested_lists, numpy_column, require_columns
 from synthsets.checks import bounded_list
 
-__all__ = ["as_columns", "as_sequences"]
+__all__ = [
+    "as_array",
+    "as_columns",
+    "as_integers",
+    "as_sequences",
+    "as_table",
+    "column_names",
+    "materialize",
+]
 
 _ARROW_COLUMNS = (pa.Array, pa.ChunkedArray)
 _NUMBER_KINDS = "biuf"  # `dtype.kind` of bools, signed and unsigned integers, and floats
@@ -124,12 +132,28 @@ def _read_numbers(name: str, values: Any, integers: bool) -> Array:
 
 
 def as_array(name: str, values: Any) -> Array:
-    """Convert numbers to an array. It may share the caller's memory, so do not write to it."""
+    """Read numbers from any container.
+
+    Args:
+        name: The argument's name, for an error message.
+        values: The numbers, in lists, NumPy, PyTorch or Arrow.
+
+    Returns:
+        An array. It may share the caller's memory, so do not write to it.
+    """
     return _read_numbers(name, values, integers=False)
 
 
 def as_integers(name: str, values: Any) -> Array:
-    """Convert ids or counts as `as_array` does. Floats must be whole numbers, and become int64."""
+    """Read ids or counts, as `as_array` does.
+
+    Args:
+        name: The argument's name, for an error message.
+        values: The numbers. Floats must be whole, and become int64.
+
+    Returns:
+        An array of integers. Do not write to it.
+    """
     array = _read_numbers(name, values, integers=True)
     if array.dtype.kind in "iu":
         return array
@@ -268,7 +292,14 @@ def _polars_column(frame: Any, field: pa.Field) -> pa.Array:
 
 
 def materialize(rows: Rows) -> Rows:
-    """Make rows safe to read twice: an iterator becomes a list, and an Arrow stream a table."""
+    """Make rows safe to read twice.
+
+    Args:
+        rows: Rows in any container.
+
+    Returns:
+        A list for an iterator, a table for an Arrow stream, and else the same rows.
+    """
     native_types = pa.Table | pa.RecordBatch | pd.DataFrame
     if hasattr(rows, "__arrow_c_stream__") and not isinstance(rows, native_types):
         column = pa.chunked_array(rows)
@@ -281,7 +312,14 @@ def materialize(rows: Rows) -> Rows:
 
 
 def column_names(rows: Rows) -> list[str]:
-    """Return the names of the columns. This consumes an iterator, so call `materialize` first."""
+    """List the columns of rows in any container.
+
+    Args:
+        rows: The rows. This consumes an iterator, so call `materialize` first.
+
+    Returns:
+        The names of the columns.
+    """
     rows = materialize(rows)
     if hasattr(rows, "column_names"):
         return list(rows.column_names)
@@ -368,6 +406,14 @@ def arrow_column_of(name: str, column: Any) -> pa.Array | pa.ChunkedArray:
 
 
 def as_table(rows: Rows, names: Sequence[str]) -> pa.Table:
-    """Return the named columns of rows in any container, as an Arrow table."""
+    """Take some columns as `as_columns` does, and convert them to Arrow.
+
+    Args:
+        rows: Rows in any container.
+        names: The names of the columns.
+
+    Returns:
+        A table of those columns.
+    """
     columns = as_columns(rows, names)
     return pa.table({name: arrow_column_of(name, column) for name, column in columns.items()})

@@ -201,8 +201,10 @@ class ZoologyMultihop(CorpusBuilder, OffersPrompts, OffersSequences):
     def vocab_size(self) -> int:
         return self.config.shape.vocabulary
 
-    def make_sequences(self, split: str, indices: Array) -> Sequences:
+    def check_sequences(self) -> None:
         self._refuse_hops()
+
+    def make_sequences(self, split: str, indices: Array) -> Sequences:
         contexts, queries, targets, _ = self._generate(split, indices)
         context_length = contexts.shape[1]
         ids, labels = allocate(np.int32, 2, len(indices), context_length + queries.shape[1])

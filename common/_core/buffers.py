@@ -13,6 +13,13 @@ def allocate(dtype: DTypeLike, *shape: int) -> NDArray[Any]:
 
     The pool aligns to cache lines and reuses pages. NumPy gets new pages from the system for each
     large array, which can cost more than filling them.
+
+    Args:
+        dtype: The type of the items.
+        *shape: The length of each axis.
+
+    Returns:
+        A writable array with arbitrary contents.
     """
     return np.ndarray(shape, dtype, pa.allocate_buffer(math.prod(shape) * np.dtype(dtype).itemsize))
 

@@ -82,7 +82,15 @@ def pick_answers(outputs: Any, labels: Any) -> Any:
 
 
 def stack_predictions(predictions: Any, counts: Array) -> Array:
-    """Check that row i has `counts[i]` predictions, and stack the rows, padded with -100."""
+    """Read the predictions that a user gave to a corpus's `score`, and check how many there are.
+
+    Args:
+        predictions: The predicted ids of each row, in any container. They may be padded with -100.
+        counts: The number of predictions that each row must have.
+
+    Returns:
+        An int64 array (rows, the largest count), padded on the right with -100.
+    """
     rows = as_sequences("predictions", predictions)
     shape = len(counts), int(counts.max())
     if len(rows) != len(counts) or rows[0].ndim != 1:

@@ -14,7 +14,7 @@ from synthsets.jit import inline
 from synthsets.rng.splitmix import GOLDEN, mix64
 from synthsets.seeds import derive
 
-__all__ = ["below", "next_word", "stream_key", "stream_of"]
+__all__ = ["below", "next_word", "sample_into", "stream_key", "stream_of"]
 
 _mixed = inline(mix64)
 
@@ -83,7 +83,13 @@ def below(stream: Array, count: Any) -> Any:
 
 @inline
 def sample_into(stream: Array, count: int, order: Array) -> None:
-    """Shuffle `range(order.size)` into `order`, but only far enough to sample the first `count`."""
+    """Sample without replacement from `range(order.size)`, in a kernel.
+
+    Args:
+        stream: The stream, which this advances.
+        count: The size of the sample.
+        order: The array whose first `count` entries receive it. The others are overwritten too.
+    """
     for index in range(order.size):
         order[index] = index
     for index in range(count):

@@ -44,6 +44,8 @@ class Case:
         data_version: The major number of the config's version.
         has_sequences: Set this to False if the corpus offers sequences, but must refuse them for
             this config.
+        solvers: The names of any baselines of `audit_sequences` that do this config's task itself,
+            and so may beat its floor. A table of training tokens solves a task of memorisation.
     """
 
     corpus: str
@@ -56,6 +58,7 @@ class Case:
     independent: bool = True
     data_version: int = 1
     has_sequences: bool = True
+    solvers: Sequence[str] = ()
 
     def builder(self, **options: Any) -> CorpusBuilder:
         return builder_class(self.corpus).recipe(self.config, **options)

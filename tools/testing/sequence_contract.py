@@ -64,4 +64,5 @@ def check_sequences(case: Case) -> None:
     tolerance = 3 * np.sqrt(floor * (1 - floor) / SAMPLE_ROWS) + 2 / SAMPLE_ROWS
     assert _mean_reward(repeat_the_input, view) <= floor + tolerance
     assert _mean_reward(predict_one_token, view) <= floor + tolerance
-    assert_floors_hold(audit_sequences(case.corpus, case.config), MAX_SCORE_ABOVE_FLOOR)
+    scores = audit_sequences(case.corpus, case.config).drop(index=list(case.solvers))
+    assert_floors_hold(scores, MAX_SCORE_ABOVE_FLOOR)
