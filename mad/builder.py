@@ -24,6 +24,7 @@ LINE_WIDTH = 88
 
 
 def _as_column(tokens: Array) -> Array:
+    """Copy a slice into Arrow's memory pool, which is quicker than NumPy's for a large batch."""
     column = allocate(np.int32, *tokens.shape)
     column[:] = tokens
     return column
@@ -117,7 +118,7 @@ class Mad(CorpusBuilder, OffersSequences):
         elif task.name == "memorize":
             floor = memorize_floor(task.vocab_size)
         else:
-            unused_guesses = allocate(np.int64, *ids.shape)
+            unused_guesses = allocate(np.int32, *ids.shape)
             floor = run_baseline(task.name, task.vocab_size, ids, labels, unused_guesses)
         return Sequences(task=task.name, input_ids=ids, labels=labels, floor=floor)
 

@@ -276,25 +276,25 @@ def _fill(task: Task, split: str, seeds: Array, ids: Array, labels: Array) -> No
         scratch = (known_keys, values, tokens, answers)
         _fill_fuzzy(*shared, (task.key_pool, task.value_pool, *tuple_sizes), scratch)
     elif task.name == "copy":
-        owners = np.empty(task.length - 2 * task.tokens_to_copy - 1, np.int64)
+        owners = np.empty(task.length - 2 * task.tokens_to_copy - 1, np.int32)
         _fill_copy(*shared, task.vocab_size, owners, np.empty(task.tokens_to_copy, np.int32))
     elif task.name == "compress":
         _fill_compress(*shared, task.vocab_size)
     else:
         value_of = memorized_values(task.vocab_size, task.map_seed)
-        _fill_memorize(*shared, task.vocab_size, value_of, np.empty(task.length // 2, np.int64))
+        _fill_memorize(*shared, task.vocab_size, value_of, np.empty(task.length // 2, np.int32))
 
 
 def generate_rows(config: MadConfig, split: str, indices: Array) -> tuple[Array, Array]:
-    """Return `ids` and `labels`, as int64 arrays (rows, width + 1)."""
+    """Return `ids` and `labels`, as int32 arrays (rows, width + 1)."""
     task = config.task
     seeds = np.empty(len(indices), u64)
     key = stream_key("mad-v1", config.name, split, config.seed_of(split))
     # Copy the indices, because a strided or read-only array would compile the kernel again.
     _seed_rows(key, np.array(indices, np.int64), seeds)
 
-    ids = allocate(np.int64, len(indices), task.width + 1)
-    labels = allocate(np.int64, len(indices), task.width + 1)
+    ids = allocate(np.int32, len(indices), task.width + 1)
+    labels = allocate(np.int32, len(indices), task.width + 1)
     labels.fill(IGNORED_LABEL)
     _fill(task, split, seeds, ids, labels)
     if task.has_next_token_labels(split):

@@ -110,11 +110,12 @@ def read_rows(rows: Rows) -> Batch:
     task = _find_task(ids, labels, vocab_size)
     if task is None:
         raise ValueError("the rows must all come from one config of mad, with no padding")
-    return Batch(task, vocab_size, ids, labels)
+    return Batch(task, vocab_size, ids.astype(np.int32), labels.astype(np.int32))
 
 
 def read_predictions(predictions: Any, is_target: Array) -> Array:
     """Return the predicted id for each target, row after row."""
+    predictions = getattr(predictions, "logits", predictions)
     if getattr(predictions, "ndim", None) == 3:
         predictions = predictions.argmax(-1)
     outputs = as_sequences("predictions", predictions)
@@ -133,13 +134,13 @@ def read_predictions(predictions: Any, is_target: Array) -> Array:
             answers = stack_predictions(outputs, counts)
         except ValueError as error:
             raise ValueError(
-                f"predictions must have an output for every position, in the shape {(rows, width)}"
-                f", or one for each target. As the second, they do not fit: {error}"
+                f"predictions must be the model's outputs in the shape {(rows, width)}, not "
+                f"shifted, or else one id for each target (read that way, {error})"
             ) from None
         predicted = answers[np.arange(answers.shape[1]) < counts[:, None]]
     if predicted.min() < 0:
         raise ValueError(
             f"predictions hold {predicted.min()} where there is a target; give the model's "
-            "outputs in the rows' order, and do not shift them"
+            "outputs in the rows' order, not shifted"
         )
     return np.asarray(predicted, np.int64)

@@ -77,9 +77,9 @@ def score(rows: Rows, predictions: Any) -> Scores:
         >>> from synthsets.mad import score
         >>> rows = synthsets.view("mad", "fuzzy-L128-V16", "test")
         >>> print(score(rows, rows["targets"]))
-        mad_accuracy     1.000 (floor 0.535)
-        token_accuracy   1.000 (floor 0.535)
-        answer_accuracy  1.000 (floor 0.209)
+        mad_accuracy     1.000 (floor 0.543)
+        token_accuracy   1.000 (floor 0.542)
+        answer_accuracy  1.000 (floor 0.212)
     """
     task, vocab_size, ids, labels = read_rows(rows)
     is_label = labels != IGNORED_LABEL

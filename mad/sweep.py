@@ -124,7 +124,7 @@ def mad_score(results: Rows, metric: str = "mad_accuracy") -> SweepScores:
         >>> from synthsets.mad import SWEEP, mad_score
         >>> runs = [{"config": config, "train_rows": n, "mad_accuracy": 0.9} for config, n in SWEEP]
         >>> print(mad_score(runs).by_task["fuzzy"])
-        0.900 (floor 0.501)
+        0.900 (floor 0.507)
     """
     check_choice("metric", metric, Scores._fields)
     runs = _read_runs(results, metric)

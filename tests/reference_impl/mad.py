@@ -119,7 +119,9 @@ def row(config, split, index, seed=0, train_labels="next", **options):
     if task == "recall":
         return recall(draws, length, vocabulary, next_labels)
     if task == "noisy":
-        return recall(draws, length, vocabulary, next_labels, *more, options.get("noise_tokens", 16))
+        return recall(
+            draws, length, vocabulary, next_labels, *more, options.get("noise_tokens", 16)
+        )
     if task == "fuzzy":
         return fuzzy(draws, length, vocabulary, next_labels, split == "train", **options)
     if task == "copy":
