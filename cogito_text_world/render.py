@@ -4,12 +4,14 @@ The helpers here write token ids to `out` from the index `cursor`, and return th
 Indices are `u64`, which spares Numba's test for negative ones.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import uint64 as u64
 
 from synthsets._core.buffers import allocate
+from synthsets._core.lazy_rows import LazyRows
 from synthsets.arrays import Array
 from synthsets.cogito_text_world.config import MIN_FILLER_TOKENS
 from synthsets.cogito_text_world.language import SYLLABLES_PER_NAME, TEMPLATES_PER_RELATION
@@ -48,8 +50,25 @@ ONE = u64(1)
 
 class TokenColumns(NamedTuple):
     input_ids: Array
-    labels: Array
     answer_start: Array
+
+    @property
+    def labels(self) -> LazyRows:
+        write = partial(_write_labels, self.input_ids, self.answer_start)
+        count, length = self.input_ids.shape
+        return LazyRows(write, range(count), length, np.int32)
+
+
+@kernel
+def _write_labels(input_ids: Array, answer_starts: Array, first_row: int, out: Array) -> None:
+    """Fill `out` with the labels of whole rows, end to end. Only the answer is labelled."""
+    for index in range(out.size):
+        out[index] = IGNORED_LABEL
+    length = input_ids.shape[1]
+    for count in range(out.size // length):
+        row = first_row + count
+        for index in range(answer_starts[row], length):
+            out[count * length + index] = input_ids[row, index]
 
 
 @inline
@@ -144,7 +163,7 @@ def _write_rows(
     fact_phrases, object_first, questions = language
     story_tokens, sentence_starts, sentence_sizes, story_starts = stories
     stream, draft, fact_starts, person_of_character, filler_phrases = scratch
-    input_ids, labels, answer_starts = columns
+    input_ids, answer_starts = columns
     for row in range(world_numbers.size):
         world = headers[row]
         entities = all_entities[row]
@@ -234,13 +253,9 @@ def _write_rows(
                     filler_done += int(np.int64(end - draft_end))
                     cursor = _copy(draft, draft_end, end, out, cursor)
 
-        # End with the question and the answer, and label only the answer.
+        # End with the question and the answer.
         _copy(draft, fact_starts[fact_count], draft_end, out, cursor)
-        answer_start = out.size - np.int64(draft_end - question_end)
-        answer_starts[row] = answer_start
-        for index in range(out.size):
-            labels[row, index] = IGNORED_LABEL
-        _copy(out, u64(answer_start), u64(out.size), labels[row], u64(answer_start))
+        answer_starts[row] = out.size - np.int64(draft_end - question_end)
 
 
 def write_rows(
@@ -266,8 +281,7 @@ def write_rows(
     name_phrases = np.full((max_entities, PHRASE_WIDTH), SYLLABLES_PER_NAME, np.int32)
     filler_phrases = np.concatenate([language.filler_phrases, name_phrases])
 
-    input_ids, labels = allocate(np.int32, 2, count, length)
-    columns = TokenColumns(input_ids, labels, answer_start=np.empty(count, np.int32))
+    columns = TokenColumns(allocate(np.int32, count, length), np.empty(count, np.int32))
     _write_rows(
         world_numbers,
         keys,

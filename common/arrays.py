@@ -15,6 +15,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from synthsets._core.buffers import allocate
+from synthsets._core.lazy_rows import LazyRows
 
 __all__ = ["Array", "Row", "Rows", "allocate", "dense", "flatten", "nested_lists", "ragged_lists"]
 
@@ -178,17 +179,21 @@ def _slice_to_numpy(items: pa.Array, start: int, stop: int) -> Any:
     return _split_at(values, offsets - first)
 
 
-def numpy_column(column: pa.Array | pa.ChunkedArray) -> Any:
+def numpy_column(column: pa.Array | pa.ChunkedArray | LazyRows) -> Any:
     """Return one writable array if the rows are numbers of one shape, and otherwise a list."""
+    if isinstance(column, LazyRows):
+        return np.asarray(column)
     items = contiguous(column)
     return _slice_to_numpy(items, 0, len(items))
 
 
-def numpy_cells(column: pa.Array | pa.ChunkedArray) -> Any:
+def numpy_cells(column: pa.Array | pa.ChunkedArray | LazyRows) -> Any:
     """Convert a column as `numpy_column` does, but never stack a row that is a list of lists.
 
     The type of such a row would otherwise depend on the shapes of the other rows in its batch.
     """
+    if isinstance(column, LazyRows):
+        return np.asarray(column)
     arrow_type = column.type
     if is_list(arrow_type) and is_list(arrow_type.value_type):
         items, offsets = flatten(column)
@@ -229,6 +234,8 @@ def to_arrow_columns(columns: Mapping[str, Any], schema: pa.Schema) -> dict[str,
     selected = {}
     for name, arrow_type in zip(schema.names, schema.types, strict=True):
         column = columns[name]
+        if isinstance(column, LazyRows):
+            column = np.asarray(column)
         selected[name] = _stacked_to_arrow(column, arrow_type) if is_stacked(column) else column
     return selected
 

@@ -14,6 +14,7 @@ from datasets import DatasetBuilder, DatasetInfo, Features, GeneratorBasedBuilde
 
 from synthsets._core import sizes
 from synthsets._core.datasets_internals import ExplainErrorsMixin, NoFilePatchingMixin
+from synthsets._core.lazy_rows import LazyRows
 from synthsets._core.properties import cached_property
 from synthsets._core.source import ColumnConverter, Source
 from synthsets.arrays import Array, Row, Rows, is_stacked, number_dtype, to_arrow_columns
@@ -388,7 +389,9 @@ class Split(Source):
             if is_stacked(column):  # it is a new array, so it needs no copy
                 continue
             arrow_type = schema.field(name).type
-            if isinstance(column, np.ndarray) and column.dtype is number_dtype(arrow_type):
+            if isinstance(column, LazyRows):
+                columns[name] = read(column)
+            elif isinstance(column, np.ndarray) and column.dtype is number_dtype(arrow_type):
                 columns[name] = column.copy()
             else:
                 columns[name] = read(_to_arrow(column, arrow_type))

@@ -1,14 +1,16 @@
 """Padding problems with filler, and writing them into Arrow buffers as token ids and as text."""
 
 from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from synthsets._core.buffers import allocate, filled
+from synthsets._core.buffers import allocate
+from synthsets._core.lazy_rows import LazyRows
 from synthsets._core.templates import Texts, from_bytes
-from synthsets.arrays import Array, list_offsets
+from synthsets.arrays import Array, ragged_lists
 from synthsets.jit import inline, kernel
 from synthsets.kit.padding import IGNORED_LABEL
 from synthsets.probes.generating.tokens import FILLER_WORDS
@@ -17,7 +19,6 @@ from synthsets.probes.generating.tokens import FILLER_WORDS
 FILLER_BLOCK = 16 * FILLER_WORDS
 MAX_WORD_BYTES = 17  # with the space after it
 CODE_DTYPE = np.int16
-TOKEN_COLUMNS = ("input_ids", "labels", "attention_mask")
 ID_LIST = pa.list_(pa.int32())
 MASK_LIST = pa.list_(pa.int8())
 TAIL_MARKERS = 2  # besides the query and the answer, a tail holds A and END
@@ -89,25 +90,48 @@ def _repeat(block: Array, count: int, out: Array) -> None:
         written += size
 
 
+@inline
+def _look_up(ids: Array, codes: Array, out: Array) -> None:
+    """Write the id of each code to the start of `out`."""
+    for index in range(codes.size):
+        out[index] = ids[np.uint16(codes[index])]
+
+
 @kernel
 def _write_ids(
-    bos: Array, ids: Array, heads: Array, tails: Array, spans: Array, out: Array
+    bos: Array, ids: Array, heads: Array, tails: Array, spans: Array, first_row: int, out: Array
 ) -> None:
-    """Write the token ids of whole rows, end to end."""
+    """Fill `out` with the token ids of whole rows, end to end."""
     filler_block = ids[ids.size - FILLER_BLOCK :]
+    row = first_row
     position = 0
-    for row in range(heads.shape[0]):
+    while position < out.size:
         if bos.size:
             out[position] = bos[0]
             position += 1
-        for index in range(spans[HEAD_END, row]):
-            out[position + index] = ids[heads[row, index]]
+        _look_up(ids, heads[row, : spans[HEAD_END, row]], out[position:])
         position += spans[HEAD_END, row]
         _repeat(filler_block, spans[FILLER_LENGTH, row], out[position:])
         position += spans[FILLER_LENGTH, row]
-        for index in range(spans[TAIL_END, row]):
-            out[position + index] = ids[tails[row, index]]
+        _look_up(ids, tails[row, : spans[TAIL_END, row]], out[position:])
         position += spans[TAIL_END, row]
+        row += 1
+
+
+@kernel
+def _write_labels(
+    ids: Array, tails: Array, spans: Array, lengths: Array, first_row: int, out: Array
+) -> None:
+    """Fill `out` with the labels of whole rows, end to end. `spans` are those of the answers."""
+    for index in range(out.size):
+        out[index] = IGNORED_LABEL
+    row = first_row
+    row_end = 0
+    while row_end < out.size:
+        row_end += lengths[row]
+        answer = tails[row, spans[TAIL_START, row] : spans[TAIL_END, row]]
+        _look_up(ids, answer, out[row_end - 1 - answer.size :])  # only END follows the answer
+        row += 1
 
 
 @inline
@@ -156,43 +180,24 @@ def _text_column(table: TokenTable, problems: Problems, spans: Array) -> pa.Arra
     return from_bytes(out[: ends[-1]], ends)
 
 
-def _list_column(list_type: pa.DataType, offsets: Array, values: Array) -> pa.Array | Array:
-    """Return a (rows, length) NumPy array if the rows have one length, or else Arrow lists."""
-    if (offsets[1:] - offsets[:-1] == offsets[1]).all():
-        return values.reshape(-1, offsets[1])
-    items = pa.Array.from_buffers(list_type.value_type, len(values), [None, pa.py_buffer(values)])
-    buffers = [None, pa.py_buffer(offsets)]
-    return pa.Array.from_buffers(list_type, len(offsets) - 1, buffers, children=[items])
+def _token_column(
+    write: Callable[[int, Array], None], lengths: Array, dtype: type
+) -> pa.Array | LazyRows:
+    """Return `LazyRows` if the rows have one length, or else Arrow lists."""
+    if lengths.min() == lengths.max():
+        return LazyRows(write, range(len(lengths)), int(lengths[0]), dtype)
+    items = allocate(dtype, int(lengths.sum()))
+    write(0, items)
+    return ragged_lists(items, lengths)
 
 
-def _labels(ids: Array, offsets: Array, answer_tokens: Array) -> Array:
-    labels = filled(IGNORED_LABEL, np.int32, len(ids))
-    # Count back from the end of each row. END is 1 back, so the answer's last token is 2 back.
-    steps_back = np.arange(2, answer_tokens.max() + 2)
-    in_answer = steps_back <= answer_tokens[:, None] + 1
-    positions = (offsets[1:, None] - steps_back)[in_answer]
-    labels[positions] = ids[positions]
-    return labels
-
-
-def _token_columns(
-    table: TokenTable, problems: Problems, lengths: Array, spans: Array, names: Collection[str]
-) -> dict[str, pa.Array]:
-    offsets = list_offsets(lengths)
-    ids = allocate(np.int32, int(offsets[-1]))
-    _write_ids(table.bos, table.ids, problems.heads, problems.tails, spans, ids)
-    columns = {"input_ids": _list_column(ID_LIST, offsets, ids)}
-    if "labels" in names:
-        labels = _labels(ids, offsets, problems.records["answer_tokens"])
-        columns["labels"] = _list_column(ID_LIST, offsets, labels)
-    if "attention_mask" in names:
-        columns["attention_mask"] = _list_column(MASK_LIST, offsets, filled(1, np.int8, len(ids)))
-    return columns
+def _write_mask(first_row: int, out: Array) -> None:
+    out.fill(1)
 
 
 def render(
     table: TokenTable, problems: Problems, lengths: Array, names: Collection[str]
-) -> dict[str, pa.Array]:
+) -> dict[str, Any]:
     """Make those of the named columns that hold tokens or their text."""
     head = problems.records["head_tokens"]
     query = problems.records["query_tokens"]
@@ -200,16 +205,25 @@ def render(
     filler = lengths - len(table.bos) - head - tail
     zero = np.zeros(len(lengths), np.int64)
     whole_row = np.array((head, filler, zero, tail))
+    answer = np.array((zero, zero, query + 1, tail - 1))
 
+    write_ids = partial(_write_ids, table.bos, table.ids, problems.heads, problems.tails, whole_row)
+    write_labels = partial(_write_labels, table.ids, problems.tails, answer, lengths)
+    token_writers: dict[str, tuple[Callable[[int, Array], None], type]] = {
+        "input_ids": (write_ids, np.int32),
+        "labels": (write_labels, np.int32),
+        "attention_mask": (_write_mask, np.int8),
+    }
     columns = {}
-    if any(name in names for name in TOKEN_COLUMNS):
-        columns = _token_columns(table, problems, lengths, whole_row, names)
+    for name in token_writers.keys() & names:
+        write, dtype = token_writers[name]
+        columns[name] = _token_column(write, lengths, dtype)
     text_spans = {
         "text": whole_row,
         "context": (head, filler, zero, zero),
         "facts": (head, zero, zero, zero),
         "query": (zero, zero, zero, query),
-        "answer": (zero, zero, query + 1, tail - 1),
+        "answer": answer,
     }
     for name in text_spans.keys() & names:
         columns[name] = _text_column(table, problems, np.asarray(text_spans[name]))

@@ -6,7 +6,7 @@ from typing import Any
 from synthsets.arrays import Rows
 from synthsets.checks import MAX_INT32, check_choice, check_integer
 from synthsets.containers import as_columns
-from synthsets.kit.padding import IGNORED_LABEL, pad, to_tensors
+from synthsets.kit.padding import IGNORED_LABEL, FlatRows, flat_rows, longest, padded, to_tensors
 
 
 @dataclass(frozen=True)
@@ -32,13 +32,19 @@ class Collator:
     return_tensors: str = "np"
     pad_token_id: int = 0
 
+    COLUMNS = ("input_ids", "attention_mask", "labels")
+
     def __post_init__(self) -> None:
         pad_token_id = check_integer("pad_token_id", self.pad_token_id, 0, MAX_INT32)
         object.__setattr__(self, "pad_token_id", pad_token_id)  # the dataclass is frozen
         check_choice("return_tensors", self.return_tensors, ("np", "pt"))
 
     def __call__(self, rows: Rows) -> dict[str, Any]:
+        columns = as_columns(rows, self.COLUMNS)
+        return self.pad_columns({name: flat_rows(name, columns[name]) for name in columns})
+
+    def pad_columns(self, columns: dict[str, FlatRows]) -> dict[str, Any]:
+        # `View.batch` calls this directly, with only the `COLUMNS`.
         padding = {"input_ids": self.pad_token_id, "attention_mask": 0, "labels": IGNORED_LABEL}
-        columns = as_columns(rows, list(padding))
-        batch = {name: pad(columns[name], value, name) for name, value in padding.items()}
+        batch = {name: padded(rows, padding[name], longest(rows)) for name, rows in columns.items()}
         return to_tensors(batch, self.return_tensors)

@@ -10,8 +10,8 @@ import pyarrow as pa
 from synthsets._core import sizes
 from synthsets.arrays import Array
 
-# Converts an Arrow column to NumPy, as `arrays.numpy_column` does.
-ColumnConverter = Callable[[pa.Array | pa.ChunkedArray], Any]
+# Converts an Arrow column or `LazyRows` to NumPy, as `arrays.numpy_column` does.
+ColumnConverter = Callable[[Any], Any]
 
 
 class Source(ABC):

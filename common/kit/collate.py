@@ -9,7 +9,15 @@ from synthsets._core.buffers import allocate
 from synthsets.arrays import Array, Rows
 from synthsets.checks import check_choice, check_integer
 from synthsets.containers import as_columns
-from synthsets.kit.padding import IGNORED_LABEL, flat_rows, lengths_of, longest, padded, to_tensors
+from synthsets.kit.padding import (
+    IGNORED_LABEL,
+    FlatRows,
+    flat_rows,
+    lengths_of,
+    longest,
+    padded,
+    to_tensors,
+)
 
 MAX_LENGTH = 2**24  # one padded row then takes 400 MB
 
@@ -36,6 +44,8 @@ class Collator:
     return_tensors: str = "np"
     length: int | None = None
 
+    COLUMNS = ("input_ids", "labels")
+
     def __post_init__(self) -> None:
         check_choice("return_tensors", self.return_tensors, ("np", "pt"))
         if self.length is not None:
@@ -51,9 +61,12 @@ class Collator:
         Returns:
             `input_ids`, `attention_mask` and `labels`, each int64 of the shape (rows, tokens).
         """
-        columns = as_columns(rows, ("input_ids", "labels"))
-        ids = flat_rows("input_ids", columns["input_ids"])
-        labels = flat_rows("labels", columns["labels"])
+        columns = as_columns(rows, self.COLUMNS)
+        return self.pad_columns({name: flat_rows(name, columns[name]) for name in columns})
+
+    def pad_columns(self, columns: dict[str, FlatRows]) -> dict[str, Any]:
+        # `View.batch` calls this directly, with only the `COLUMNS`.
+        ids, labels = columns["input_ids"], columns["labels"]
         max_length = longest(ids)
         if isinstance(ids, list) or isinstance(labels, list) or longest(labels) != max_length:
             _require_aligned(lengths_of(ids), lengths_of(labels))
@@ -76,7 +89,7 @@ def _require_aligned(lengths: Array, label_lengths: Array) -> None:
         )
 
 
-def inputs_of(ids: Array | list[Array], width: int) -> dict[str, Array]:
+def inputs_of(ids: FlatRows, width: int) -> dict[str, Array]:
     """Return `input_ids`, padded to `width`, and their `attention_mask`."""
     mask = allocate(np.int64, len(ids), width)
     if isinstance(ids, list) or ids.shape[1] < width:

@@ -12,21 +12,23 @@ from numpy.typing import NDArray
 
 from synthsets._core.buffers import allocate
 from synthsets._core.extras import requires_extra
+from synthsets._core.lazy_rows import LazyRows
 from synthsets.arrays import Array
 from synthsets.checks import check_choice
 from synthsets.containers import as_sequences
 
 IGNORED_LABEL = -100
 """The label of a position that is not scored, as PyTorch's losses expect it."""
+FlatRows = Array | LazyRows | list[Array]
 
 
-def lengths_of(sequences: Array | list[Array]) -> Array:
+def lengths_of(sequences: FlatRows) -> Array:
     if isinstance(sequences, list):
         return np.fromiter(map(len, sequences), np.int64, len(sequences))
     return np.full(len(sequences), sequences.shape[-1])
 
 
-def longest(sequences: Array | list[Array]) -> int:
+def longest(sequences: FlatRows) -> int:
     return max(map(len, sequences)) if isinstance(sequences, list) else int(sequences.shape[-1])
 
 
@@ -38,8 +40,10 @@ def flat_rows(name: str, sequences: Any) -> Array | list[Array]:
     return rows
 
 
-def padded(rows: Array | list[Array], value: int, width: int) -> NDArray[np.int64]:
+def padded(rows: FlatRows, value: int, width: int) -> NDArray[np.int64]:
     """Pad rows on the right to `width`, as int64, which embeddings and losses expect."""
+    if isinstance(rows, LazyRows) and rows.shape[1] == width:
+        return np.asarray(rows, np.int64)
     stacked = allocate(np.int64, len(rows), width)
     if isinstance(rows, list):
         stacked[:] = value

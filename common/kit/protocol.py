@@ -12,8 +12,7 @@ class Sequences(NamedTuple):
 
     Attributes:
         task: The name of the task: one string for all the rows, or one for each.
-        input_ids: A new integer array (rows, tokens), or Arrow lists if the lengths differ. An
-            int64 array is fastest, because it reaches the batch with no copy.
+        input_ids: A new int32 array (rows, tokens), or Arrow lists if the lengths differ.
         labels: The same shape, with -100 outside the answers. A label stands one position after the
             output that predicts it. An answer is one unbroken run of labels.
         floor: The share of a row's answers that the best baseline gets wholly right without doing

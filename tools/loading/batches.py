@@ -3,13 +3,15 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+import pyarrow as pa
 
 from synthsets._core import sizes
-from synthsets._core.source import Source
-from synthsets.arrays import Array, numpy_column
+from synthsets._core.lazy_rows import LazyRows
+from synthsets._core.source import Source, fields_named
+from synthsets.arrays import Array, is_list, numpy_column
 from synthsets.checks import check_integer
 from synthsets.loading.loader_order import refuse_shuffled_loader
 from synthsets.loading.order import Ordered
@@ -25,6 +27,28 @@ def _can_slice_into_batches(columns: Columns) -> bool:
     a shape, they would have been stacked into an array on their own.
     """
     return all(type(column) is np.ndarray or type(column[0]) is str for column in columns.values())
+
+
+def _token_schema(view: Source, collate: Any) -> pa.Schema | None:
+    """Return the columns to give to `collate.pad_columns`, or None if it must get a whole batch.
+
+    Our collators of tokens have that method. A subclass of one may read any column, so the method
+    counts only if the collator's own class defines it.
+    """
+    if "pad_columns" not in vars(type(collate)):
+        return None
+    token_columns = {
+        field.name
+        for field in view.schema
+        if is_list(field.type) and pa.types.is_integer(field.type.value_type)
+    }
+    if not token_columns.issuperset(collate.COLUMNS):
+        return None
+    return fields_named(view.schema, collate.COLUMNS)
+
+
+def _numpy_unless_lazy(column: Any) -> Any:
+    return column if isinstance(column, LazyRows) else numpy_column(column)
 
 
 @dataclass
@@ -63,6 +87,7 @@ class Batches(Ordered):
         if collate is not None and not callable(collate):
             raise ValueError(f"collate must be a function of a dict of columns, not {collate!r}")
         self.view = view
+        self._token_schema = _token_schema(view, collate)
         self.collate = collate
         self.batch_size = check_integer("batch_size", batch_size, 1)
         num_batches, leftover_rows = divmod(len(view), self.batch_size)
@@ -99,12 +124,16 @@ class Batches(Ordered):
         columns = prefetch.batches.pop(position, None)
         if columns is None:
             columns = self._make_one(position)
+        if self._token_schema is not None:
+            return cast(Any, self.collate).pad_columns(columns)
         return columns if self.collate is None else self.collate(columns)
 
     def __iter__(self) -> Iterator[Any]:
         return map(self.__getitem__, range(len(self)))
 
     def _make_rows(self, indices: Array) -> Columns:
+        if self._token_schema is not None:
+            return self.view.arrays(indices, self._token_schema, _numpy_unless_lazy)
         columns = self.view.arrays(indices, self.view.schema, numpy_column)
         if not _can_slice_into_batches(columns):
             self._prefetch.enabled = False

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from synthsets._core import sizes
+from synthsets._core.lazy_rows import LazyRows
 from synthsets._core.source import ColumnConverter, Source
 from synthsets.arrays import Array
 from synthsets.loading.view import View
@@ -49,6 +50,7 @@ def _merge_column(parts: list[Any], row_order: Array) -> Any:
     """Join each view's part of a column, and reorder it. It is an array if all shapes agree."""
     if len(parts) == 1:
         return parts[0]
+    parts = [np.asarray(part) if isinstance(part, LazyRows) else part for part in parts]
     shapes = {part.shape[1:] if isinstance(part, np.ndarray) else None for part in parts}
     if len(shapes) == 1 and None not in shapes:
         return np.concatenate(parts)[row_order]

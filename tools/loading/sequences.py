@@ -7,9 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from synthsets._core import sizes
+from synthsets._core.lazy_rows import LazyRows
 from synthsets._core.registry import NameOrFolder, builder_class, corpora
 from synthsets._core.source import ColumnConverter, Source
-from synthsets.arrays import Array, to_arrow_columns
+from synthsets.arrays import Array, is_stacked, to_arrow_columns
 from synthsets.builder import Split
 from synthsets.kit.protocol import OffersSequences, Sequences
 from synthsets.loading.row_options import row_options
@@ -76,10 +77,15 @@ class SequenceRows(Source):
     def arrays(self, indices: Array, schema: pa.Schema, read: ColumnConverter) -> dict[str, Any]:
         if not self.rows.fits_one_batch(indices):
             return super().arrays(indices, schema, read)
-        return {
-            name: read(column) if isinstance(column, pa.Array) else column
-            for name, column in self._columns(indices, schema.names).items()
-        }
+        columns = self._columns(indices, schema.names)
+        for name, column in columns.items():
+            if isinstance(column, LazyRows):
+                columns[name] = read(column)
+            elif isinstance(column, pa.Array):
+                columns[name] = read(column.cast(schema.field(name).type))
+            elif is_stacked(column):
+                columns[name] = column.astype(np.int32, copy=False)
+        return columns
 
 
 def sequences(corpus: NameOrFolder, config: str | None, split: str, **options: Any) -> View:
