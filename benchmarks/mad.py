@@ -36,7 +36,7 @@ class PythonDraws(random.Random):
         return self.randrange(first_count), self.randrange(second_count)
 
     def many(self, count: int, size: int) -> list[int]:
-        return [self.randrange(count) for _ in range(size)]
+        return self.choices(range(count), k=size)
 
 
 DRAWS = PythonDraws(0)

@@ -192,19 +192,21 @@ def _fill_copy(
     stream: Array,
     seeds: Array,
     vocab_size: int,
-    owners: Array,
     blanks_before: Array,
 ) -> None:
-    """Make copy rows. `owners` gets, for each blank, the data token that it stands before."""
+    """Make copy rows. Each blank draws one of the data tokens, and stands before it."""
     count = blanks_before.size
+    blanks = ids.shape[1] - 2 * count - 2
     for row in range(len(ids)):
         stream[0] = seeds[row]
         data = labels[row, -count:]
         _draw_many(stream, vocab_size - 2, data)
-        _draw_many(stream, count, owners)
         blanks_before[:] = 0
-        for blank in range(owners.size):
-            blanks_before[u64(owners[blank])] += 1
+        for blank in range(0, blanks, 2):
+            first, second = _draw_two(stream, count, count)
+            blanks_before[u64(first)] += 1
+            if blank + 1 < blanks:
+                blanks_before[u64(second)] += 1
 
         ids[row] = vocab_size - 2
         position = 0
@@ -276,8 +278,7 @@ def _fill(task: Task, split: str, seeds: Array, ids: Array, labels: Array) -> No
         scratch = (known_keys, values, tokens, answers)
         _fill_fuzzy(*shared, (task.key_pool, task.value_pool, *tuple_sizes), scratch)
     elif task.name == "copy":
-        owners = np.empty(task.length - 2 * task.tokens_to_copy - 1, np.int32)
-        _fill_copy(*shared, task.vocab_size, owners, np.empty(task.tokens_to_copy, np.int32))
+        _fill_copy(*shared, task.vocab_size, np.empty(task.tokens_to_copy, np.int32))
     elif task.name == "compress":
         _fill_compress(*shared, task.vocab_size)
     else:

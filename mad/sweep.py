@@ -17,7 +17,7 @@ from synthsets.mad.scores import Scores, score
 from synthsets.mad.tasks import BASELINES, parse_name
 
 # A setting differs from its task's baseline in one number: one of these, or the training rows.
-VARIATIONS = {
+VARIATIONS: dict[str, dict[str, tuple[int, ...]]] = {
     "recall": {"V": (32, 64, 128), "L": (256, 512, 1024)},
     "noisy": {"V": (48, 80, 144), "L": (256, 512, 1024), "P": (40, 60, 80)},
     "fuzzy": {"V": (32, 64, 128), "L": (256, 512, 1024)},
@@ -62,8 +62,6 @@ class SweepScores(NamedTuple):
     def __str__(self) -> str:
         lines = self.by_task | {"overall": self.overall}
         return "\n".join(f"{name:<9} {value}" for name, value in lines.items())
-
-    __repr__ = __str__
 
 
 @cache

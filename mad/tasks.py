@@ -1,7 +1,7 @@
 """The six tasks: their names, their options, and the sizes that each one allows."""
 
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from synthsets.checks import check_integer
 from synthsets.config import parse_config_name
@@ -113,12 +113,12 @@ def _smallest_length_and_vocabulary(task: Task) -> tuple[int, int]:
 def make_task(config: str, **given: int | str | None) -> Task:
     """Return the task of a config, or raise `ValueError`. An option of None gets its default."""
     task = parse_name(config)
-    options = {
+    options: dict[str, Any] = {
         name: option.default if given.get(name) is None else given[name]
         for name, option in OPTIONS.items()
         if task.name in option.tasks
     }
-    task = Task(**task._asdict() | options)
+    task = task._replace(**options)
 
     if task.name == "noisy":
         check_integer(f"P in {config}", task.noise_percent, 1, 99)
