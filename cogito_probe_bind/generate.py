@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from synthsets.arrays import Array
-from synthsets.probes.generating.render import Problems
-from synthsets.probes.generating.sampler import JsonTemplate, Sampler, json_list, pick, row_offsets
+from synthsets.jit import kernel
+from synthsets.probes.generating.render import CODE_DTYPE, Problems
+from synthsets.probes.generating.sampler import JsonTemplate, Sampler, json_list, pick
 
 # The tasks, in the order of the config's `TASKS`.
 COLOUR, WHO, HOP = range(3)
@@ -15,7 +16,6 @@ BITS_PER_WORD = 5  # a published row's colour or place is one of 32
 
 PUBLISHED_PERSON = "N is J . N in P . N color C . N friend F ."
 PUBLISHED_PERSON_TOKENS = len(PUBLISHED_PERSON.split())
-STRICT_PERSON = "N in P . N color C . N friend F ."
 PLACE_SENTENCE, COLOUR_SENTENCE, FRIEND_SENTENCE = range(3)
 STRICT_SENTENCES = 3
 SENTENCE_TOKENS = 4
@@ -25,12 +25,20 @@ QUERY_SENTENCE = np.array([COLOUR_SENTENCE, PLACE_SENTENCE, FRIEND_SENTENCE])
 ANSWER_SENTENCE = np.array([COLOUR_SENTENCE, PLACE_SENTENCE, PLACE_SENTENCE])
 
 
+@kernel
+def _link_rings(rings: Array, friends: Array) -> None:
+    for row in range(len(rings)):
+        previous = rings[row, -1]
+        for person in rings[row]:
+            friends[row, previous] = person
+            previous = person
+
+
 def _draw_friends(sampler: Sampler) -> Array:
     """Return the index of each person's friend, who is the next person in a random ring."""
-    ring = sampler.order()
-    previous = ring.take(np.arange(-1, sampler.shape.items - 1), axis=1)
-    friends = np.empty_like(ring)
-    friends.ravel()[previous + row_offsets(ring)] = ring
+    rings = sampler.order()
+    friends = np.empty_like(rings)
+    _link_rings(rings, friends)
     return friends
 
 
@@ -44,23 +52,43 @@ def _draw_sentence_positions(sampler: Sampler) -> Array:
     return positions
 
 
-def _move_sentences(facts: Array, positions: Array) -> Array:
-    """Move each sentence of the (rows, people, tokens) facts to its position in the row."""
-    # A sentence is four int16 codes, so it can be moved as one int64.
-    sentences = facts.view(np.int64).transpose(0, 2, 1)
-    moved = np.empty((len(sentences), sentences[0].size), np.int64)
-    moved.ravel()[(positions + row_offsets(moved)[:, None]).ravel()] = sentences.ravel()
-    return moved.view(facts.dtype)
+@kernel
+def _write_strict_facts(
+    symbols: tuple[int, ...], slots: tuple[Array, ...], positions: Array, facts: Array
+) -> None:
+    """Write "N in P .", "N color C ." and "N friend F ." for each person, at their positions."""
+    stop = symbols[STRICT_SENTENCES]
+    names = slots[STRICT_SENTENCES]
+    for kind in range(STRICT_SENTENCES):
+        verb = symbols[kind]
+        objects = slots[kind]
+        for row in range(len(facts)):
+            for person in range(names.shape[1]):
+                position = np.uint64(positions[row, kind, person])
+                facts[row, position, 0] = names[row, person]
+                facts[row, position, 1] = verb
+                facts[row, position, 2] = objects[row, person]
+                facts[row, position, 3] = stop
 
 
-def _strict_evidence(positions: Array, task: Array, asked: Array, answering: Array) -> Array:
-    """Count the tokens up to the end of the last sentence that the answer needs."""
-    people = positions.shape[2]
-    flat = positions.reshape(len(positions), -1)
-    query_positions = pick(flat, asked + people * QUERY_SENTENCE[task[:, None]])
-    answer_positions = pick(flat, answering + people * ANSWER_SENTENCE[task[:, None]])
-    last_position = np.maximum(query_positions, answer_positions).max(axis=1)
-    return np.asarray(SENTENCE_TOKENS * (last_position + 1))
+def _strict_facts(sampler: Sampler, slots: dict[str, Array], positions: Array) -> Array:
+    symbols = tuple(sampler.words.codes[symbol] for symbol in ("in", "color", "friend", "."))
+    facts = np.empty((len(positions), positions[0].size, SENTENCE_TOKENS), CODE_DTYPE)
+    _write_strict_facts(symbols, tuple(slots[slot] for slot in "PCFN"), positions, facts)
+    return facts
+
+
+@kernel
+def _count_strict_evidence(
+    positions: Array, tasks: Array, asked: Array, answering: Array, evidence: Array
+) -> None:
+    """Count the tokens up to the end of the last sentence that each row's answer needs."""
+    for row in range(len(positions)):
+        last = 0
+        for index in range(asked.shape[1]):
+            last = max(last, positions[row, QUERY_SENTENCE[tasks[row]], asked[row, index]])
+            last = max(last, positions[row, ANSWER_SENTENCE[tasks[row]], answering[row, index]])
+        evidence[row] = SENTENCE_TOKENS * (last + 1)
 
 
 def _prize_bits(sampler: Sampler, task: Array, answer: Array) -> Array:
@@ -100,8 +128,9 @@ def sample_people(sampler: Sampler) -> Problems:
     answer = pick(words, answering + people * row_task)
 
     if sampler.strict:
-        facts = _move_sentences(sampler.write(STRICT_PERSON, **slots), positions)
-        evidence = _strict_evidence(positions, task, asked, answering)
+        facts = _strict_facts(sampler, slots, positions)
+        evidence = np.empty(len(task), np.int64)
+        _count_strict_evidence(positions, task, asked, answering, evidence)
     else:
         facts = sampler.write(PUBLISHED_PERSON, **slots)
         evidence = PUBLISHED_PERSON_TOKENS * (asked.max(axis=1) + 1)

@@ -12,7 +12,7 @@ from synthsets._core.properties import cached_property
 from synthsets._core.sizes import SizeRun
 from synthsets.arrays import Array, Row
 from synthsets.builder import CorpusBuilder, all_columns
-from synthsets.kit import OffersSequences, Sequences
+from synthsets.kit import Collator, OffersSequences, Sequences
 from synthsets.probes.config import DEFAULT_SEED, MIN_LENGTH, SPLITS, Bucket, ProbeConfig
 from synthsets.probes.generating.compact import compact_vocabulary
 from synthsets.probes.generating.render import Problems, TokenTable
@@ -120,6 +120,8 @@ class ProbeBuilder(CorpusBuilder, OffersPrompts, OffersSequences, scores.OffersS
         for name in ("seq256-fixed", "strict-seq256-fixed"):
             builder = cls.recipe(name)
             builder.validate(builder.table("train", [0]))
+        # A collator has the tokens written as int64, which compiles their kernels a second time.
+        Collator().collate_columns(builder.make_sequences("train", np.arange(1))._asdict())
 
     # The sequences.
 

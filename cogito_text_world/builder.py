@@ -18,7 +18,7 @@ from synthsets.cogito_text_world.language import QUESTION_MARK, TASKS
 from synthsets.cogito_text_world.rows import SCHEMA, Batch, make_plan
 from synthsets.cogito_text_world.stories import StoryFile, load_story_file
 from synthsets.cogito_text_world.worlds import Plan
-from synthsets.kit import OffersSequences, Sequences
+from synthsets.kit import Collator, OffersSequences, Sequences
 from synthsets.prompting import EvalConfig, Item, OffersPrompts
 
 BYTES_PER_TOKEN = 13  # The ids and the labels take 8, and the text takes the rest.
@@ -97,6 +97,12 @@ class CogitoTextWorld(CorpusBuilder, OffersPrompts, OffersSequences):
 
     def check_rows(self, table: pa.Table) -> None:
         validate.check_rows(self.config, self._story_file.entries, table)
+
+    @classmethod
+    def compile_kernels(cls) -> None:
+        super().compile_kernels()
+        # A collator has the labels written as int64, which compiles their kernel a second time.
+        Collator().collate_columns(cls.recipe().make_sequences("test", np.arange(1))._asdict())
 
     @property
     def vocab_size(self) -> int:

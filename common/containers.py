@@ -1,10 +1,7 @@
 """Reading whatever container a user passes: lists, NumPy, PyTorch, Arrow, frames and batches.
 
 Every public function reads its numbers with `as_array`, `as_integers` or `as_sequences`, and its
-rows with `as_table` or `as_columns`. `name` is the argument's name, for error messages.
-
-A collator calls these for every batch. The fast paths for the containers that a view produces give
-the same results as the general code, and are there for speed in a DataLoader.
+rows with `as_table` or `as_columns`.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -184,12 +181,10 @@ def as_sequences(name: str, values: Any, *, integers: bool = True) -> Array | li
     Returns:
         One array if the rows share a shape, and else a list of arrays. Do not write to them.
     """
-    if type(values) is np.ndarray and values.ndim and values.dtype.kind == "i":
-        return values  # a fast path for a column of a view's batch
     convert = as_integers if integers else as_array
     values = _unwrap(name, values, integers)
     if isinstance(values, list) and set(map(type, values)) == {np.ndarray}:
-        # Fast paths for a view's rows, first of equal lengths and then of different ones.
+        # Fast paths for the rows that a DataLoader collates: of equal lengths, then of others.
         stacked = _try_stacking(values)
         if stacked is not None:
             return stacked
@@ -329,11 +324,6 @@ def column_names(rows: Rows) -> list[str]:
     return list(first_row) if isinstance(first_row, Mapping) else []
 
 
-def _are_arrays_of_one_length(columns: Iterable[Any]) -> bool:
-    lengths = {column.shape[:1] if type(column) is np.ndarray else () for column in columns}
-    return len(lengths) == 1 and () not in lengths
-
-
 def as_columns(rows: Rows, names: Sequence[str]) -> dict[str, Any]:
     """Take some columns from rows in any container.
 
@@ -344,10 +334,6 @@ def as_columns(rows: Rows, names: Sequence[str]) -> dict[str, Any]:
     Returns:
         The columns by name, with their values unconverted.
     """
-    if type(rows) is dict:
-        columns = {name: rows.get(name) for name in names}
-        if _are_arrays_of_one_length(columns.values()):
-            return columns  # a fast path for a view's batch
     rows = materialize(rows)
     if hasattr(rows, "to_table") and hasattr(rows, "select_columns"):  # a view
         require_columns(column_names(rows), names)

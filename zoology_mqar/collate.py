@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from synthsets.arrays import Array, Rows
+from synthsets.arrays import Array, Rows, allocate
 from synthsets.containers import as_columns
-from synthsets.kit.collate import inputs_of
-from synthsets.kit.padding import IGNORED_LABEL, flat_rows, lengths_of, to_tensors
+from synthsets.kit.collate import write_mask
+from synthsets.kit.padding import IGNORED_LABEL, flat_rows, lengths_of, to_tensors, write_padded
 
 
 def read_queries(rows: Rows, *names: str) -> tuple[Array, list[Array]]:
@@ -37,10 +37,12 @@ def _make_batch(rows: Rows, label_shift: int) -> tuple[dict[str, Array], Array, 
     if is_outside.any():
         row = row_of_query[is_outside][0]
         raise ValueError(f"row {row} has a query past its input_ids; was it cut?")
-    batch = inputs_of(ids, int(lengths.max()))
-    labels = np.full_like(batch["input_ids"], IGNORED_LABEL)
+    input_ids, mask, labels = allocate(np.int64, 3, len(ids), int(lengths.max()))
+    write_padded(ids, 0, input_ids)
+    write_mask(ids, mask)
+    labels.fill(IGNORED_LABEL)
     labels[row_of_query, positions + label_shift] = targets
-    return batch | {"labels": labels}, lengths, counts
+    return {"input_ids": input_ids, "attention_mask": mask, "labels": labels}, lengths, counts
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,9 @@ from numpy import uint64 as u64
 from synthsets._core.buffers import allocate
 from synthsets.arrays import Array, Rows
 from synthsets.checks import MAX_INT32, check_choice, check_integer
-from synthsets.containers import as_columns
 from synthsets.jit import kernel
 from synthsets.kit.answers import label_mask
-from synthsets.kit.padding import IGNORED_LABEL, flat_rows, lengths_of, pad, to_tensors
+from synthsets.kit.padding import IGNORED_LABEL, flat_columns, lengths_of, pad, to_tensors
 from synthsets.zoology_multihop.tokens import (
     CONTEXT_MARGIN,
     PAD,
@@ -23,15 +22,13 @@ from synthsets.zoology_multihop.tokens import (
 
 # Each label stands just after its query, so the first follows BOS and one query.
 FIRST_LABEL = QUERY_MARGIN + QUERY_WIDTH
-# The order of the columns that `_read_columns` returns.
+TOKEN_COLUMNS = ("context_input_ids", "query_input_ids", "targets")
 CONTEXTS, QUERIES, TARGETS = range(3)
 Column = Array | list[Array]  # one array, unless the rows differ in N
 
 
-def _read_columns(rows: Rows, *extra_names: str) -> tuple[list[Column], Array]:
-    """Return the contexts, queries, targets and extra columns, and the lengths (columns, rows)."""
-    names = ["context_input_ids", "query_input_ids", "targets", *extra_names]
-    columns = [flat_rows(name, column) for name, column in as_columns(rows, names).items()]
+def _checked_lengths(columns: list[Column]) -> Array:
+    """Return the lengths (columns, rows), and require as many queries as targets in each row."""
     lengths = np.empty((len(columns), len(columns[0])), np.int64)
     for index, column in enumerate(columns):
         lengths[index] = lengths_of(column) if isinstance(column, list) else column.shape[1]
@@ -43,12 +40,12 @@ def _read_columns(rows: Rows, *extra_names: str) -> tuple[list[Column], Array]:
             f"row {row} has {lengths[TARGETS, row]} targets, so query_input_ids must hold "
             f"{expected[row]} tokens, not {lengths[QUERIES, row]}"
         )
-    return columns, lengths
+    return lengths
 
 
 @kernel
 def _join_rows(columns: tuple[Array, ...], lengths: Array, batch: tuple[Array, ...]) -> None:
-    """Fill a decoder's batch from the results of `_flatten_columns` and `_read_columns`."""
+    """Fill a decoder's batch from the results of `_flatten_columns` and `_checked_lengths`."""
     contexts, queries, targets = columns
     ids, mask, labels = batch
     context_start = u64(0)
@@ -142,7 +139,8 @@ class Collator:
             check_integer("records_per_segment", self.records_per_segment, 1, MAX_INT32)
 
     def __call__(self, rows: Rows) -> dict[str, Any]:
-        columns, _ = _read_columns(rows, "hop_distances")
+        columns = list(flat_columns(rows, (*TOKEN_COLUMNS, "hop_distances")).values())
+        _checked_lengths(columns)
         contexts, queries, targets, distances = columns
         query_ids = pad(queries, PAD)
         labels = np.full_like(query_ids, IGNORED_LABEL)
@@ -181,13 +179,18 @@ class DecoderCollator:
 
     return_tensors: str = "np"
 
+    COLUMNS = TOKEN_COLUMNS
+
     def __call__(self, rows: Rows) -> dict[str, Any]:
-        columns, lengths = _read_columns(rows)
+        return self.collate_columns(flat_columns(rows, self.COLUMNS))
+
+    def collate_columns(self, by_name: dict[str, Column]) -> dict[str, Any]:
+        # `View.batch` calls this directly, with only the `COLUMNS`.
+        columns = list(by_name.values())
+        lengths = _checked_lengths(columns)
         row_count = lengths.shape[1]
         width = max((lengths[CONTEXTS] + lengths[QUERIES]).tolist())
-        ids = allocate(np.int64, row_count, width)
-        mask = allocate(np.int64, row_count, width)
-        labels = allocate(np.int64, row_count, width)
+        ids, mask, labels = allocate(np.int64, 3, row_count, width)
         _join_rows(_flatten_columns(columns), lengths, (ids, mask, labels))
         batch = {"input_ids": ids, "attention_mask": mask, "labels": labels}
         return to_tensors(batch, self.return_tensors)

@@ -3,10 +3,19 @@
 from dataclasses import dataclass
 from typing import Any
 
-from synthsets.arrays import Rows
+import numpy as np
+
+from synthsets.arrays import Rows, allocate
 from synthsets.checks import MAX_INT32, check_choice, check_integer
-from synthsets.containers import as_columns
-from synthsets.kit.padding import IGNORED_LABEL, FlatRows, flat_rows, longest, padded, to_tensors
+from synthsets.kit.collate import require_aligned
+from synthsets.kit.padding import (
+    IGNORED_LABEL,
+    FlatRows,
+    flat_columns,
+    longest,
+    to_tensors,
+    write_padded,
+)
 
 
 @dataclass(frozen=True)
@@ -40,11 +49,15 @@ class Collator:
         check_choice("return_tensors", self.return_tensors, ("np", "pt"))
 
     def __call__(self, rows: Rows) -> dict[str, Any]:
-        columns = as_columns(rows, self.COLUMNS)
-        return self.pad_columns({name: flat_rows(name, columns[name]) for name in columns})
+        return self.collate_columns(flat_columns(rows, self.COLUMNS))
 
-    def pad_columns(self, columns: dict[str, FlatRows]) -> dict[str, Any]:
+    def collate_columns(self, columns: dict[str, FlatRows]) -> dict[str, Any]:
         # `View.batch` calls this directly, with only the `COLUMNS`.
         padding = {"input_ids": self.pad_token_id, "attention_mask": 0, "labels": IGNORED_LABEL}
-        batch = {name: padded(rows, padding[name], longest(rows)) for name, rows in columns.items()}
+        ids = columns["input_ids"]
+        out = allocate(np.int64, len(columns), len(ids), longest(ids))
+        batch = dict(zip(columns, out, strict=True))
+        for name, rows in columns.items():
+            require_aligned(ids, rows, name)
+            write_padded(rows, padding[name], batch[name])
         return to_tensors(batch, self.return_tensors)

@@ -29,7 +29,10 @@ class LazyRows:
     def __getitem__(self, rows: slice) -> "LazyRows":
         return LazyRows(self.write, self.rows[rows], self.shape[1], self.dtype)
 
+    def write_to(self, out: NDArray[Any]) -> None:
+        self.write(self.rows.start, out.ravel())
+
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         out = allocate(dtype or self.dtype, *self.shape)
-        self.write(self.rows.start, out.reshape(-1))
+        self.write_to(out)
         return out

@@ -8,15 +8,14 @@ import numpy as np
 from synthsets._core.buffers import allocate
 from synthsets.arrays import Array, Rows
 from synthsets.checks import check_choice, check_integer
-from synthsets.containers import as_columns
 from synthsets.kit.padding import (
     IGNORED_LABEL,
     FlatRows,
-    flat_rows,
+    flat_columns,
     lengths_of,
     longest,
-    padded,
     to_tensors,
+    write_padded,
 )
 
 MAX_LENGTH = 2**24  # one padded row then takes 400 MB
@@ -61,39 +60,43 @@ class Collator:
         Returns:
             `input_ids`, `attention_mask` and `labels`, each int64 of the shape (rows, tokens).
         """
-        columns = as_columns(rows, self.COLUMNS)
-        return self.pad_columns({name: flat_rows(name, columns[name]) for name in columns})
+        return self.collate_columns(flat_columns(rows, self.COLUMNS))
 
-    def pad_columns(self, columns: dict[str, FlatRows]) -> dict[str, Any]:
+    def collate_columns(self, columns: dict[str, FlatRows]) -> dict[str, Any]:
         # `View.batch` calls this directly, with only the `COLUMNS`.
         ids, labels = columns["input_ids"], columns["labels"]
+        require_aligned(ids, labels, "labels")
         max_length = longest(ids)
-        if isinstance(ids, list) or isinstance(labels, list) or longest(labels) != max_length:
-            _require_aligned(lengths_of(ids), lengths_of(labels))
         width = self.length or max_length
         if max_length > width:
             raise ValueError(
                 f"row {lengths_of(ids).argmax()} has {max_length:,} tokens, past the length of "
                 f"{width:,}; rows are never cut, so raise length or choose a shorter config"
             )
-        batch = inputs_of(ids, width) | {"labels": padded(labels, IGNORED_LABEL, width)}
+        out = allocate(np.int64, 3, len(ids), width)
+        write_padded(ids, 0, out[0])
+        write_mask(ids, out[1])
+        write_padded(labels, IGNORED_LABEL, out[2])
+        batch = {"input_ids": out[0], "attention_mask": out[1], "labels": out[2]}
         return to_tensors(batch, self.return_tensors)
 
 
-def _require_aligned(lengths: Array, label_lengths: Array) -> None:
-    if (lengths != label_lengths).any():
-        row = (lengths != label_lengths).argmax()
+def require_aligned(ids: FlatRows, column: FlatRows, name: str) -> None:
+    """Raise `ValueError` unless each row of the column is as long as its `input_ids`."""
+    if not isinstance(ids, list) and not isinstance(column, list) and ids.shape == column.shape:
+        return
+    id_lengths, lengths = lengths_of(ids), lengths_of(column)
+    if (id_lengths != lengths).any():
+        row = (id_lengths != lengths).argmax()
         raise ValueError(
-            f"row {row} has {lengths[row]:,} input_ids and {label_lengths[row]:,} labels; "
-            "labels must be aligned with input_ids"
+            f"row {row} has {id_lengths[row]:,} input_ids and {lengths[row]:,} {name}; "
+            f"{name} must be aligned with input_ids"
         )
 
 
-def inputs_of(ids: FlatRows, width: int) -> dict[str, Array]:
-    """Return `input_ids`, padded to `width`, and their `attention_mask`."""
-    mask = allocate(np.int64, len(ids), width)
-    if isinstance(ids, list) or ids.shape[1] < width:
-        mask[...] = np.arange(width) < lengths_of(ids)[:, None]
+def write_mask(ids: FlatRows, out: Array) -> None:
+    """Write the `attention_mask` of rows that are padded to the width of `out`."""
+    if isinstance(ids, list) or ids.shape[1] < out.shape[1]:
+        out[...] = np.arange(out.shape[1]) < lengths_of(ids)[:, None]
     else:
-        mask.fill(1)  # a fast path for a batch that needs no padding
-    return {"input_ids": padded(ids, 0, width), "attention_mask": mask}
+        out.fill(1)  # a fast path for a batch that needs no padding

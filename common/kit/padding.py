@@ -4,6 +4,7 @@ Rows come as `as_sequences` returns them: one array if their lengths are equal, 
 separate branches for one array avoid a loop over the rows, for speed in a DataLoader.
 """
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -13,9 +14,9 @@ from numpy.typing import NDArray
 from synthsets._core.buffers import allocate
 from synthsets._core.extras import requires_extra
 from synthsets._core.lazy_rows import LazyRows
-from synthsets.arrays import Array
+from synthsets.arrays import Array, Rows
 from synthsets.checks import check_choice
-from synthsets.containers import as_sequences
+from synthsets.containers import as_columns, as_sequences
 
 IGNORED_LABEL = -100
 """The label of a position that is not scored, as PyTorch's losses expect it."""
@@ -40,21 +41,31 @@ def flat_rows(name: str, sequences: Any) -> Array | list[Array]:
     return rows
 
 
+def flat_columns(rows: Rows, names: Sequence[str]) -> dict[str, Any]:
+    """Take the named columns from rows in any container, and convert each with `flat_rows`."""
+    return {name: flat_rows(name, column) for name, column in as_columns(rows, names).items()}
+
+
+def write_padded(rows: FlatRows, value: int, out: Array) -> None:
+    """Write the rows to a contiguous array (rows, width), and pad them on the right."""
+    if isinstance(rows, list):
+        out.fill(value)
+        for target, row in zip(out, rows, strict=True):
+            target[: len(row)] = row
+    elif rows.shape[1] < out.shape[1]:
+        out[:, : rows.shape[1]] = rows
+        out[:, rows.shape[1] :] = value
+    elif isinstance(rows, LazyRows):
+        rows.write_to(out)
+    else:
+        out[...] = rows
+
+
 def padded(rows: FlatRows, value: int, width: int) -> NDArray[np.int64]:
     """Pad rows on the right to `width`, as int64, which embeddings and losses expect."""
-    if isinstance(rows, LazyRows) and rows.shape[1] == width:
-        return np.asarray(rows, np.int64)
-    stacked = allocate(np.int64, len(rows), width)
-    if isinstance(rows, list):
-        stacked[:] = value
-        for target, row in zip(stacked, rows, strict=True):
-            target[: len(row)] = row
-    elif rows.shape[1] == width:
-        stacked[...] = rows
-    else:
-        stacked[:, : rows.shape[1]] = rows
-        stacked[:, rows.shape[1] :] = value
-    return stacked
+    out = allocate(np.int64, len(rows), width)
+    write_padded(rows, value, out)
+    return out
 
 
 def pad(sequences: Any, value: int, name: str = "a column") -> NDArray[np.int64]:

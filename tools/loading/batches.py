@@ -30,12 +30,12 @@ def _can_slice_into_batches(columns: Columns) -> bool:
 
 
 def _token_schema(view: Source, collate: Any) -> pa.Schema | None:
-    """Return the columns to give to `collate.pad_columns`, or None if it must get a whole batch.
+    """Return the columns for `collate.collate_columns`, or None if it must get a whole batch.
 
     Our collators of tokens have that method. A subclass of one may read any column, so the method
     counts only if the collator's own class defines it.
     """
-    if "pad_columns" not in vars(type(collate)):
+    if "collate_columns" not in vars(type(collate)):
         return None
     token_columns = {
         field.name
@@ -125,7 +125,7 @@ class Batches(Ordered):
         if columns is None:
             columns = self._make_one(position)
         if self._token_schema is not None:
-            return cast(Any, self.collate).pad_columns(columns)
+            return cast(Any, self.collate).collate_columns(columns)
         return columns if self.collate is None else self.collate(columns)
 
     def __iter__(self) -> Iterator[Any]:
