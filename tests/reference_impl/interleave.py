@@ -1,4 +1,4 @@
-"""A plain reference implementation of `synthsets.rng.interleave`, in Python's exact integers."""
+"""A plain reference implementation of `synthsets.loading.interleave`, in exact integers."""
 
 from synthsets.seeds import derive
 

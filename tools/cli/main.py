@@ -71,8 +71,8 @@ def _select_configs(corpus: str, configs: list[str] | None, all_configs: bool) -
 def _compile_shuffle_and_mix() -> None:
     import numpy as np
 
+    from synthsets.loading import interleave
     from synthsets.loading.order import Shuffle
-    from synthsets.rng import interleave
 
     Shuffle(2, seed=0, epoch=0)(np.arange(2))
     interleave.locate(interleave.plan_tree([1, 1], seed=0), np.arange(2))

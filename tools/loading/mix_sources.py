@@ -13,8 +13,8 @@ from synthsets._core import sizes
 from synthsets._core.lazy_rows import LazyRows
 from synthsets._core.source import ColumnConverter, Source
 from synthsets.arrays import Array
+from synthsets.loading import interleave
 from synthsets.loading.view import View
-from synthsets.rng import interleave
 from synthsets.seeds import derive
 
 # The column that says which view a row came from. Its metadata tells it from a corpus's own column

@@ -37,7 +37,7 @@ class Shuffle:
 
     def __call__(self, positions: Array) -> Array:
         # Imported here, so that a view that is never shuffled does not have to load Numba.
-        from synthsets.rng.feistel import permute
+        from synthsets.loading.feistel import permute
 
         return permute(positions, self.count, _round_keys(self.seed, self.epoch))
 

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 import synthsets
-from synthsets.zoology_multihop import ZoologyMultihop
+from synthsets import probes
+from synthsets.kit import Collator
+from synthsets.zoology_multihop import DecoderCollator, ZoologyMultihop
 
 CORPUS = "zoology_multihop"
 CONFIG = "N8-H2-V4096"
@@ -111,3 +113,57 @@ def test_a_batch_that_cannot_fit_in_memory_is_refused():
     with pytest.raises(ValueError, match="the number of indices must be"):
         view[range(10**12)]
     assert list(view[:3].batch(10**12, sample_ids)) == [[0, 1, 2]]
+
+
+def probe_rows(config, **options):
+    return synthsets.view("cogito_probe_bind", config, "test", rows=30, **options)
+
+
+def sequences(corpus, config, **options):
+    return synthsets.sequences(corpus, config, "test", rows=30, **options)
+
+
+def long_and_short(block):
+    long = sequences("cogito_probe_bits", "seq256-fixed")
+    return synthsets.mix([long, sequences("zoology_mqar", "L16-N4-V64")], block=block)
+
+
+@pytest.mark.parametrize(
+    ("get_view", "collate"),
+    [
+        (lambda: probe_rows("strict-seq256").shuffle(0), probes.Collator()),
+        (lambda: probe_rows("seq256", evidence="removed"), probes.Collator()),
+        (lambda: probe_rows("default").shuffle(0)[:45], probes.Collator(pad_token_id=7)),
+        (lambda: sequences("cogito_probe_bind", "strict-seq256"), Collator(length=300)),
+        (lambda: sequences("cogito_text_world", "id-seq1024")[:45], Collator()),
+        (lambda: long_and_short(block=1), Collator()),
+        (lambda: long_and_short(block=6), Collator()),
+        (lambda: make_view(45), DecoderCollator()),
+    ],
+)
+def test_a_collator_gives_the_same_batches_from_a_view_as_from_stored_rows(get_view, collate):
+    view = get_view()
+    table = view.to_table()
+    for number, batch in enumerate(pickle.loads(pickle.dumps(view.batch(2, collate)))):
+        expected = collate(table.slice(2 * number, 2))
+        assert list(batch) == list(expected)
+        for name, tokens in batch.items():
+            assert tokens.dtype == np.int64
+            assert np.array_equal(tokens, expected[name])
+            tokens[:] = 0  # which no other column or batch may show
+
+
+def test_without_one_of_our_collators_a_batch_has_every_column_in_its_stored_dtype():
+    class WithTasks(Collator):
+        def __call__(self, rows):
+            return super().__call__(rows) | {"task": rows["task"], "stored": rows["labels"]}
+
+    view = sequences("cogito_probe_bind", "strict-seq256")
+    for number, batch in enumerate(view.batch(6, WithTasks())):
+        assert batch["task"] == view[6 * number : 6 * number + 6]["task"]
+        assert (type(batch["stored"]), batch["stored"].dtype) == (np.ndarray, np.int32)
+
+
+def test_a_collator_names_the_column_that_a_view_lacks():
+    with pytest.raises(ValueError, match="the column 'input_ids' is missing"):
+        make_view(4).batch(2, Collator())[0]

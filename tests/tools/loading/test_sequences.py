@@ -7,7 +7,9 @@ import pytest
 
 import synthsets
 from synthsets import probes, zoology_multihop
-from synthsets.kit import Collator
+from synthsets.arrays import ragged_lists
+from synthsets.kit import Collator, Sequences
+from synthsets.zoology_mqar import ZoologyMqar
 
 
 def recall(config="L16-N4-V64", rows=30, **options):
@@ -111,3 +113,29 @@ def test_a_probe_trained_on_another_seed_has_seen_the_answer_tokens_of_the_test(
 def test_a_corpus_without_sequences_names_those_that_have_them():
     with pytest.raises(ValueError, match=r"extremal offers no sequences; choose from .*_mqar"):
         synthsets.sequences("extremal", None, "train")
+
+
+def test_the_probes_collator_refuses_labels_of_another_length():
+    row = {"input_ids": [1, 2, 3], "attention_mask": [1, 1, 1], "labels": [2, 3]}
+    with pytest.raises(ValueError, match="row 0 has 3 input_ids and 2 labels"):
+        probes.Collator()([row])
+
+
+@pytest.mark.parametrize("lengths", [[3, 3], [2, 4]])
+def test_tokens_of_another_integer_type_are_read_as_int32(lengths, monkeypatch):
+    def make_sequences(self, split, indices):
+        tokens = np.arange(6, dtype=np.int64)
+        column = tokens.reshape(2, 3) if lengths == [3, 3] else ragged_lists(tokens, lengths)
+        return Sequences("count", column, column, floor=0)
+
+    monkeypatch.setattr(ZoologyMqar, "make_sequences", make_sequences)
+    view = recall(rows=2)
+    assert [(len(row["labels"]), row["labels"].dtype) for row in view] == [
+        (length, np.int32) for length in lengths
+    ]
+    assert view.to_table()["input_ids"][0].as_py() == list(range(lengths[0]))
+
+
+def test_a_config_without_sequences_is_refused_before_any_row_is_read():
+    with pytest.raises(ValueError, match=r"an option of synthsets\.prompts alone"):
+        synthsets.sequences("zoology_multihop", None, "test", hops=2)

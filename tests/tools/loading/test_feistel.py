@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from synthsets.rng import feistel
+from synthsets.loading import feistel
 
 KEYS = np.arange(6, dtype=np.uint64)
 

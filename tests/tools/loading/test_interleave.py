@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from reference_impl import interleave as reference
 
-from synthsets.rng import interleave
+from synthsets.loading import interleave
 
 
 @given(
