@@ -1,10 +1,11 @@
-"""What a corpus may say about its sequences, and how `evaluate` and the contract heed it."""
+"""What a corpus may say about its configs, and how `evaluate` and the contract heed it."""
 
 from dataclasses import replace
 
 import pytest
 
 import synthsets
+from synthsets.config import parse_config_name
 from synthsets.kit import Sequences
 from synthsets.testing import Case, Contract, audit_sequences
 from synthsets.zoology_mqar import ZoologyMqar
@@ -69,6 +70,26 @@ def test_the_contract_accepts_a_refusal_of_sequences_only_if_the_case_expects_it
     check(without_sequences)
     with pytest.raises(ValueError, match="this does not fit"):
         check(CASE)
+
+
+def test_the_contract_does_not_ask_load_dataset_for_an_unlisted_config(tmp_path):
+    with pytest.raises(pytest.skip.Exception, match="only the configs that the card lists"):
+        Contract().test_load_dataset_gives_the_same_rows(CASE, tmp_path)
+
+
+def test_the_contract_accepts_any_refusal_that_names_a_bad_config(monkeypatch, tmp_path):
+    def check_with_message(message):
+        def parse(name, form, example):
+            if name == "nonsense":
+                raise ValueError(message)
+            return parse_config_name(name, form, example)
+
+        monkeypatch.setattr("synthsets.zoology_mqar.config.parse_config_name", parse)
+        Contract().test_bad_input_is_named_and_writes_nothing(CORPUS, tmp_path)
+
+    check_with_message("there is no task called nonsense")
+    with pytest.raises(AssertionError, match="did not match"):
+        check_with_message("that is a bad name")
 
 
 def test_only_a_baseline_that_the_case_names_may_beat_the_floor(monkeypatch):
