@@ -121,8 +121,7 @@ def evaluate(
             `token_accuracy` and, if `predict` returns logits, `loss`.
 
     Raises:
-        ValueError: The model is not causal, so that it could read the answers. Or the corpus
-            says that these rows are only fit for training.
+        ValueError: The model is not causal, so that it could read the answers.
 
     Examples:
         >>> test = synthsets.sequences("zoology_mqar", "L64-N4-V8192", "test", rows=50)
