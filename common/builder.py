@@ -14,6 +14,7 @@ from datasets import DatasetBuilder, DatasetInfo, Features, GeneratorBasedBuilde
 
 from synthsets._core import sizes
 from synthsets._core.datasets_internals import ExplainErrorsMixin, NoFilePatchingMixin
+from synthsets._core.lazy_rows import LazyRows
 from synthsets._core.properties import cached_property
 from synthsets._core.source import ColumnConverter, Source
 from synthsets.arrays import Array, Row, Rows, is_stacked, number_dtype, to_arrow_columns
@@ -24,7 +25,7 @@ from synthsets.seeds import derive
 from synthsets.stores import NoZarr
 from synthsets.validation import InvalidRow, conform
 
-__all__ = ["CorpusBuilder"]
+__all__ = ["CorpusBuilder", "all_columns"]
 
 
 def all_columns(
@@ -32,9 +33,14 @@ def all_columns(
 ) -> Callable[..., dict[str, Any]]:
     """Derive a builder's `make_columns` from its `make_selected`.
 
-    In the class body, write `make_columns = all_columns(make_selected)`. The result calls that
-    function and not `self.make_selected`, so a subclass can override `make_columns` and call
-    `super()` without causing an endless loop.
+    In the class body, write `make_columns = all_columns(make_selected)`.
+
+    Args:
+        make_selected: The builder's method.
+
+    Returns:
+        A method that calls that function and not `self.make_selected`, so that a subclass can
+            override `make_columns` and call `super()` without causing an endless loop.
     """
 
     def make_columns(self: "CorpusBuilder", split: str, indices: Array) -> dict[str, Any]:
@@ -93,7 +99,7 @@ class CorpusBuilder(ExplainErrorsMixin, NoFilePatchingMixin, GeneratorBasedBuild
         """Estimate the size of a row, from which the sizes of batches and shards are chosen.
 
         Returns:
-            About how many bytes the largest row takes in Arrow.
+            About how many bytes a row takes in Arrow. If lengths vary at random, give the mean.
         """
 
     @abstractmethod
@@ -383,7 +389,9 @@ class Split(Source):
             if is_stacked(column):  # it is a new array, so it needs no copy
                 continue
             arrow_type = schema.field(name).type
-            if isinstance(column, np.ndarray) and column.dtype is number_dtype(arrow_type):
+            if isinstance(column, LazyRows):
+                columns[name] = read(column)
+            elif isinstance(column, np.ndarray) and column.dtype is number_dtype(arrow_type):
                 columns[name] = column.copy()
             else:
                 columns[name] = read(_to_arrow(column, arrow_type))

@@ -1,10 +1,7 @@
 """Reading whatever container a user passes: lists, NumPy, PyTorch, Arrow, frames and batches.
 
 Every public function reads its numbers with `as_array`, `as_integers` or `as_sequences`, and its
-rows with `as_table` or `as_columns`. `name` is the argument's name, for error messages.
-
-A collator calls these for every batch. The fast paths for the containers that a view produces give
-the same results as the general code, and are there for speed in a DataLoader.
+rows with `as_table` or `as_columns`.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -19,6 +16,16 @@ from datasets import Dataset
 
 from synthsets.arrays import Array, Rows, nested_lists, numpy_column, require_columns
 from synthsets.checks import bounded_list
+
+__all__ = [
+    "as_array",
+    "as_columns",
+    "as_integers",
+    "as_sequences",
+    "as_table",
+    "column_names",
+    "materialize",
+]
 
 _ARROW_COLUMNS = (pa.Array, pa.ChunkedArray)
 _NUMBER_KINDS = "biuf"  # `dtype.kind` of bools, signed and unsigned integers, and floats
@@ -122,12 +129,28 @@ def _read_numbers(name: str, values: Any, integers: bool) -> Array:
 
 
 def as_array(name: str, values: Any) -> Array:
-    """Convert numbers to an array. It may share the caller's memory, so do not write to it."""
+    """Read numbers from any container.
+
+    Args:
+        name: The argument's name, for an error message.
+        values: The numbers, in lists, NumPy, PyTorch or Arrow.
+
+    Returns:
+        An array. It may share the caller's memory, so do not write to it.
+    """
     return _read_numbers(name, values, integers=False)
 
 
 def as_integers(name: str, values: Any) -> Array:
-    """Convert ids or counts as `as_array` does. Floats must be whole numbers, and become int64."""
+    """Read ids or counts, as `as_array` does.
+
+    Args:
+        name: The argument's name, for an error message.
+        values: The numbers. Floats must be whole, and become int64.
+
+    Returns:
+        An array of integers. Do not write to it.
+    """
     array = _read_numbers(name, values, integers=True)
     if array.dtype.kind in "iu":
         return array
@@ -148,13 +171,20 @@ def _try_stacking(rows: list[Array]) -> Array | None:
 
 
 def as_sequences(name: str, values: Any, *, integers: bool = True) -> Array | list[Array]:
-    """Convert rows of numbers to one array if they share a shape, and else to a list of arrays."""
-    if type(values) is np.ndarray and values.ndim and values.dtype.kind == "i":
-        return values  # a fast path for a column of a view's batch
+    """Read rows of numbers from any container.
+
+    Args:
+        name: The argument's name, for an error message.
+        values: The rows, in lists, NumPy, PyTorch or Arrow.
+        integers: Whether to refuse numbers that are not whole.
+
+    Returns:
+        One array if the rows share a shape, and else a list of arrays. Do not write to them.
+    """
     convert = as_integers if integers else as_array
     values = _unwrap(name, values, integers)
     if isinstance(values, list) and set(map(type, values)) == {np.ndarray}:
-        # Fast paths for a view's rows, first of equal lengths and then of different ones.
+        # Fast paths for the rows that a DataLoader collates: of equal lengths, then of others.
         stacked = _try_stacking(values)
         if stacked is not None:
             return stacked
@@ -257,7 +287,14 @@ def _polars_column(frame: Any, field: pa.Field) -> pa.Array:
 
 
 def materialize(rows: Rows) -> Rows:
-    """Make rows safe to read twice: an iterator becomes a list, and an Arrow stream a table."""
+    """Make rows safe to read twice.
+
+    Args:
+        rows: Rows in any container.
+
+    Returns:
+        A list for an iterator, a table for an Arrow stream, and else the same rows.
+    """
     native_types = pa.Table | pa.RecordBatch | pd.DataFrame
     if hasattr(rows, "__arrow_c_stream__") and not isinstance(rows, native_types):
         column = pa.chunked_array(rows)
@@ -270,7 +307,14 @@ def materialize(rows: Rows) -> Rows:
 
 
 def column_names(rows: Rows) -> list[str]:
-    """Return the names of the columns. This consumes an iterator, so call `materialize` first."""
+    """List the columns of rows in any container.
+
+    Args:
+        rows: The rows. This consumes an iterator, so call `materialize` first.
+
+    Returns:
+        The names of the columns.
+    """
     rows = materialize(rows)
     if hasattr(rows, "column_names"):
         return list(rows.column_names)
@@ -280,17 +324,16 @@ def column_names(rows: Rows) -> list[str]:
     return list(first_row) if isinstance(first_row, Mapping) else []
 
 
-def _are_arrays_of_one_length(columns: Iterable[Any]) -> bool:
-    lengths = {column.shape[:1] if type(column) is np.ndarray else () for column in columns}
-    return len(lengths) == 1 and () not in lengths
-
-
 def as_columns(rows: Rows, names: Sequence[str]) -> dict[str, Any]:
-    """Return the named columns of rows in any container, without converting their values."""
-    if type(rows) is dict:
-        columns = {name: rows.get(name) for name in names}
-        if _are_arrays_of_one_length(columns.values()):
-            return columns  # a fast path for a view's batch
+    """Take some columns from rows in any container.
+
+    Args:
+        rows: A view, a dataset, a table, a DataFrame, a batch of columns or a list of rows.
+        names: The names of the columns. A missing one raises `ValueError`.
+
+    Returns:
+        The columns by name, with their values unconverted.
+    """
     rows = materialize(rows)
     if hasattr(rows, "to_table") and hasattr(rows, "select_columns"):  # a view
         require_columns(column_names(rows), names)
@@ -349,6 +392,14 @@ def arrow_column_of(name: str, column: Any) -> pa.Array | pa.ChunkedArray:
 
 
 def as_table(rows: Rows, names: Sequence[str]) -> pa.Table:
-    """Return the named columns of rows in any container, as an Arrow table."""
+    """Take some columns as `as_columns` does, and convert them to Arrow.
+
+    Args:
+        rows: Rows in any container.
+        names: The names of the columns.
+
+    Returns:
+        A table of those columns.
+    """
     columns = as_columns(rows, names)
     return pa.table({name: arrow_column_of(name, column) for name, column in columns.items()})

@@ -45,6 +45,9 @@ class OffersSequences(ABC):
             The rows, in the order of the indices.
         """
 
+    def check_sequences(self) -> None:  # noqa: B027
+        """Override this to raise `ValueError` for a config that does not fit a causal model."""
+
     @classmethod
     def sequence_defaults(cls, options: Mapping[str, Any]) -> dict[str, Any]:
         """Override this if training from scratch needs other defaults than the published rows.
@@ -68,3 +71,24 @@ class OffersSequences(ABC):
             The name of a task for each answer in turn, or None to use the row's task for all.
         """
         return None
+
+    @classmethod
+    def report_length(cls, config: str) -> int | None:
+        """Override this if papers state another length for a config than its count of tokens.
+
+        Args:
+            config: The name of a config.
+
+        Returns:
+            The length that a report shows for its rows, or None to count each row's tokens.
+        """
+        return None
+
+    @classmethod  # noqa: B027
+    def check_scorable(cls, config: str, options: Mapping[str, Any]) -> None:
+        """Override this to raise `ValueError` for rows that are only fit for training.
+
+        Args:
+            config: The name of the config that `synthsets.evaluate` was given.
+            options: The rows' `split`, and their options other than `rows` and `seed`.
+        """
