@@ -33,6 +33,15 @@ CASES = [
     case("zoology_mqar", "L256-N16-V8192", "test", "fe9ff7218c0bab0e"),
     case("zoology_multihop", "N32-H4-V4096", "test", "5733b8063bc1282f"),
 ]
+# Questions are chosen in another way when a context has several, so these are audited too.
+SEVERAL_QUESTIONS = [
+    case("cogito_probe_bind", "strict-seq1024-fixed", "test", "f979fc1f0a799ade", questions=6),
+    case("cogito_probe_bits", "seq1024-fixed", "test", "aba359f2325ae655", questions=6),
+    case("cogito_probe_props", "strict-seq1024-fixed", "test", "a48dd40d39c7b1af", questions=6),
+    case("cogito_text_world", "id-seq1536", "test", "dfad79be1b92858e", questions=5),
+    case("zoology_mqar", "L256-N16-V8192", "test", "73693a091b3a34bf", questions=6, updates=8),
+    case("zoology_multihop", "N32-H4-V4096", "test", "824c7895c9f9b1e2", questions=6),
+]
 # The table of baselines in a card, from its header to its last line.
 CARD_TABLE = re.compile(r"^\| baseline \|.*\n(?:\|.*\n)*", re.MULTILINE)
 

@@ -100,6 +100,20 @@ def _find_evidence(facts: Sequence[Fact], path: str) -> dict[str, list[int]]:
     return evidence
 
 
+def _ambiguous_facts(facts: Sequence[Fact], path: str) -> set[int]:
+    """Return the facts on a path whose word, at that step, also leads on through another fact."""
+    ambiguous = set()
+    for known_slot, wanted_slot in map(tuple, path.split()):
+        words = {
+            index: fact.words[known_slot]
+            for index, fact in enumerate(facts)
+            if known_slot in fact.words and wanted_slot in fact.words
+        }
+        counts = Counter(words.values())
+        ambiguous |= {index for index, word in words.items() if counts[word] > 1}
+    return ambiguous
+
+
 def _count_answer_words(facts: Sequence[Fact], path: str) -> Counter[str]:
     """Count how often each word ends a fact of the path's last step."""
     last_step = set(path[-2:])
@@ -212,9 +226,12 @@ def make_questions(
     real_words = _choose_real_words(facts, slots, None, seed)
     passage = Passage(row, facts, asking, sentences, real_words)
 
-    subjects = sorted(passage.evidence, key=lambda word: min(passage.evidence[word]))
+    evidence = passage.evidence
+    ambiguous = _ambiguous_facts(facts, asking.path)
+    subjects = [word for word in evidence if ambiguous.isdisjoint(evidence[word])]
+    subjects.sort(key=lambda word: min(evidence[word]))
     # Every subject is equally likely to be asked, so the best guess is the commonest answer.
-    answers = Counter(facts[path[-1]].words[asking.path[-1]] for path in passage.evidence.values())
+    answers = Counter(facts[evidence[word][-1]].words[asking.path[-1]] for word in subjects)
     floor = max(answers.values()) / len(subjects)
     chosen = spread_choice(len(subjects), count, seed)
     return [passage.ask(subjects[asked], floor, asked) for asked in chosen]

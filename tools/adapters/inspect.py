@@ -136,7 +136,7 @@ def _register_task(corpus: str) -> Any:
             )
         version = json.loads(task_prompts.initial_rows[0]["meta"])["version"]
         metrics = None
-        if settings.get("questions", 1) > 1:
+        if task_prompts.settings.get("questions", 1) > 1:
             # Questions about one context are not independent, so they count as one cluster.
             metrics = [beside_floors(), stderr(cluster="context"), unanswered()]
         solve = reply_within_window(task_prompts)

@@ -59,6 +59,18 @@ def _depths(item: Item) -> Sequence[float]:
     return [(position + start) / len(item.facts) for position in range(len(item.facts))]
 
 
+def _check_context(corpus: str, items: Context, count: int) -> None:
+    """Refuse items that cannot share a text, because a prompt shows only the first one's."""
+    if not 1 <= len(items) <= count:
+        raise ValueError(f"{corpus} must give 1 to {count} questions for a row, not {len(items)}")
+    first = items[0]
+    if len({item.question for item in items}) < len(items):
+        raise ValueError(f"{corpus} repeats a question about {first.id}")
+    for name in ("id", "instructions", "facts", "window", "depths"):
+        if any(getattr(item, name) != getattr(first, name) for item in items):
+            raise ValueError(f"the questions of {corpus} about {first.id} differ in their {name}")
+
+
 def _joined_facts(item: Item) -> str:
     separator = " " if item.window else "\n"
     return separator.join(fact for fact in item.facts if fact)
@@ -91,6 +103,7 @@ class PromptLayout:
             return [[item] for item in self.builder.make_items(self.split, indices)]
         contexts = []
         for items in self.builder.make_contexts(self.split, indices, self.questions):
+            _check_context(self.builder.NAME, items, self.questions)
             depths = _depths(items[0])
             contexts.append([item._replace(depths=depths) for item in items])
         return contexts

@@ -43,12 +43,16 @@ def _sample_rows(case: PromptCase, split: str) -> list[Row]:
 
 
 def _folds(case: PromptCase) -> list[tuple[list[Row], list[Row]]]:
-    """Return pairs of the rows to fit on and the rows to score. No row is in both of a pair."""
+    """Return pairs of the rows to fit on and the rows to score. A pair shares no context."""
     rows = _sample_rows(case, case.split)
     other_splits = [split for split in case.splits if split != case.split]
     if other_splits:
         return [(_sample_rows(case, other_splits[0]), rows)]
-    return [(rows[::2], rows[1::2]), (rows[1::2], rows[::2])]
+    contexts = list(dict.fromkeys(row["context"] for row in rows))
+    first_half = set(contexts[::2])
+    first = [row for row in rows if row["context"] in first_half]
+    second = [row for row in rows if row["context"] not in first_half]
+    return [(first, second), (second, first)]
 
 
 def _majority_baseline(training_rows: Sequence[Row], key: Callable[[Row], str]) -> Baseline:
@@ -124,8 +128,8 @@ def audit(case: PromptCase, others: Mapping[str, Baseline] | None = None) -> pd.
     Beside the case's own `scripts`, four baselines are fitted for each task: the constant answer
     that earns most, the commonest answer, the commonest for each question, and a logistic
     regression over the case's `features`. They learn from another split. If there is none, each
-    half of the rows is scored after learning from the other. If the prompts have choices, five more
-    baselines pick one by its mentions.
+    half of the contexts is scored after learning from the other. If the prompts have choices, five
+    more baselines pick one by its mentions.
 
     Args:
         case: The prompts to score, with the corpus's own baselines.

@@ -2,6 +2,8 @@
 
 import json
 import pickle
+from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from synthsets.testing.cases import ParametrizedByCases, PromptCase, rows_digest
 # What the model sees, and what counts as right. The other columns may gain details in any release.
 PINNED_COLUMNS = ["id", "prompt", "prefix", "choices", "answer"]
 SAMPLE_ROWS = 24
+SEVERAL_QUESTIONS = 4
 # The ways in which models give an answer, which goes in the braces.
 REPLY_TEMPLATES = (
     "{}",
@@ -70,6 +73,14 @@ def _sample_prompts(case: PromptCase, **settings: Any) -> View:
     return view[:: max(1, len(view) // SAMPLE_ROWS)][:SAMPLE_ROWS]
 
 
+def _with_several_questions(case: PromptCase) -> PromptCase:
+    return replace(case, options={"questions": SEVERAL_QUESTIONS, **case.options})
+
+
+def _all_prompts(case: PromptCase) -> View:
+    return synthsets.prompts(case.corpus, case.config, case.split, **case.settings)
+
+
 def _echoes_of(prompt: str) -> list[str]:
     """Return replies that only copy the prompt: cut off at several points, or reformatted."""
     truncated = [prompt[:stop] for stop in np.linspace(60, len(prompt), num=9, dtype=int)]
@@ -110,6 +121,18 @@ class PromptContract(ParametrizedByCases):
             if choices:
                 rewarded = [choice for choice in choices if synthsets.reward(choice, row)]
                 assert rewarded == [row["answer"]]
+
+    def test_questions_about_one_context_share_its_text(self, case: PromptCase) -> None:
+        view = _all_prompts(_with_several_questions(case))[:SAMPLE_ROWS]
+        rows = view.to_table().to_pylist()
+        assert view[-1:].to_table().to_pylist() == rows[-1:]
+        assert len({row["id"] for row in rows}) == len(rows)
+        contexts = [list(group) for _, group in groupby(rows, lambda row: row["context"])]
+        assert len(contexts) == len({row["context"] for row in rows})
+        for context in contexts:
+            assert len({row["prompt"].rpartition("Question:")[0] for row in context}) == 1
+            for row in context:
+                assert synthsets.reward(row["answer"], row) == 1
 
     def test_shots_add_solved_examples(self, case: PromptCase) -> None:
         pairs = zip(_sample_prompts(case), _sample_prompts(case, shots=2), strict=True)
@@ -166,6 +189,10 @@ class PromptContract(ParametrizedByCases):
 
     def test_no_baseline_beats_the_floor(self, case: PromptCase) -> None:
         assert_floors_hold(audit(case))
+        # Several questions are chosen in another way than one is, so their floors may differ.
+        with_several = _with_several_questions(case)
+        if len(_all_prompts(with_several)) > len(_all_prompts(case)):
+            assert_floors_hold(audit(with_several))
 
     def test_a_very_long_reply_is_graded(self, corpus: str) -> None:
         case = next(case for case in self.CASES if case.corpus == corpus)

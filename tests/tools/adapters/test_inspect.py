@@ -193,3 +193,16 @@ def test_a_vllm_server_is_not_paid_for_unfinished_thinking(
     assert server.requests[-1]["messages"][-1]["content"] == row["prompt"]
     metrics = metrics_of(log)
     assert [name for name in ("score", "unreadable", "cut_off") if metrics[name]] == [outcome]
+
+
+def test_several_questions_reach_the_prompts_and_the_report(evaluate, model_folder, tmp_path):
+    settings = {"rows": 2, "questions": 4, "tokenizer": model_folder}
+    rows = eval_dataset(PROBE, 1024, **settings).to_list()
+    first_context = {row["prompt"]: row["answer"] for row in rows[:4]}
+    model = mock_model(lambda prompt, config: first_context.get(prompt, "nobody"))
+    metrics = metrics_of(evaluate(TASK, model, task_args={"length": 1024, **settings}))
+    # One context is all right and the other all wrong, which is as uncertain as two rows are.
+    assert (metrics["score"], metrics["stderr"]) == (0.5, pytest.approx(0.5))
+    results = synthsets.report(tmp_path / "logs").rows
+    assert list(results["context"]) == [row["context"] for row in rows]
+    assert json.loads(results["options"][0])["questions"] == 4

@@ -21,6 +21,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.network]
 lm_eval = pytest.importorskip("lm_eval")
 from lm_eval import evaluator  # noqa: E402
 from lm_eval.api.model import LM  # noqa: E402
+from lm_eval.loggers import EvaluationTracker  # noqa: E402
 from lm_eval.models.huggingface import HFLM  # noqa: E402
 from lm_eval.tasks import TaskManager  # noqa: E402
 
@@ -460,3 +461,22 @@ def test_the_manuals_two_commands_on_three_ranks_and_a_subfolder(model_folder, t
     assert all(line["score"] == figures[f"{line['length']},none"] for line in lines)
     assert lines[0]["model"] == "repo"
     assert (tmp_path / "sweep.png").stat().st_size
+
+
+def test_several_questions_reach_the_prompts_and_the_report(model_folder, tmp_path):
+    settings = {"rows": 2, "questions": 4, "tokenizer": model_folder}
+    contexts = list(eval_dataset(PROBE, 1024, **settings)["context"])
+    model = FakeModel(lambda doc: doc["answer"] if doc["context"] == contexts[0] else "nobody")
+    tracker = EvaluationTracker(output_path=str(tmp_path))
+    metadata = settings | {"max_seq_lengths": [1024]}
+    results = evaluate(model, TASK, metadata, evaluation_tracker=tracker)
+    # One context is all right and the other all wrong, which is as uncertain as two rows are.
+    for name in ("score", "score_stderr", "1024", "1024_stderr"):
+        assert metric(results, TASK, name) == pytest.approx(0.5)
+
+    samples = results.pop("samples")
+    tracker.save_results_aggregated(results, samples)
+    tracker.save_results_samples(TASK, samples[TASK])
+    rows = synthsets.report(tmp_path).rows
+    assert list(rows["context"]) == contexts
+    assert json.loads(rows["options"][0])["questions"] == 4

@@ -96,8 +96,10 @@ def test_a_shorter_prompt_loses_filler_and_keeps_every_fact(corpus, tokenizer):
 
 
 @pytest.mark.network
-def test_a_long_prompt_is_encoded_once(tokenizer, monkeypatch):
-    view = synthsets.prompts(PROBES[0], "strict-seq131072-fixed", "test", tokenizer=tokenizer)
+@pytest.mark.parametrize(("length", "questions"), [(131072, 1), (16384, 16)])
+def test_a_long_text_is_encoded_once(length, questions, tokenizer, monkeypatch):
+    settings = {"tokenizer": tokenizer, "questions": questions}
+    view = synthsets.prompts("cogito_probe_bits", f"strict-seq{length}-fixed", "test", **settings)
     encoded_lengths = []
     encode = type(tokenizer).__call__
 
@@ -107,7 +109,7 @@ def test_a_long_prompt_is_encoded_once(tokenizer, monkeypatch):
 
     # The class is patched because the view holds a copy of the tokenizer.
     monkeypatch.setattr(type(tokenizer), "__call__", recording_encode)
-    prompt = view[0]["prompt"]
+    prompt = view[:questions]["prompt"][0]
     assert len(prompt) < sum(encoded_lengths) < 1.1 * len(prompt)
 
 
@@ -123,6 +125,8 @@ def test_the_fingerprint_tells_tokenizers_and_settings_apart(tokenizer):
         fingerprint(),
         fingerprint(tokenizer=with_other_template),
         fingerprint(shots=1),
+        fingerprint(questions=2),
+        fingerprint(questions=3),
         fingerprint(reply_tokens=99),
         fingerprint(seed=1),
         fingerprint(style="completion"),
@@ -162,6 +166,10 @@ print(synthsets.reward(row["answer"], row), "transformers" in sys.modules)
     ("settings", "message"),
     [
         ({"shots": -1}, "shots must be an integer from 0 to 64"),
+        ({"questions": 0}, "questions must be an integer from 1 to 1,024, not 0"),
+        ({"questions": True}, "questions must be an integer .* not True"),
+        ({"questions": 2.5}, "questions must be an integer .* not 2.5"),
+        ({"questions": 1025}, "questions must be an integer .* not 1025"),
         ({"version": "3"}, "unknown version '3'"),
         ({"style": "verse"}, "unknown style 'verse'"),
         ({"version": "1.1"}, r"was removed.*install synthsets 0\.3\.0 \(commit f718f7d\)"),

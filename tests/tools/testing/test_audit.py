@@ -12,6 +12,7 @@ import synthsets
 from synthsets.extremal import prompts as extremal_prompts
 from synthsets.kit import Sequences
 from synthsets.testing import Case, PromptCase, PromptContract, audit, audit_sequences
+from synthsets.testing.baselines import _folds, assert_floors_hold
 from synthsets.testing.sequence_contract import check_sequences
 from synthsets.zoology_mqar import ZoologyMqar
 from synthsets.zoology_multihop import ZoologyMultihop
@@ -25,6 +26,36 @@ CASE = PromptCase("zoology_multihop", "N8-H2-V4096", "test", digest="", options=
 def test_no_baseline_beats_a_floor_and_each_card_shows_their_scores(corpus):
     card = (ROOT / corpus / "README.md").read_text(encoding="utf-8")
     assert audits.CARD_TABLE.findall(card) == [audits.card_table(corpus)], "run tests/audits.py"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", audits.SEVERAL_QUESTIONS, ids=lambda case: case.corpus)
+def test_no_baseline_beats_a_floor_of_several_questions(case, monkeypatch):
+    monkeypatch.setattr("synthsets.testing.baselines.MAX_ROWS", 200)
+    assert_floors_hold(audit(case))
+
+
+def test_the_contract_finds_a_hint_that_only_several_questions_give(monkeypatch):
+    make_contexts = ZoologyMqar.make_contexts
+
+    def ask_the_first_records(builder, split, indices, count):
+        contexts = make_contexts(builder, split, indices, builder.config.shape.pairs)
+        return [sorted(items, key=lambda item: item.asked)[:count] for items in contexts]
+
+    monkeypatch.setattr(ZoologyMqar, "make_contexts", ask_the_first_records)
+    case = PromptCase("zoology_mqar", "L256-N32-V8192", "test", "", {"rows": 30})
+    with pytest.raises(AssertionError, match="a baseline beats the floor"):
+        PromptContract().test_no_baseline_beats_the_floor(case)
+
+
+def test_with_one_split_no_context_is_both_learned_from_and_scored(monkeypatch):
+    monkeypatch.setattr(PromptCase, "splits", ["test"])
+    training_contexts = []
+    case = replace(CASE, options={"rows": 10, "questions": 4})
+    for training_rows, rows in _folds(case):
+        training_contexts.append({row["context"] for row in training_rows})
+        assert training_contexts[-1].isdisjoint(row["context"] for row in rows)
+    assert list(map(len, training_contexts)) == [5, 5]
 
 
 def test_a_baseline_above_the_floor_fails_the_contract():
