@@ -31,7 +31,9 @@ def test_no_baseline_beats_a_floor_and_each_card_shows_their_scores(corpus):
 @pytest.mark.slow
 @pytest.mark.parametrize("case", audits.SEVERAL_QUESTIONS, ids=lambda case: case.corpus)
 def test_no_baseline_beats_a_floor_of_several_questions(case, monkeypatch):
-    monkeypatch.setattr("synthsets.testing.baselines.MAX_ROWS", 200)
+    # The text world's seven tasks share the rows, so it needs them all.
+    if case.corpus != "cogito_text_world":
+        monkeypatch.setattr("synthsets.testing.baselines.MAX_ROWS", 200)
     assert_floors_hold(audit(case))
 
 
