@@ -42,6 +42,7 @@ SCHEMA = pa.schema(
         "depth": pa.float64(),
     }
 )
+TASK_NAMES = np.array(lang.TASKS, object)
 
 
 def make_plan(config: CogitoTextWorldConfig, split: str) -> Plan:
@@ -100,7 +101,7 @@ class Batch:
         self.world_numbers, turns = np.divmod(indices, len(config_tasks))
         self.worlds = sample_worlds(plan, config_tasks[turns], self.world_numbers)
         self.headers = self.worlds.headers
-        self.tasks = [lang.TASKS[task] for task in self.headers["task"].tolist()]
+        self.tasks = TASK_NAMES[self.headers["task"]].tolist()
 
     def write_tokens(self, length: int, remove_facts: bool) -> TokenColumns:
         if self.config.shape.is_test_set:

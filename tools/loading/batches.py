@@ -17,7 +17,7 @@ from synthsets.loading.loader_order import refuse_shuffled_loader
 from synthsets.loading.order import Ordered
 
 Columns = dict[str, Any]
-MAX_PREFETCHED_ROWS = 1024
+MAX_PREFETCHED_ROWS = 2048
 
 
 def _can_slice_into_batches(columns: Columns) -> bool:
@@ -68,7 +68,7 @@ class Batches(Ordered):
 
     Much of the cost of a small batch is fixed. So once the requests are evenly spaced, as they are
     in a loop or a `DataLoader` worker, it makes several batches at a time: as many as it has just
-    delivered in order, up to 1,024 rows or 32 MB.
+    delivered in order, up to 2,048 rows or 32 MB.
 
     Args:
         view: The rows to put in batches.

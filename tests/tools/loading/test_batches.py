@@ -91,9 +91,9 @@ def test_the_corpus_is_asked_for_rows_ahead_only_on_evenly_spaced_reads(request_
     assert request_sizes == [64] * 5
 
     request_sizes.clear()
-    for step in range(48):  # every fourth batch, as one of four workers reads them
+    for step in range(80):  # every fourth batch, as one of four workers reads them
         batches[10 + 4 * step]
-    assert request_sizes == [64, 64, 128, 256, 512, 1024, 1024]
+    assert request_sizes == [64, 64, 128, 256, 512, 1024, 2048, 2048]
     assert pickle.dumps(batches) == pickled
 
 
