@@ -46,6 +46,7 @@ nav:
       - docs/publishing.md
   - Corpora:
       - zoology_mqar/README.md
+      - mad/README.md
       - zoology_multihop/README.md
       - metaothello/README.md
       - cogito_probe_arith/README.md

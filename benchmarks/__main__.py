@@ -14,6 +14,7 @@ DEFAULT_BENCHMARKS = [
     "prompts",
     "zoology",
     "mqar",
+    "mad",
     "othello",
     "cogito",
     "text_world",

@@ -164,7 +164,8 @@ def test_the_shared_code_names_no_corpus():
         (module, corpus)
         for module, path in FILES.items()
         for corpus in synthsets.corpora()
-        if folder_of(module) in ("common", *TOOL_LAYERS) and corpus in code_without_docstrings(path)
+        if folder_of(module) in ("common", *TOOL_LAYERS)
+        and re.search(rf"(?<![a-z]){corpus}(?![a-z])", code_without_docstrings(path))
     ]
     assert named == []
 

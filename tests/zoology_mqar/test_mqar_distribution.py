@@ -4,18 +4,16 @@ The histograms' names are the keys of `tests/reference/mqar_statistics.json`.
 """
 
 import json
-import math
 
 import numpy as np
 import pytest
+from histograms import MAX_Z_SCORE, z_score
 from support import ROOT
 
 import synthsets
 
 CASES = json.loads((ROOT / "tests/reference/mqar_statistics.json").read_text())["cases"]
 TOKEN_BINS = 64
-MIN_BIN_COUNT = 20
-MAX_Z_SCORE = 5
 
 
 def read_filler(ids, positions, records_end, key_tokens):
@@ -93,23 +91,6 @@ def measure(case, **changed_options):
     tokens["filler"] = filler
     ranges = {name: [array.min(), array.max()] for name, array in tokens.items()}
     return histograms, ranges
-
-
-def z_score(ours, theirs):
-    """Return the chi-squared of two histograms, in Wilson and Hilferty's normal approximation."""
-    counts = np.zeros((2, max(len(ours), len(theirs))))
-    counts[0, : len(ours)] = ours
-    counts[1, : len(theirs)] = theirs
-    # Merge the rare bins into one, and drop that if it is empty.
-    is_rare = counts.sum(axis=0) < MIN_BIN_COUNT
-    counts = np.c_[counts[:, ~is_rare], counts[:, is_rare].sum(axis=1)]
-    ours, theirs = counts[:, counts.any(axis=0)]
-    degrees = len(ours) - 1
-    if degrees == 0:
-        return 0
-    chi_squared = ((ours - theirs) ** 2 / (ours + theirs)).sum()
-    variance = 2 / (9 * degrees)
-    return ((chi_squared / degrees) ** (1 / 3) - 1 + variance) / math.sqrt(variance)
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["config"])
