@@ -3,8 +3,6 @@
 import argparse
 from itertools import chain, islice
 
-import matplotlib.pyplot as plt
-import pandas as pd
 import torch
 from torch import nn
 from torch.nn import functional
@@ -94,7 +92,7 @@ def recall(split, **options):
 
 
 def by_load():
-    """Return the score of each model and seed at each number of pairs."""
+    """Return a report for each model and seed, on each number of pairs."""
     test = synthsets.concatenate(recall("test", rows=arguments.test_rows))
     reports = []
     for name, fixed_state in MODELS.items():
@@ -102,38 +100,24 @@ def by_load():
             shape = {"blocks": 2, "width": 64, "fixed_state": fixed_state}
             model = train(recall("train"), seed, 256, arguments.steps, **shape)
             reports.append(synthsets.evaluate(model, test, model=name, tags={"seed": seed}))
-    print(synthsets.report(reports), flush=True)
-    return pd.concat(report.table.assign(pairs=PAIR_COUNTS) for report in reports)
+    return reports
 
 
 def by_hop():
-    """Return the second hop's line of the report for each seed."""
+    """Return a report for each seed of attention, on each of two hops."""
     views = [synthsets.sequences("zoology_multihop", "N4-H2-V64", "train")]
     test = synthsets.sequences("zoology_multihop", "N8-H2-V64", "test", rows=arguments.test_rows)
-    tables = []
+    reports = []
     for seed in range(arguments.hop_seeds):
         model = train(views, seed, 128, 2 * arguments.steps, blocks=3, width=32)
-        report = synthsets.evaluate(model, test, model=f"attention, seed {seed}")
-        print(report, flush=True)
-        tables.append(report.table.query("task == 'hop2'"))
-    return pd.concat(tables)
+        report = synthsets.evaluate(model, test, model="softmax attention", tags={"seed": seed})
+        first, second = report.table["score"]
+        print(f"seed {seed}: {first:.2f} on the first hop, {second:.2f} on the second", flush=True)
+        reports.append(report)
+    return reports
 
 
-def draw(loads, hops):
-    figure, (left, right) = plt.subplots(1, 2, figsize=(9, 3.6), sharey=True, layout="constrained")
-    for name, lines in loads.groupby("model", sort=False):
-        (mean,) = left.plot(lines.groupby("pairs")["score"].mean(), label=name)
-        left.plot(lines["pairs"], lines["score"], "o", color=mean.get_color(), alpha=0.5)
-    left.plot(loads.groupby("pairs")["floor"].mean(), "--", color="grey", label="floor")
-    left.set(xscale="log", xlabel="pairs to remember", ylabel="accuracy", ylim=(0, 1.04))
-    left.set_xticks(PAIR_COUNTS, map(str, PAIR_COUNTS))
-    left.minorticks_off()
-    left.set_title("MQAR: a dot for each seed")
-    left.legend(loc="center left", bbox_to_anchor=(0, 0.68), frameon=False)
-    right.bar([str(seed) for seed in range(len(hops))], hops["score"], 0.6)
-    right.axhline(hops["floor"].mean(), linestyle="--", color="grey")
-    right.set(xlabel="seed", title="Multi-hop recall: attention's second hop")
-    figure.savefig("architectures.png", dpi=130)
-
-
-draw(by_load(), by_hop())
+# Runs that differ only in their seed share a line, whose interval allows for their spread.
+report = synthsets.report(by_load() + by_hop())
+print(report)
+report.plot("architectures.png")
