@@ -39,7 +39,7 @@ def _wrap(words: list[str]) -> str:
 
 
 class StateTracking(CorpusBuilder, OffersSequences):
-    """The builder of the state-tracking tasks. A row has token ids, and one target or one a step."""
+    """The builder of the state-tracking tasks. A row has token ids and their targets."""
 
     NAME = "state_tracking"
     CARD_DATA = {

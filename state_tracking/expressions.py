@@ -13,7 +13,12 @@ from numpy import uint64 as u64
 from synthsets.arrays import Array, allocate
 from synthsets.jit import inline, kernel
 from synthsets.rng.counted import below, stream_key, stream_of
-from synthsets.state_tracking.config import FORMAL_TASKS, StateTrackingConfig, parse_name
+from synthsets.state_tracking.config import (
+    FORMAL_TASKS,
+    MAX_BRACKETS_LENGTH,
+    StateTrackingConfig,
+    parse_name,
+)
 
 PARITY, ARITHMETIC, BRACKETS = range(3)  # the places in `FORMAL_TASKS`
 LENGTH_STREAM, TOKEN_STREAM = range(2)
@@ -26,6 +31,7 @@ EQUALS = 4
 FIRST_DIGIT = 5
 # In brackets, a digit is its own id. The three signs and then these follow, from the modulus on.
 OPEN, CLOSE, BRACKETS_EQUALS, BRACKETS_PAD = range(3, 7)
+SIGN, END, LEFT = range(3)  # the columns of the stack in `_write_brackets`
 MAX_OPERAND_LENGTH = 4  # of the expressions with one digit: d, -d, (d) and (-d)
 
 
@@ -84,29 +90,58 @@ def _write_sum(stream: Array, ids: Array, start: int, stop: int, modulus: int) -
     return (finished_sum + open_product) % modulus
 
 
-@kernel
-def _write_brackets(
-    stream: Array, ids: Array, start: int, stop: int, modulus: int, signs: int
-) -> int:
-    """Write an expression in which every operation is in brackets, and return its value."""
-    length = stop - start
+@inline
+def _write_operand(stream: Array, ids: Array, start: int, stop: int, modulus: int) -> Any:
+    """Write d, -d, (d) or (-d), whichever fills the place, and return its value."""
+    digit = below(stream, modulus)
+    has_brackets = stop - start > 2
+    is_negated = (stop - start) % 2 == 0
+    # The length is random, so write every token, and let the later ones overwrite the needless.
     ids[u64(start)] = modulus + OPEN
     ids[u64(stop - 1)] = modulus + CLOSE
-    if length <= MAX_OPERAND_LENGTH:
-        # d and -d have no brackets, so they overwrite the two above. The digit overwrites a minus.
-        has_brackets = length > 2
-        digit: int = below(stream, modulus)
-        ids[u64(start + has_brackets)] = modulus + MINUS
-        ids[u64(stop - 1 - has_brackets)] = digit
-        return digit if length % 2 else (modulus - digit) * (digit > 0)
+    ids[u64(start + has_brackets)] = modulus + MINUS
+    ids[u64(stop - 1 - has_brackets)] = digit
+    return modulus - digit if is_negated & (digit > 0) else digit
 
-    middle = start + 2 + below(stream, length - 4)
-    sign = below(stream, signs)
-    ids[u64(middle)] = modulus + sign
-    left = _write_brackets(stream, ids, start + 1, middle, modulus, signs)
-    right = _write_brackets(stream, ids, middle + 1, stop - 1, modulus, signs)
-    value = (left + right, left + modulus - right, left * right)[sign]
-    return np.int64(u32(value) % u32(modulus))  # type: ignore[return-value]
+
+@inline
+def _write_brackets(
+    stream: Array, ids: Array, start: int, stop: int, modulus: int, signs: int, stack: Array
+) -> Any:
+    """Write an expression whose every operation is in brackets, and return its value.
+
+    This is a recursion into the left and then the right operand, but calls would double its time.
+    So `stack` holds each unfinished operation: its sign, its end, and its left operand's value.
+    """
+    depth = 0
+    while True:
+        while stop - start > MAX_OPERAND_LENGTH:
+            middle = start + 2 + below(stream, stop - start - 4)
+            sign = below(stream, signs)
+            ids[u64(start)] = modulus + OPEN
+            ids[u64(middle)] = modulus + sign
+            ids[u64(stop - 1)] = modulus + CLOSE
+            depth += 1
+            stack[u64(depth), SIGN] = sign
+            stack[u64(depth), END] = stop
+            start, stop = start + 1, middle
+        value = _write_operand(stream, ids, start, stop, modulus)
+
+        # While the operand just written is a right one, finish its operation.
+        while depth and stack[u64(depth), END] == stop + 1:
+            sign, left = stack[u64(depth), SIGN], stack[u64(depth), LEFT]
+            value = (
+                (sign == PLUS) * (left + value)
+                + (sign == MINUS) * (left + modulus - value)
+                + (sign == TIMES) * left * value
+            )
+            value = np.int64(u32(value) % u32(modulus))
+            stop += 1
+            depth -= 1
+        if not depth:
+            return value
+        stack[u64(depth), LEFT] = value
+        start, stop = stop + 1, stack[u64(depth), END] - 1
 
 
 @kernel
@@ -122,7 +157,12 @@ def _draw_lengths(indices: Array, key: Array, stream: Array, choices: Array, len
 
 @kernel
 def _fill_rows(
-    indices: Array, key: Array, stream: Array, settings: tuple[int, ...], out: tuple[Array, ...]
+    indices: Array,
+    key: Array,
+    stream: Array,
+    stack: Array,
+    settings: tuple[int, ...],
+    out: tuple[Array, ...],
 ) -> None:
     task, modulus, signs, pads, pad = settings
     ids, lengths, targets = out
@@ -136,7 +176,7 @@ def _fill_rows(
             targets[row] = FIRST_DIGIT + _write_sum(stream, ids, start, stop - 1, modulus)
             ids[stop - 1] = EQUALS
         else:
-            targets[row] = _write_brackets(stream, ids, start, stop - 1, modulus, signs)
+            targets[row] = _write_brackets(stream, ids, start, stop - 1, modulus, signs, stack)
             ids[stop - 1] = modulus + BRACKETS_EQUALS
         if pads:
             ids[stop] = pad
@@ -158,5 +198,6 @@ def generate_expressions(
     targets = np.empty(len(indices), np.int32)
     signs = 3 if config.multiply else 2
     settings = (FORMAL_TASKS.index(config.task), config.modulus, signs, pads, pad_id(config))
-    _fill_rows(indices, key, stream, settings, (ids, lengths, targets))
+    stack = np.empty((MAX_BRACKETS_LENGTH // 4 + 1, 3), np.int32)  # an operation takes 4 tokens
+    _fill_rows(indices, key, stream, stack, settings, (ids, lengths, targets))
     return Expressions(ids, lengths, targets)

@@ -97,7 +97,7 @@ def _read_brackets(row: Array, modulus: int, multiply: bool, stack: Array) -> in
         if not depth:
             return value if position == row.size - 1 else MALFORMED
         sign = row[position]
-        is_sign = sign == plus or sign == minus or (sign == times and multiply)  # noqa: SIM109
+        is_sign = plus <= sign <= (times if multiply else minus)
         if not is_sign or stack[depth - 1, 1] != NO_SIGN:
             return MALFORMED
         stack[depth - 1, 0] = value
@@ -131,7 +131,9 @@ def _check_expressions(table: pa.Table, config: StateTrackingConfig) -> None:
         settings = (config.modulus, config.task == "brackets", config.multiply)
         _read_rows(ids, offsets, settings, stack, answers)
     require(answers != MALFORMED, f"input_ids must be a well-formed expression of {config.task}")
-    require(dense(table["targets"], 1)[:, 0] == answers, "the target must be the expression's value")
+    require(
+        dense(table["targets"], 1)[:, 0] == answers, "the target must be the expression's value"
+    )
 
 
 # Groups.

@@ -35,6 +35,12 @@ def harness_in_this_process(monkeypatch):
             "hop2",
             "architectures.png",
         ),
+        (
+            "state_tracking.py",
+            "--steps 3 --seeds 1 --test-rows 20",
+            "parity-L40-256",
+            "state_tracking.png",
+        ),
         ("othello_gpt.py", "--steps 3 --probe-games 20", "probe accuracy 0.", "othello_probe.png"),
         (
             "lm_eval_ladder.py",

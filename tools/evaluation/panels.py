@@ -12,6 +12,7 @@ from synthsets.evaluation.lines import Summary, group_codes, varies_within
 from synthsets.evaluation.printing import describe
 
 PARAMETER = re.compile(r"(?<![^-_])([A-Za-z]+)(\d+)(?![^-_])")  # N16 in L256-N16-V8192
+LENGTH_RANGE = re.compile(r"(?<![^-])L\d+-\d+(?![^-])")  # L3-40 in parity-L3-40
 FAMILY = "config"  # In a panel's lines, this column is the name without its parameters.
 # Configs get a panel each if they fill this share of a grid. Otherwise they form one curve.
 MIN_GRID_SHARE = 0.75
@@ -30,22 +31,27 @@ def is_numeric(column: pd.Series) -> bool:
     return bool(values) and all(isinstance(v, Real) and not isinstance(v, bool) for v in values)
 
 
+def _parameters_of(config: str, task: str) -> dict[str, int]:
+    """Read the numbers in a config's name. A range of lengths is none, nor is a task such as S5."""
+    matches = PARAMETER.finditer(LENGTH_RANGE.sub("", config))
+    return {match[1]: int(match[2]) for match in matches if match[0] != task}
+
+
 def _with_parameters(lines: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """Add a column for each parameter in the configs' names, and return their names too."""
-    parameters = pd.DataFrame(
-        [{name: int(value) for name, value in PARAMETER.findall(c)} for c in lines["config"]],
-        lines.index,
-        dtype=object,
-    )
+    configs, tasks = lines["config"], lines["task"]
+    parameters = pd.DataFrame(map(_parameters_of, configs, tasks), lines.index, dtype=object)
     # A tag keeps its name, and the parameter of that name stays in the config's.
     names = [name for name in parameters if name not in lines]
 
-    def family(config: str) -> str:
-        rest = PARAMETER.sub(lambda match: "" if match[1] in names else match[0], config)
+    def family(config: str, task: str) -> str:
+        removed = _parameters_of(config, task).keys() & names
+        rest = LENGTH_RANGE.sub("", config)
+        rest = PARAMETER.sub(lambda match: "" if match[1] in removed else match[0], rest)
         return "-".join(part for part in rest.split("-") if part)
 
     lines = lines.join(parameters[names]).assign(
-        full_config=lines["config"], **{FAMILY: lines["config"].map(family)}
+        full_config=configs, **{FAMILY: list(map(family, configs, tasks))}
     )
     return lines, names
 
@@ -71,7 +77,8 @@ def _is_sparse(lines: pd.DataFrame, x: str, keys: list[str]) -> bool:
 def _corpus_panels(summary: Summary, corpus: str, x: str | None) -> Iterator[Panel]:
     lines, parameters = _with_parameters(summary.lines[summary.lines["corpus"] == corpus])
     for name in parameters.copy():
-        if lines[name].tolist() == lines["length"].astype(float).fillna(-1).tolist():
+        named = lines[lines[name].notna()]
+        if named[name].tolist() == named["length"].astype(float).fillna(-1).tolist():
             parameters.remove(name)
             x = "length" if x == name else x
     if x is None or x not in lines or lines[x].isna().all():
@@ -96,7 +103,9 @@ def _corpus_panels(summary: Summary, corpus: str, x: str | None) -> Iterator[Pan
             if not varies_within(panel, "full_config"):
                 first[FAMILY] = first["full_config"]
                 names = [FAMILY, *(name for name in names if name not in (FAMILY, *parameters))]
-            title = f"{corpus}\n{', '.join(filter(None, describe(first, names)))}".strip()
+            # A family may be named after its task, which then appears once.
+            details = dict.fromkeys(filter(None, describe(first, names)))
+            title = f"{corpus}\n{', '.join(details)}".strip()
             yield Panel(title, x, panel, is_pooled, marker_keys)
 
 

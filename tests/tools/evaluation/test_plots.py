@@ -127,3 +127,16 @@ def test_names_stay_text_in_a_picture(lengths, tmp_path):
     figure = synthsets.report(list(itertools.chain(*rows))).plot(tmp_path / "picture.svg")
     labels = legend(figure) + ticks(figure.axes[0])
     assert {r"run_\$SEED_\$LR", "_base", r"a\x1b[0m"} <= set(labels)
+
+
+@pytest.mark.parametrize("x", [None, "L"])
+def test_each_task_is_one_curve_though_its_name_holds_a_number_or_a_range_of_lengths(x):
+    configs = ["S3-L16", "S3-L32", "S5-L16", "S5-L32", "parity-L32-32", "parity-L60-61"]
+    views = [synthsets.sequences("state_tracking", name, "test", rows=8) for name in configs]
+    figure = synthsets.evaluate(np.zeros_like, synthsets.concatenate(views)).plot(x=x)
+    assert {ax.get_title(): ticks(ax) for ax in figure.axes} == {
+        "state_tracking\nS3": ["16", "32"],
+        "state_tracking\nS5": ["16", "32"],
+        "state_tracking\nparity": ["32", "60"],  # 61 is too close to be labelled
+    }
+    assert legend(figure) == ["zeros_like", "floor"]
