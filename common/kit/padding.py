@@ -4,6 +4,7 @@ Rows come as `as_sequences` returns them: one array if their lengths are equal, 
 separate branches for one array avoid a loop over the rows, for speed in a DataLoader.
 """
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -12,21 +13,23 @@ from numpy.typing import NDArray
 
 from synthsets._core.buffers import allocate
 from synthsets._core.extras import requires_extra
-from synthsets.arrays import Array
+from synthsets._core.lazy_rows import LazyRows
+from synthsets.arrays import Array, Rows
 from synthsets.checks import check_choice
-from synthsets.containers import as_sequences
+from synthsets.containers import as_columns, as_sequences
 
 IGNORED_LABEL = -100
 """The label of a position that is not scored, as PyTorch's losses expect it."""
+FlatRows = Array | LazyRows | list[Array]
 
 
-def lengths_of(sequences: Array | list[Array]) -> Array:
+def lengths_of(sequences: FlatRows) -> Array:
     if isinstance(sequences, list):
         return np.fromiter(map(len, sequences), np.int64, len(sequences))
     return np.full(len(sequences), sequences.shape[-1])
 
 
-def longest(sequences: Array | list[Array]) -> int:
+def longest(sequences: FlatRows) -> int:
     return max(map(len, sequences)) if isinstance(sequences, list) else int(sequences.shape[-1])
 
 
@@ -38,19 +41,31 @@ def flat_rows(name: str, sequences: Any) -> Array | list[Array]:
     return rows
 
 
-def padded(rows: Array | list[Array], value: int, width: int) -> NDArray[np.int64]:
-    """Pad rows on the right to `width`, as int64, which embeddings and losses expect."""
-    stacked = allocate(np.int64, len(rows), width)
+def flat_columns(rows: Rows, names: Sequence[str]) -> dict[str, Any]:
+    """Take the named columns from rows in any container, and convert each with `flat_rows`."""
+    return {name: flat_rows(name, column) for name, column in as_columns(rows, names).items()}
+
+
+def write_padded(rows: FlatRows, value: int, out: Array) -> None:
+    """Write the rows to a contiguous array (rows, width), and pad them on the right."""
     if isinstance(rows, list):
-        stacked[:] = value
-        for target, row in zip(stacked, rows, strict=True):
+        out.fill(value)
+        for target, row in zip(out, rows, strict=True):
             target[: len(row)] = row
-    elif rows.shape[1] == width:
-        stacked[...] = rows
+    elif rows.shape[1] < out.shape[1]:
+        out[:, : rows.shape[1]] = rows
+        out[:, rows.shape[1] :] = value
+    elif isinstance(rows, LazyRows):
+        rows.write_to(out)
     else:
-        stacked[:, : rows.shape[1]] = rows
-        stacked[:, rows.shape[1] :] = value
-    return stacked
+        out[...] = rows
+
+
+def padded(rows: FlatRows, value: int, width: int) -> NDArray[np.int64]:
+    """Pad rows on the right to `width`, as int64, which embeddings and losses expect."""
+    out = allocate(np.int64, len(rows), width)
+    write_padded(rows, value, out)
+    return out
 
 
 def pad(sequences: Any, value: int, name: str = "a column") -> NDArray[np.int64]:
