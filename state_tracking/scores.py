@@ -146,7 +146,7 @@ def score(rows: Rows, predictions: Any, **options: Any) -> ExpressionScores | Gr
         >>> from synthsets.state_tracking import score
         >>> rows = synthsets.view("state_tracking", "brackets-L40-256", "test")
         >>> print(score(rows, [0] * len(rows)).scaled_accuracy)  # always answering 0
-        0.133 (floor 0.132)
+        0.129 (floor 0.132)
     """
     tokens = TokenRows.read(rows)
     config = config_of(tokens, options)
