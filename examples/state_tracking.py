@@ -128,8 +128,9 @@ def train(make_layer, config, seed):
     view = synthsets.sequences("state_tracking", config, "train", rows=rows, seed=seed)
     model = nn.Sequential(nn.Embedding(view.vocab_size, WIDTH), make_layer(), mlp(view.vocab_size))
     optimizer = torch.optim.AdamW(model.parameters(), weight_decay=0.01, fused=True)
+    cycle = max(arguments.steps, 20)  # PyTorch divides by zero if the warm-up is one step long
     schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimizer, 0.01, total_steps=arguments.steps, pct_start=0.1, cycle_momentum=False
+        optimizer, 0.01, total_steps=cycle, pct_start=0.1, cycle_momentum=False
     )
     for batch in view.batch(BATCH_SIZE, Collator("pt")):
         logits, labels = model(batch["input_ids"])[:, :-1], batch["labels"][:, 1:]
@@ -151,9 +152,10 @@ for name, tags, make_layer, tasks in MODELS:
             for config in test_configs
         )
         for seed in range(arguments.seeds):
-            print(f"training {name} {tags or ''} on {train_config}, seed {seed}", flush=True)
+            run = tags | {"seed": seed}
+            print(f"training {name} on {train_config} with {run}", flush=True)
             model = train(make_layer, train_config, seed)
-            reports.append(synthsets.evaluate(model, test, model=name, tags=tags | {"seed": seed}))
+            reports.append(synthsets.evaluate(model, test, model=name, tags=run))
 
 # Runs that differ only in their seed share a line, whose interval allows for their spread.
 report = synthsets.report(reports)

@@ -10,7 +10,7 @@ from synthsets.arrays import Array, Rows
 from synthsets.checks import check_choice
 from synthsets.containers import as_columns, as_sequences
 from synthsets.state_tracking import expressions
-from synthsets.state_tracking.config import StateTrackingConfig
+from synthsets.state_tracking.config import FORMAL_TASKS, StateTrackingConfig
 from synthsets.state_tracking.groups import MAX_POINTS, alphabet_of, order_of
 
 # Rows contradict an option if it would have given such tokens with a smaller chance than this.
@@ -104,8 +104,11 @@ def config_of(rows: TokenRows, options: Mapping[str, Any]) -> StateTrackingConfi
     task = _task_of(rows)
     if options.get("moved") is not None:  # then the group is a symmetric one
         symmetric_groups = {f"Z{math.factorial(n)}": f"S{n}" for n in range(2, MAX_POINTS + 1)}
-        task = symmetric_groups.get(task, task)
-    lengths = f"L{rows.target_counts.max()}" if task[0] in "ZS" else "L3-40"
+        if task not in symmetric_groups:
+            raise ValueError("moved is an option of the symmetric groups, and not of these rows")
+        task = symmetric_groups[task]
+    # A floor depends on a row's own length, so any valid range of lengths will do.
+    lengths = "L3-40" if task in FORMAL_TASKS else f"L{rows.target_counts.max()}"
     config = StateTrackingConfig(name=f"{task}-{lengths}", **options)
     for option, fits in _options_that_fit(rows, config).items():
         if not fits:

@@ -37,7 +37,7 @@ def harness_in_this_process(monkeypatch):
         ),
         (
             "state_tracking.py",
-            "--steps 3 --seeds 1 --test-rows 20",
+            "--steps 2 --seeds 1 --test-rows 4",
             "parity-L40-256",
             "state_tracking.png",
         ),

@@ -174,3 +174,5 @@ def test_rows_or_predictions_that_do_not_fit_are_refused():
         score(rows[:0], [])
     with pytest.raises(ValueError, match="unknown option 'move'"):
         score(rows, rows["targets"], move=2)
+    with pytest.raises(ValueError, match="symmetric groups, and not of these rows"):
+        score(view("A5-L8"), rows["targets"], moved=2)
