@@ -14,7 +14,9 @@ exclude_docs: |
   !/docs/
   !/cogito_*/
   !/extremal/
+  !/mad/
   !/metaothello/
+  !/state_tracking/
   !/zoology_*/
   *.py
   *.pyc
@@ -46,8 +48,9 @@ nav:
       - docs/publishing.md
   - Corpora:
       - zoology_mqar/README.md
-      - mad/README.md
       - zoology_multihop/README.md
+      - mad/README.md
+      - state_tracking/README.md
       - metaothello/README.md
       - cogito_probe_arith/README.md
       - cogito_probe_bits/README.md

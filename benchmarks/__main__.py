@@ -15,6 +15,7 @@ DEFAULT_BENCHMARKS = [
     "zoology",
     "mqar",
     "mad",
+    "state_tracking",
     "othello",
     "cogito",
     "text_world",

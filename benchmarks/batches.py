@@ -1,6 +1,6 @@
 """Shuffled batches through a DataLoader on one core: made by a view, or read from storage."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -34,9 +34,11 @@ def rows_per_second(seconds_per_row: float) -> str:
     return f"{round(1 / seconds_per_row, -2):,.0f} rows/s"
 
 
-def compare(name: str, view: synthsets.View, collate: Any) -> Iterator[Line]:
+def compare(
+    name: str, view: synthsets.View, collate: Any, sizes: Sequence[int] = BATCH_SIZES
+) -> Iterator[Line]:
     stored = view[:STORED_ROWS].to_dataset()
-    for size in BATCH_SIZES:
+    for size in sizes:
         loader = DataLoader(view.shuffle(0).batch(size, collate), batch_size=None)
         timers = [per_row_timer(loader, size, VIEW_ROWS_PER_RUN)]
         # The peer is the faster of these two formats. With no format, `datasets` is far slower.
@@ -65,6 +67,15 @@ def run() -> Iterator[Line]:
     for name, corpus, config in (
         ("MQAR", "zoology_mqar", "L256-N16-V8192"),
         ("text world", "cogito_text_world", "train-seq1024"),
+        ("MAD", "mad", "recall-L128-V16"),
+        ("MAD", "mad", "fuzzy-L128-V16"),
+        ("state tracking", "state_tracking", "S5-L128"),
+        ("state tracking", "state_tracking", "brackets-L40-256"),
     ):
         sequences = synthsets.sequences(corpus, config, **long_split)
-        yield from compare(f"{name} `{config}`", sequences, kit.Collator("pt"))
+        yield from compare(f"{name} `{config}`", sequences, kit.Collator("pt"), sizes=[64])
+        # A view makes only the columns that the collator reads. A `Dataset` can drop the rest too.
+        tokens = sequences.select_columns(["input_ids", "labels"])
+        yield from compare(
+            "the same with only ids and labels", tokens, kit.Collator("pt"), sizes=[64]
+        )

@@ -20,6 +20,14 @@ EXAMPLES = {
         "The row starts with key-value pairs. Each key then appears again among filler tokens, and "
         "the model must give its value."
     ),
+    "mad recall-L128-V16 --split test": (
+        "This is `recall`, one of MAD's six tasks. The row is a list of key-value pairs. Whenever "
+        "a key appears again, the model must give its value."
+    ),
+    "state_tracking S5-L32": (
+        "Each token stands for a permutation of five items. After each token, the model must give "
+        "the state, which is the product of all the permutations so far."
+    ),
     "metaothello delflank": (
         "A row is one random game of Othello or of a variant. In the variant `delflank`, flanked "
         "discs are removed instead of flipped. The game's 60 turns, called slots, are numbered "

@@ -10,12 +10,16 @@ from pathlib import Path
 
 from typer.testing import CliRunner
 
+import synthsets
 from synthsets.cli.main import app
 from synthsets.testing.cases import rows_digest as rows_digest
 
 ROOT = Path(__file__).parents[1]
 # The command `synthsets`, for a subprocess.
 COMMAND = [sys.executable, "-P", "-c", "from synthsets.cli.main import app; app()"]
+CORPORA_WITH_PROMPTS = [
+    name for name in synthsets.corpora() if name not in ("mad", "state_tracking")
+]
 
 
 def reference(name):

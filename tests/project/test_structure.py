@@ -3,6 +3,7 @@
 import ast
 import re
 from graphlib import CycleError, TopologicalSorter
+from importlib import import_module
 from importlib.metadata import version
 
 import pytest
@@ -122,6 +123,38 @@ def test_a_hidden_cycle_would_be_found(code):
 )
 def test_a_forbidden_import_would_be_found(module, code):
     assert [importer for importer, _ in forbidden_imports(with_more_code(module, code))] == [module]
+
+
+def private_imports(corpus, source):
+    """Return what the source takes from outside its corpus that no `__all__` lists."""
+    imports = [
+        node
+        for node in ast.walk(ast.parse(source))
+        if isinstance(node, ast.Import | ast.ImportFrom)
+    ]
+    private = []
+    for name in (name for node in imports for name in dotted_names(node)):
+        module, _, attribute = name.rpartition(".")
+        if not name.startswith("synthsets.") or name.split(".")[1] == corpus:
+            continue
+        if attribute not in getattr(import_module(module), "__all__", ()):
+            private.append(name)
+    return private
+
+
+@pytest.mark.parametrize("corpus", ["mad", "state_tracking"])
+def test_the_corpora_that_show_how_to_write_one_import_only_public_names(corpus):
+    paths = list((ROOT / corpus).rglob("*.py"))
+    assert paths
+    for path in paths:
+        assert private_imports(corpus, path.read_text(encoding="utf-8")) == [], path
+
+
+@pytest.mark.parametrize(
+    "code", ["from synthsets.arrays import contiguous", "import synthsets._core.sizes"]
+)
+def test_a_private_import_would_be_found(code):
+    assert len(private_imports("mad", code)) == 1
 
 
 def test_no_corpus_takes_words_from_the_prompts_filler():

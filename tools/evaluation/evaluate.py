@@ -135,7 +135,8 @@ def evaluate(
             have the chosen answer as `read`.
 
     Raises:
-        ValueError: The model is not causal, so that it could read the answers.
+        ValueError: The model is not causal, so that it could read the answers. Or the corpus says
+            that these rows are only fit for training.
         MemoryError: A language model ran out of memory. The error's attribute `report` holds the
             rows that were finished.
 

@@ -26,7 +26,11 @@ class EffectiveLength(NamedTuple):
 
 def sweep_of(config: str, length: Any) -> str:
     """Return a config's name without its length, which the configs of one sweep share."""
-    return re.sub(rf"(?<!\d){length}(?!\d)", "", config, count=1)
+    # The name may hold a range of lengths, as in parity-L3-40, or the length twice, as in A5-L5.
+    for pattern in (r"(?<=\bL)\d+-\d+\b", rf"(?<=\bL){length}(?!\d)", rf"(?<!\d){length}(?!\d)"):
+        if re.search(pattern, config):
+            return re.sub(pattern, "", config, count=1)
+    return config
 
 
 def _is_above_floor(line: dict[str, Any]) -> bool:

@@ -9,7 +9,7 @@ from statistics import fmean
 
 import pytest
 from stand_in_server import model_server
-from support import cli, run
+from support import CORPORA_WITH_PROMPTS, cli, run
 from surface import SETTINGS
 from tokenizers.processors import TemplateProcessing
 from transformers import AutoTokenizer
@@ -89,7 +89,7 @@ def metric(results, task, name):
 def test_every_corpus_runs_and_nothing_is_cut_at_a_full_window(model_folder):
     model = RecordingModel(model_folder)
     results = evaluate(model, "synthsets", {"rows": 2, "max_n": 14}, apply_chat_template=True)
-    with_low_floors = set(synthsets.corpora()) - {"extremal"}
+    with_low_floors = set(CORPORA_WITH_PROMPTS) - {"extremal"}
     assert set(results["samples"]) == {f"synthsets_{name}" for name in with_low_floors}
 
     for task, samples in results["samples"].items():
@@ -128,7 +128,7 @@ def test_each_length_is_scored_and_options_reach_the_prompts(model_folder):
 def test_choices_are_ranked_after_the_prefix(model_folder):
     metadata = {"tokenizer": model_folder, "rows": 4, "max_seq_lengths": [1024, 2048]}
     results = evaluate(FakeModel(), "synthsets_choice", metadata)
-    with_choices = set(synthsets.corpora()) - {"cogito_probe_arith", "extremal", "metaothello"}
+    with_choices = set(CORPORA_WITH_PROMPTS) - {"cogito_probe_arith", "extremal", "metaothello"}
     tasks = [f"synthsets_{name}_choice" for name in with_choices]
     assert set(results["results"]) == {"synthsets_choice", *tasks}
     expected = {"1024": 1, "2048": 0, "score": 0.5, "score_floor": 1 / 16}

@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from support import CORPORA_WITH_PROMPTS
 
 import synthsets
 from synthsets.cogito_text_world import CogitoTextWorld
@@ -31,7 +32,7 @@ def largest_reply_budget(corpus, config, **settings):
     return accepted
 
 
-@pytest.mark.parametrize("corpus", sorted(set(synthsets.corpora()) - {"extremal"}))
+@pytest.mark.parametrize("corpus", sorted(set(CORPORA_WITH_PROMPTS) - {"extremal"}))
 def test_the_default_test_prompts_work(corpus):
     view = synthsets.prompts(corpus, None, "test")  # extremal has no such split
     assert all(view[:: len(view) // 8]["prompt"])

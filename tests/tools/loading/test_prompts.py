@@ -6,7 +6,7 @@ from functools import partial
 import audits
 import numpy as np
 import pytest
-from support import python
+from support import CORPORA_WITH_PROMPTS, python
 from tiny_models import TOKENIZER
 from transformers import AutoTokenizer
 
@@ -35,7 +35,7 @@ class TestPrompts(PromptContract):
     test_no_baseline_beats_the_floor = None  # test_audit.py checks this as it makes each table
 
     def test_every_registered_corpus_has_cases(self):
-        assert {case.corpus for case in audits.CASES} == set(synthsets.corpora())
+        assert {case.corpus for case in audits.CASES} == set(CORPORA_WITH_PROMPTS)
 
 
 pytest.mark.slow(PromptContract.test_a_very_long_reply_is_graded)

@@ -6,9 +6,8 @@ import audits
 import numpy as np
 import pytest
 from baselines import PARTIAL_SOLVERS
-from support import ROOT
+from support import CORPORA_WITH_PROMPTS, ROOT
 
-import synthsets
 from synthsets.extremal import prompts as extremal_prompts
 from synthsets.kit import Sequences
 from synthsets.testing import Case, PromptCase, PromptContract, audit, audit_sequences
@@ -22,7 +21,7 @@ CASE = PromptCase("zoology_multihop", "N8-H2-V4096", "test", digest="", options=
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("corpus", synthsets.corpora())
+@pytest.mark.parametrize("corpus", CORPORA_WITH_PROMPTS)
 def test_no_baseline_beats_a_floor_and_each_card_shows_their_scores(corpus):
     card = (ROOT / corpus / "README.md").read_text(encoding="utf-8")
     assert audits.CARD_TABLE.findall(card) == [audits.card_table(corpus)], "run tests/audits.py"

@@ -158,6 +158,52 @@ CASES = [
     Case(
         "extremal", "gemma4_ssset_repairs", {"train": 1567}, "72da965c1755065a", "moves", **SAMPLED
     ),
+    Case(
+        "mad",
+        "fuzzy-L128-V16",
+        splits(12_800, 1280, 1280),
+        "14d03dbe0891cd68",
+        "input_ids",
+        changes=[{"seed": 1}, {"key_tokens": 2}, {"value_tokens": 2}],
+        free=("sample_id", "input_ids"),  # the last key may be one that the row never showed
+    ),
+    Case(
+        "mad",
+        "compress-L32-V16",
+        splits(12_800, 1280, 1280),
+        "28c0f6f659eb1d19",
+        "input_ids",
+        free=("sample_id",),
+        has_sequences=False,
+    ),
+    Case(
+        "mad",
+        "memorize-L32-V256",
+        splits(256, 1280, 1280),
+        "2be0237afba427e7",
+        "input_ids",
+        changes=[{"seed": 1}, {"map_seed": 1}],
+        free=("sample_id",),
+        solvers=["what followed the last three tokens"],  # a table of the keys is the task
+    ),
+    Case(
+        "state_tracking",
+        "brackets-L40-256",
+        splits(5_120_000, 8192, 8192),
+        "b1dc849caf4b121c",
+        "input_ids",
+        changes=[{"seed": 1}, {"modulus": 7}, {"multiply": False}],
+        free=("sample_id",),
+    ),
+    Case(
+        "state_tracking",
+        "S5-L32",
+        splits(1_600_000, 8192, 8192),
+        "0153707d69a9cb52",
+        "input_ids",
+        changes=[{"seed": 1}, {"moved": 2}, {"spacing": 4}],
+        free=("sample_id",),
+    ),
 ]
 
 
