@@ -84,6 +84,15 @@ def test_a_report_bins_many_lengths_and_joins_a_protocols_configs_in_one_sweep()
     assert report.effective_length == {CORPUS: 128}
 
 
+def test_one_lucky_seed_gives_no_effective_length_beyond_what_any_seed_solves():
+    test = synthsets.concatenate(sequences(f"S3-L{length}") for length in (8, 16))
+    reports = [
+        synthsets.evaluate(tracking("S3", steps), test, tags={"seed": seed})
+        for seed, steps in enumerate([8, 0, 0])
+    ]
+    assert synthsets.report(reports).effective_length == {CORPUS: None}
+
+
 def test_expressions_are_scored_overall_scaled_and_by_length():
     batch = Collator()(sequences("parity-L3-40", 500))
     rows = view("parity-L3-40", 500)
