@@ -50,7 +50,8 @@ def effective_length(sweep: pd.DataFrame) -> EffectiveLength:
     if not lines or not lines[0]["measured"]:
         return EffectiveLength(None, reason="the shortest length is not measured")
     first, *longer = lines
-    if not _is_above_floor(first):
+    # If the seeds differ so much that the interval reaches the floor, no drop could ever be shown.
+    if not _is_above_floor(first) or first["low"] <= first["floor"]:
         return EffectiveLength(None, reason="the shortest length is not clearly above its floor")
 
     needed_margin = KEPT_SHARE * (first["score"] - first["floor"])

@@ -34,6 +34,10 @@ GUIDE_COLOR = "dimgrey"
 
 
 def checked_target(path: str | PathLike[str]) -> Path:
+    """Refuse a picture that could not be saved. A long run calls this before it starts."""
+    with requires_extra("plot"):
+        import matplotlib  # noqa: F401
+
     target = Path(path).expanduser()
     if target.suffix.lower() not in FORMATS:
         raise ValueError(f"a picture's name must end in {', '.join(FORMATS)}, not be {target}")
@@ -256,12 +260,16 @@ def draw(summary: Summary, rows: pd.DataFrame, x: str | None) -> "Figure":
     panel_rows = math.ceil(len(panels) / MAX_COLUMNS)
     columns = math.ceil(len(panels) / panel_rows)
     # Each row of panels is followed by as many rows of grids as its panels need. Sizes are inches.
+    # Length sweeps have few and short labels, so they stay legible in smaller panels.
+    are_sweeps = all(panel.is_pooled for panel in panels)
+    width, height = (3.2, 3.2) if are_sweeps and columns > 2 else (4.0, 3.8)
     heights: list[float] = []
     top_rows = []
     for start in range(0, len(panels), columns):
         top_rows.append(len(heights))
-        heights += [3.8, *[1.9] * max(map(len, grids[start : start + columns]))]
-    figure = pyplot.figure(figsize=(max(4 * columns, 7), sum(heights) + 0.4), layout="constrained")
+        heights += [height, *[1.9] * max(map(len, grids[start : start + columns]))]
+    size = (max(width * columns, 7), sum(heights) + 0.4)
+    figure = pyplot.figure(figsize=size, layout="constrained")
     cells = figure.add_gridspec(len(heights), columns, height_ratios=heights)
 
     painter = _Painter(summary, panels)
