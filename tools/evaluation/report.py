@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from synthsets.arrays import Array
 from synthsets.checks import check_choice
 from synthsets.evaluation import plots, printing
 from synthsets.evaluation.columns import FIGURES
@@ -48,10 +49,23 @@ class Report:
         self.table = summary.lines[[*self._keys, *FIGURES]].copy()
         self.by_length = summary.pooled_lines[[*self._pooled_keys, *FIGURES]].copy()
 
+    def _merits(self, competitors: Array) -> pd.DataFrame:
+        """Return the figures by which each line competes: its run's on validation rows, if any."""
+        lines = self._summary.lines
+        own = lines[["measured", "score"]].astype(float)
+        if "split" not in self._summary.option_keys:
+            return own
+        across_splits = group_codes(lines, [key for key in self._keys if key != "split"])
+        on_validation = own.where(lines["split"] == "validation", axis=0)
+        on_validation = on_validation.groupby(across_splits).transform("first")
+        has_validation = on_validation["score"].notna().groupby(competitors).transform("any")
+        return on_validation.where(has_validation, own, axis=0)
+
     def best(self, tag: str) -> "Report":
         """Keep the best value of a tag for each line, by its mean score over the seeds.
 
-        Choose on `validation` rows. The best of several scores on the test rows is too high.
+        The best of several scores on the test rows is too high. So evaluate each run on
+        `validation` rows too. Their scores then choose the value for the lines of every split.
 
         Args:
             tag: The name of a tag, such as "lr".
@@ -71,9 +85,8 @@ class Report:
         competitors = group_codes(
             summary.lines, [key for key in self._keys if key not in chosen_tags]
         )
-        ranked = summary.lines.assign(competitors=competitors).sort_values(
-            ["measured", "score"], ascending=False, kind="stable"
-        )
+        merits = self._merits(competitors).assign(competitors=competitors)
+        ranked = merits.sort_values(["measured", "score"], ascending=False, kind="stable")
         winners = ranked.drop_duplicates("competitors").index
         return Report(self.rows[pd.Series(summary.line_of_result).isin(winners)], chosen_tags)
 

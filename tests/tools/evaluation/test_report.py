@@ -226,3 +226,24 @@ def test_metrics_name_the_measured_lines_by_what_differs():
 def test_bad_input(results, by, message):
     with pytest.raises(ValueError, match=message):
         synthsets.report(results, by)
+
+
+def test_best_chooses_on_validation_rows_for_the_test_lines_too():
+    def answers_at_most(rows, count):
+        """Make a model that answers the first rows of a batch, and no others."""
+        labels = np.array(rows["labels"])
+        labels[count:] = 0
+        return lambda ids: np.roll(labels.clip(0), -1, axis=1)
+
+    reports = []
+    for lr, right_rows in {
+        0.1: {"validation": 6, "test": 3},
+        0.2: {"validation": 2, "test": 7},
+    }.items():
+        for split, count in right_rows.items():
+            rows = synthsets.sequences("zoology_mqar", "L64-N4-V8192", split, rows=10)
+            model = answers_at_most(rows, count)
+            reports.append(synthsets.evaluate(model, rows, tags={"lr": lr}, check_causal=False))
+    chosen = synthsets.report(reports).best("lr").table[["split", "lr", "score"]]
+    assert chosen.to_numpy().tolist() == [["test", 0.1, 0.3], ["validation", 0.1, 0.6]]
+    assert synthsets.report(reports[1::2]).best("lr").table["lr"].tolist() == [0.2]
