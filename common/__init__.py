@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from synthsets.loading.view import view as view
     from synthsets.validation import InvalidRow as InvalidRow
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # Imported on first use, so that `import synthsets` and `synthsets --help` are instant.
 _LAZY_EXPORTS = {

@@ -88,6 +88,9 @@ class CorpusConfig(BuilderConfig):  # type: ignore[misc]
         raise NotImplementedError
 
     def __post_init__(self) -> None:
+        # A dataclass ignores a subclass's `version = ...` unless it has a type annotation.
+        is_default = self.version is CorpusConfig.version
+        self.version = Version(str(type(self).version if is_default else self.version))
         self.split_defaults()  # this checks the name
         self.rows = self._check_per_split("rows", self.rows, MAX_ROWS)
         self.seed = self._check_per_split("seed", self.seed, self.MAX_SEED)

@@ -41,7 +41,8 @@ def require(holds: Array | pa.ChunkedArray, rule: str, first_row: int = 0) -> No
     """Raise `InvalidRow` for the first row that breaks a rule.
 
     Args:
-        holds: One bool for each row, which is True where the rule holds.
+        holds: One bool for each row, which is True where the rule holds. With a bool for each
+            token, all of a row's must be True.
         rule: The rule, in words, for the error message.
         first_row: The number that the error gives to the first of these rows.
 
@@ -54,7 +55,8 @@ def require(holds: Array | pa.ChunkedArray, rule: str, first_row: int = 0) -> No
     """
     is_valid = np.asarray(holds)
     if np.count_nonzero(is_valid) < is_valid.size:
-        raise InvalidRow(first_row + int(is_valid.argmin()), rule)
+        row_size = is_valid.size // len(np.atleast_1d(is_valid))
+        raise InvalidRow(first_row + int(is_valid.argmin()) // row_size, rule)
 
 
 def _to_python(scalar: Any) -> Any:

@@ -36,8 +36,12 @@ def test_code_runs(page, tmp_path, monkeypatch):
     code = "\n".join(code_blocks(page, "python"))
     for tool in {"torch", "trl"}.intersection(re.findall(r"^from (\w+)", code, re.MULTILINE)):
         pytest.importorskip(tool)
+    if "from transformers" in code:
+        pytest.importorskip("torch")
     if "Trainer(" in code and TOKENIZER in code:  # a random model takes the same steps sooner
         code = code.replace(TOKENIZER, save_tiny_model(tmp_path / "model", 8192, page.read_text()))
+    elif "AutoModelForCausalLM" in code:
+        code = code.replace(TOKENIZER, save_tiny_model(tmp_path / "model", 8192))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(datasets.config, "DOWNLOADED_DATASETS_PATH", tmp_path / "downloads")
     for corpus in synthsets.corpora():
