@@ -373,6 +373,10 @@ def evaluate(
     from synthsets.evaluation.language_models import LanguageModelRun, stated_window
     from synthsets.evaluation.results_file import ResultsFile
 
+    if model in synthsets.corpora() and not Path(model, "config.json").exists():
+        raise ValueError(f"{model} is a corpus; name the model first: synthsets eval MODEL CORPUS")
+    if any(corpus.isdecimal() for corpus in corpora or []):
+        raise ValueError("separate the lengths with commas, as in --lengths 512,2048")
     if configs and (lengths or len(corpora or []) != 1):
         raise ValueError("--config needs exactly one CORPUS, and replaces --lengths")
     chosen_lengths = None if lengths is None else parse_lengths(lengths)

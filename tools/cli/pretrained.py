@@ -7,7 +7,7 @@ from typing import Any
 from synthsets._core.extras import requires_extra
 from synthsets.checks import check_choice
 from synthsets.evaluation.language_models import own_tokenizer, refuse_encoder_decoder
-from synthsets.evaluation.settings import FINGERPRINT, model_name, short_digest
+from synthsets.evaluation.settings import FINGERPRINT, is_local_path, model_name, short_digest
 from synthsets.tokenizers.counting import counter_of
 from synthsets.tokenizers.loading import load_tokenizer
 
@@ -59,6 +59,8 @@ class Pretrained:
             dtype = "float32" if self.device == "cpu" else "auto"
         self.dtype = check_choice("dtype", dtype, DTYPES)
         folder = Path(source).expanduser()
+        if is_local_path(source) and not folder.is_dir():
+            raise ValueError(f"there is no folder {source} to load the model from")
         self.source = str(folder.resolve()) if folder.is_dir() else source
         self.name = model_name(self.source)
         self.revision = revision

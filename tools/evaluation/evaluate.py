@@ -155,7 +155,10 @@ def evaluate(
         language_model = LanguageModelRun(predict, tokenizer, run, beyond_window=beyond_window)
         return language_model.evaluate(sequences, check_causal)
     if tokenizer is not None:
-        raise ValueError("a tokenizer is only for prompts, and these rows have no column 'prompt'")
+        raise ValueError(
+            "a tokenizer is only for prompts, and these rows have no column 'prompt'; pass one "
+            "view from synthsets.prompts, or join several with synthsets.concatenate"
+        )
 
     forward = ForwardPass(predict, return_tensors, check_causal)
     run["method"] = "teacher-forced"

@@ -76,7 +76,7 @@ def own_tokenizer(model_name: str, **keywords: Any) -> Any:
     try:
         return load_tokenizer(model_name, **keywords)
     except ValueError as error:
-        raise ValueError(f"{model_name} has no tokenizer that loads; {remedy}. {error}") from error
+        raise ValueError(f"{model_name} has no tokenizer that loads; {remedy}") from error
 
 
 def _iterate(prompts: Rows, names: list[str]) -> Iterator[Row]:

@@ -40,7 +40,9 @@ def checked_target(path: str | PathLike[str]) -> Path:
 
     target = Path(path).expanduser()
     if target.suffix.lower() not in FORMATS:
-        raise ValueError(f"a picture's name must end in {', '.join(FORMATS)}, not be {target}")
+        raise ValueError(
+            f"a picture's name must end in one of {', '.join(FORMATS)}, and {target} does not"
+        )
     if not target.parent.is_dir():
         raise ValueError(f"there is no folder {target.parent} for the picture")
     if target.exists() and target.stat().st_size and SIGNATURE.encode() not in target.read_bytes():

@@ -46,6 +46,9 @@ def table_text(lines: pd.DataFrame, keys: Sequence[str]) -> str:
     """Lay out the keys and figures of the lines, without the columns that say nothing."""
     keys = [name for name in keys if not (lines[name].isna() | lines[name].isin([""])).all()]
     counts = ["rows", "runs"] if (lines["runs"] > 1).any() else ["rows"]
+    # A control's score means less if it has fewer rows, as after a run that was stopped.
+    if ((lines["control_rows"] > 0) & (lines["control_rows"] < lines["rows"])).any():
+        counts.append("control_rows")
     figures = ["score", "low", "high", "floor"]
     figures += [name for name in ("control", *MODEL_METRICS) if lines[name].notna().any()]
     figures += [name for name in FAULTS if (lines[name] > 0).any()]

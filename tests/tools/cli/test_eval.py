@@ -214,6 +214,7 @@ def test_a_length_past_the_window_needs_a_flag(tokenizer, tmp_path, contexts_rea
     ("arguments", "message"),
     [
         (f"{BITS} --lengths 4k", "write them like 512,2048,8192"),
+        (f"{BITS} --lengths 512 1024", "separate the lengths with commas"),
         (f"{BITS} --lengths 300", "cannot fit in 300 tokens"),
         ("--lengths 256", "no corpus fits"),
         (f"{BITS} --dtype half", "unknown dtype 'half'"),
@@ -254,6 +255,8 @@ def test_models_that_cannot_run_get_a_clear_message(folder, tokenizer, tmp_path)
     messages = {
         tmp_path / "t5": "is an encoder-decoder",
         tmp_path / "empty": "cannot load the model",
+        tmp_path / "missing": "there is no folder",
+        BITS: "name the model first",
         remote: "--trust-remote-code",
         no_tokenizer: "name one with tokenizer= (in the command, --tokenizer)",
         save(tmp_path / "headless", tokenizer, random_model().model): "lack lm_head.weight",

@@ -247,3 +247,14 @@ def test_best_chooses_on_validation_rows_for_the_test_lines_too():
     chosen = synthsets.report(reports).best("lr").table[["split", "lr", "score"]]
     assert chosen.to_numpy().tolist() == [["test", 0.1, 0.3], ["validation", 0.1, 0.6]]
     assert synthsets.report(reports[1::2]).best("lr").table["lr"].tolist() == [0.2]
+
+
+def test_a_control_with_fewer_rows_says_how_many():
+    rows = [
+        {"corpus": "c", "task": "t", "id": index, "floor": 0.5, "reward": 0, "evidence": evidence}
+        for evidence in ("present", "removed")
+        for index in range(10)
+    ]
+    assert "control_rows" not in str(synthsets.report(rows))
+    header, line = str(synthsets.report(rows[:13])).splitlines()
+    assert dict(zip(header.split(), line.split(), strict=True))["control_rows"] == "3"
