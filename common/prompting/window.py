@@ -17,7 +17,7 @@ def remedy_for(needed: int) -> str:
     steps = -(-needed // SUGGESTED_LENGTH_STEP)  # rounded up
     suggested = (steps + 1) * SUGGESTED_LENGTH_STEP
     return (
-        f"a length of {suggested} would hold them, so name a config of that length, or lower "
+        f"a length of {suggested} would hold them, so choose that length, or lower "
         "`shots` or `reply_tokens` if you set them"
     )
 
