@@ -16,11 +16,12 @@ import datasets
 import xarray
 from huggingface_hub import HfFileSystem, constants, snapshot_download, try_to_load_from_cache
 from stand_in_hub import REPO_ID
-from support import cli, rows_digest
+from support import cli, make_reversed_columns, rows_digest
 from their_package import importable
 
 import synthsets
 from synthsets.hub import retries, stores
+from synthsets.zoology_multihop import ZoologyMultihop
 
 RECORDED_WAITS = []
 
@@ -49,6 +50,11 @@ def call_with_package(folder, name, /, *arguments):
     """Call a function of this module, with the package of `their_package.py` installed."""
     with importable(folder):
         return globals()[name](*arguments)
+
+
+def call_with_edited_generator(name, /, *arguments, **keywords):
+    with patch.object(ZoologyMultihop, "make_columns", make_reversed_columns):
+        return globals()[name](*arguments, **keywords)
 
 
 def recorded_waits():

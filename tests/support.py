@@ -11,6 +11,7 @@ from pathlib import Path
 from typer.testing import CliRunner
 
 import synthsets
+from synthsets.arrays import to_arrow_columns
 from synthsets.cli.main import app
 from synthsets.testing.cases import rows_digest as rows_digest
 
@@ -72,3 +73,10 @@ def snapshot(folder):
 def code_blocks(page, language):
     """Return the code of each block in that language on a Markdown page."""
     return re.findall(rf"^```{language}\n(.*?)^```$", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def make_reversed_columns(builder, split, indices):
+    """Stand for an edited `ZoologyMultihop.make_columns`: a split's rows, from last to first."""
+    reversed_indices = builder.num_rows(split) - 1 - indices
+    columns = builder.make_selected(split, reversed_indices, builder.schema.names)
+    return to_arrow_columns(columns, builder.schema)

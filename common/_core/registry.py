@@ -68,6 +68,22 @@ def is_installed_folder(folder: NameOrFolder, builder: "type[CorpusBuilder]") ->
     return installed_card.exists() and installed_card.samefile(card)
 
 
+def _refuse_edited_code(folder: Path, builder: "type[CorpusBuilder]") -> None:
+    """Raise `ValueError` if a module in the folder differs from the installed one that will run."""
+    installed_folder = Path(builder.get_imported_module_dir())
+    for module in sorted(folder.glob("*.py")):
+        installed = installed_folder / module.name
+        if not installed.is_file():
+            continue
+        # Compare lines, because git may have changed the line endings.
+        if module.read_bytes().splitlines() != installed.read_bytes().splitlines():
+            raise ValueError(
+                f"{module} differs from the installed copy, which is the one that runs; to run "
+                "the folder's code, install its package with `pip install -e`; to run the "
+                f"installed code, give the name {builder.NAME!r} instead of the folder"
+            )
+
+
 def _builder_class_of_folder(given: NameOrFolder) -> "type[CorpusBuilder]":
     """Return the installed corpus that the folder's card names. No code in the folder is run."""
     folder = Path(given).expanduser()
@@ -93,6 +109,7 @@ def _builder_class_of_folder(given: NameOrFolder) -> "type[CorpusBuilder]":
             f"{given} holds data version {version} of {name}, but version {installed_version} is "
             "installed; install the package that this folder came from"
         )
+    _refuse_edited_code(folder, builder)
     return builder
 
 

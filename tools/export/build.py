@@ -125,9 +125,9 @@ class BuildSettings:
         return _cluster_executor(self.scheduler)
 
 
-def _bytes_to_write(root: Path, manifest: Manifest, layout: Layout) -> int:
+def _bytes_to_write(root: Path, manifest: Manifest, layout: Layout, overwrite: bool) -> int:
     existing = manifest.parts.get(layout.location)
-    if existing is None or existing.fingerprint != layout.fingerprint:
+    if existing is None or not layout.resume(existing, overwrite):
         return layout.estimate_bytes()
     missing = [shard for shard in existing.shards if not (root / shard.files[0]).exists()]
     if not missing:
@@ -140,11 +140,15 @@ def _choose_part(
 ) -> Part:
     """Return the existing part if the build can resume it, or else a new one."""
     if existing is not None:
-        has_same_rows = existing.fingerprint == layout.fingerprint
+        has_same_rows = layout.resume(existing, settings.overwrite)
+        if has_same_rows and existing.sample_sha256 is None:
+            has_same_rows = not layout.generator_has_changed(root, existing)
         if has_same_rows and layout.is_covered_by(existing.shards):
             return existing
-        if not has_same_rows and not settings.overwrite:
-            raise existing.conflict_error(layout.options, str(root))
+        if not has_same_rows:
+            if not settings.overwrite:
+                raise existing.conflict_error(layout.options, str(root))
+            layout.check_replaceable(root, existing)
     return layout.plan_part(settings.max_shard_bytes)
 
 
@@ -152,7 +156,8 @@ def _plan_parts(
     root: Path, manifest: Manifest, layouts: Sequence[Layout], settings: BuildSettings
 ) -> list[Part]:
     """Return the part to write for each layout, or refuse the build. This changes nothing."""
-    sizes.require_space(root, sum(_bytes_to_write(root, manifest, layout) for layout in layouts))
+    needed = sum(_bytes_to_write(root, manifest, layout, settings.overwrite) for layout in layouts)
+    sizes.require_space(root, needed)
     our_files = manifest.files
     parts = []
     for layout in layouts:
@@ -185,11 +190,12 @@ def _write_shards(
     shards_written: Counter[str] = Counter()
     total_rows = sum(part.rows for part in parts.values())
     version = folder.manifest.data_version
+    is_remote = not isinstance(executor, ThreadPoolExecutor)
     jobs = {}
     try:
         for layout in layouts:
             for shard in _largest_first(layout, parts[layout.location].shards):
-                job = ShardJob(layout, shard, folder.root, folder.scratch, version)
+                job = ShardJob(layout, shard, folder.root, folder.scratch, version, is_remote)
                 jobs[executor.submit(ShardJob.run, job)] = job
         with tqdm(total=total_rows, desc="Building", unit=" rows", unit_scale=True) as progress:
             for future in as_completed(jobs):
@@ -268,8 +274,8 @@ def build(
             "zarr" for `xarray.open_zarr`. Only some corpora have a Zarr layout.
         workers: The number of threads. By default there is one for each usable core.
         scheduler: The address of a Dask scheduler, to use its workers instead of threads.
-        overwrite: Whether to replace splits that were built there with other options. Use it to
-            regenerate a split with another `seed` or number of `rows`.
+        overwrite: Whether to replace splits that have other rows there. Use it to regenerate a
+            split with another `seed` or number of `rows`, or after an edit to its generator.
         max_shard_bytes: The approximate size of a shard, before compression.
         **options: The corpus's options, such as `rows` and `seed`.
 

@@ -34,6 +34,13 @@ class ShardJob:
     root: Path
     scratch: Path
     data_version: int  # on the machine that planned the build
+    is_remote: bool = False  # whether it runs on a cluster, where the code may differ
+
+    def _makes_planned_rows(self) -> bool:
+        layout = self.layout
+        if layout.builder.fingerprint(layout.split) != layout.fingerprint:
+            return False
+        return not self.is_remote or layout.sample_sha256 in (None, layout.make_sample_sha256())
 
     def _require_same_rows(self) -> None:
         """Raise `OSError` if this worker would generate other rows than the planner expects."""
@@ -42,7 +49,7 @@ class ShardJob:
         version = type(builder).recipe().data_version
         if version != self.data_version:
             problem = f"has {builder.NAME} v{version}, not v{self.data_version}"
-        elif builder.fingerprint(self.layout.split) != self.layout.fingerprint:
+        elif not self._makes_planned_rows():
             problem = f"would make other rows for {self.layout.location}"
         else:
             return

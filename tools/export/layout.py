@@ -13,8 +13,16 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any, ClassVar
 
+from synthsets._core.properties import cached_property
 from synthsets.builder import CorpusBuilder
-from synthsets.loading.manifest import Part, Shard
+from synthsets.loading.manifest import (
+    Part,
+    Shard,
+    digest_of_files,
+    digest_of_rows,
+    sample_positions,
+)
+from synthsets.seeds import derive
 
 
 class Layout(ABC):
@@ -39,6 +47,48 @@ class Layout(ABC):
     @property
     def rows(self) -> range:
         return range(self.builder.num_rows(self.split))
+
+    def make_sample_sha256(self) -> str:
+        """Generate a few of the split's rows, and return their digest."""
+        return digest_of_rows(self.builder.table(self.split, sample_positions(len(self.rows))))
+
+    @cached_property
+    def sample_sha256(self) -> str | None:
+        """The digest to record. It is set to None to continue a part that recorded none."""
+        return self.make_sample_sha256()
+
+    @property
+    def cache_key(self) -> str:
+        """A hash that changes with the rows, so that `datasets` does not reuse its cached ones."""
+        if self.sample_sha256 is None:
+            return self.fingerprint
+        return f"{derive(self.fingerprint, self.sample_sha256):032x}"
+
+    def resume(self, part: Part, overwrite: bool) -> bool:
+        """Return whether a stored part has this layout's rows, and if so use its file names."""
+        if part.fingerprint != self.fingerprint:
+            return False
+        # Releases up to 0.3.0 recorded no sample. Their parts are kept unless `overwrite` is set.
+        if part.sample_sha256 is None and not overwrite:
+            self.sample_sha256 = None
+        return part.sample_sha256 == self.sample_sha256
+
+    def generator_has_changed(self, folder: Path, part: Part) -> bool:
+        """Return whether a part with this fingerprint holds other rows than are generated now."""
+        if part.sample_sha256 is not None:
+            return part.sample_sha256 != self.make_sample_sha256()
+        for shard in part.shards:
+            paths = [folder / name for name in shard.files]
+            if part.complete and digest_of_files(paths) == shard.sha256:
+                return not self.starts_with_our_rows(shard.indices, paths)
+        return False
+
+    def check_replaceable(self, folder: Path, part: Part) -> None:  # noqa: B027
+        """Raise `ValueError` if replacing this part's rows would spoil data that a user added."""
+
+    @abstractmethod
+    def starts_with_our_rows(self, rows: range, paths: list[Path]) -> bool:
+        """Return whether the first few rows of a stored shard are those that are generated now."""
 
     @abstractmethod
     def shard_ranges(self, max_shard_bytes: int) -> list[range]:
@@ -120,4 +170,5 @@ class Layout(ABC):
             fingerprint=self.fingerprint,
             shards=shards,
             metadata=self.metadata_digests(shards),
+            sample_sha256=self.sample_sha256,
         )

@@ -20,13 +20,13 @@ from synthsets.builder import Split
 from synthsets.export.layout import Layout
 from synthsets.export.readers import read_tables
 from synthsets.loading.card import CARD_NAME, Card
-from synthsets.loading.manifest import Part, Shard
+from synthsets.loading.manifest import SAMPLE_ROWS, Part, Shard, digest_of_rows
 
 SAMPLE_BYTES = 1_000_000
 # Very many shards below this size suggest that the user meant megabytes and gave bytes.
 TINY_SHARD_BYTES = 100_000
 MAX_TINY_SHARDS = 1000
-FINGERPRINT_DIGITS = 12  # in the name of a Parquet file
+KEY_DIGITS = 12  # in the name of a Parquet file
 
 
 class TableLayout(Layout):
@@ -91,6 +91,11 @@ class TableLayout(Layout):
         for _ in self._validated(read_tables(paths[0], self.builder.row_bytes()), rows):
             pass
 
+    def starts_with_our_rows(self, rows: range, paths: list[Path]) -> bool:
+        stored = next(read_tables(paths[0], self.builder.row_bytes())).slice(0, SAMPLE_ROWS)
+        generated = self.builder.table(self.split, rows[: len(stored)])
+        return digest_of_rows(stored) == digest_of_rows(generated)
+
 
 class ParquetLayout(TableLayout):
     """Parquet files for `datasets.load_dataset`. The index is the dataset card."""
@@ -100,7 +105,7 @@ class ParquetLayout(TableLayout):
 
     def file_name(self, numbering: str) -> str:
         # `load_dataset` keys its cache on the card, so different rows need different names.
-        return f"{self.location}-{self.fingerprint[:FINGERPRINT_DIGITS]}-{numbering}.parquet"
+        return f"{self.location}-{self.cache_key[:KEY_DIGITS]}-{numbering}.parquet"
 
     @property
     def pattern(self) -> str:
@@ -181,7 +186,7 @@ class ArrowLayout(TableLayout):
 
     def metadata_files(self, shards: list[Shard]) -> dict[str, bytes]:
         names = [Path(shard.files[0]).name for shard in shards]
-        state = saved_state(names, self.fingerprint, self.split)
+        state = saved_state(names, self.cache_key, self.split)
         info = {"dataset_name": self.builder.NAME, "config_name": self.builder.config.name}
         return {
             f"{self.location}/dataset_info.json": json.dumps(info).encode(),

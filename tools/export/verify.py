@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -78,6 +79,7 @@ def _read_stored_splits(manifest: Manifest) -> list[StoredSplit]:
             options = {key: value for key, value in part.options.items() if key not in lost_options}
             builder = corpus.recipe(part.config, **options)
         layout = layout_class(builder, part.split, part.fingerprint)
+        layout.sample_sha256 = part.sample_sha256
         splits.append(StoredSplit(part, layout, lost_options))
     return splits
 
@@ -121,6 +123,15 @@ def _check_shard(
     return ShardProblems()
 
 
+def _is_out_of_date(root: Path, stored: StoredSplit) -> bool:
+    layout = stored.layout
+    # If an option named a file, the recorded options can validate the rows but not generate them.
+    with suppress(ValueError, OSError):
+        if layout.builder.fingerprint(layout.split) == stored.part.fingerprint:
+            return layout.generator_has_changed(root, stored.part)
+    return False
+
+
 def _check_split(
     root: Path, stored: StoredSplit, executor: Executor, progress: Any
 ) -> tuple[list[str], str]:
@@ -141,6 +152,11 @@ def _check_split(
         elif result.in_rows:
             problems.append(result.in_rows)
         progress.update(shard.rows)
+    if not problems and _is_out_of_date(root, stored):
+        problems.append(
+            f"{stored.layout.location} is intact, but the installed generator makes other rows; "
+            "to replace them, run its build with --overwrite"
+        )
     return problems, verdict
 
 
@@ -232,9 +248,9 @@ def verify(
 ) -> Verification:
     """Check a folder that `build` wrote, or any Parquet, Arrow or Zarr data of a corpus.
 
-    Given only a path, this checks every file against the folder's manifest, and validates every
-    row. Given a corpus too, it needs no manifest: it validates the rows, and compares them with
-    the rows that synthsets generates.
+    Given only a path, this checks every file against the folder's manifest, validates every row,
+    and checks that a few rows are still what the generator makes. Given a corpus too, it needs no
+    manifest: it validates the rows, and compares them all with the rows that synthsets generates.
 
     Args:
         path: A built folder. With `corpus`, it may be any folder, file or Zarr store.

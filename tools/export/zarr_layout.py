@@ -1,5 +1,6 @@
 """Stores a split as a compressed Zarr store. A "document" is one of a store's JSON files."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,7 +14,7 @@ from synthsets.arrays import Array
 from synthsets.builder import CorpusBuilder
 from synthsets.export.layout import Layout
 from synthsets.export.readers import read_store
-from synthsets.loading.manifest import Shard
+from synthsets.loading.manifest import SAMPLE_ROWS, Part, Shard, digest_of_files, sample_positions
 from synthsets.stores import Variable, group_documents
 
 # These are spelled out, because the result of `Blosc.get_config` differs between releases.
@@ -112,6 +113,41 @@ class ZarrLayout(Layout):
         store_path = paths[0].parents[1]  # a chunk is at <store>/<variable>/<key>
         for batch, arrays in read_store(store_path, self.store, rows):
             self.store.validate(arrays, batch.start)
+
+    def make_sample_sha256(self) -> str:
+        digest = hashlib.sha256()
+        for position in sample_positions(len(self.rows)):
+            for name in self.store.variables:
+                values = self.store.read(name, range(position, position + 1))
+                digest.update(json.dumps(values.tolist()).encode())
+        return digest.hexdigest()
+
+    def starts_with_our_rows(self, rows: range, paths: list[Path]) -> bool:
+        # Only the first variable is in every store. Its chunk is read directly, because the
+        # store's metadata may be damaged.
+        name, variable = next(iter(self.store.variables.items()))
+        generated = self.store.read(name, rows[:SAMPLE_ROWS]).astype(variable.dtype)
+        return bytes(self.CODEC.decode(paths[0].read_bytes())).startswith(generated.tobytes())
+
+    def check_replaceable(self, folder: Path, part: Part) -> None:
+        store_path = folder / self.location
+        our_files = {folder / name for name in part.files}
+        appended = [
+            path.parent.relative_to(store_path).as_posix()
+            for path in sorted(store_path.rglob(".zarray"))
+            if path not in our_files
+        ]
+        if not appended:
+            return
+        for shard in part.shards:
+            paths = [folder / name for name in shard.files]
+            is_intact = shard.sha256 is not None and digest_of_files(paths) == shard.sha256
+            if not is_intact or not self.starts_with_our_rows(shard.indices, paths):
+                raise ValueError(
+                    f"{store_path} also holds {', '.join(appended)}, which synthsets did not "
+                    "write and which may not match the new rows; move those subfolders out of "
+                    "the store, or build in another folder"
+                )
 
     def _as_files(self, documents: dict[str, Any]) -> dict[str, bytes]:
         return {

@@ -56,10 +56,11 @@ def _published_copy_path(repo: Repo, layout: ParquetLayout, part: Part) -> str |
 def _needs_upload(repo: Repo, layout: ParquetLayout, overwrite: bool) -> bool:
     """Return whether the repo lacks this split. Refuse to replace other rows unless `overwrite`."""
     existing = repo.manifest.parts.get(layout.location)
+    has_other_rows = existing is not None and not layout.resume(existing, overwrite)
     patterns = _card_patterns(repo, layout)
     is_listed = patterns == [layout.pattern]
     repo.refuse_foreign_files(filter_by_globs([layout.pattern], repo.files))
-    if existing and existing.fingerprint != layout.fingerprint and not overwrite:
+    if existing and has_other_rows and not overwrite:
         raise existing.conflict_error(layout.options, repo.id)
     if patterns and not is_listed and not overwrite:
         raise ValueError(

@@ -139,8 +139,9 @@ def _add_parts(target: Target, repo: Repo, parts: Mapping[str, Part]) -> None:
         manifest.parts = _parts_from_old_card(target.corpus, repo.card)
         repo.card.data["viewer"] = True
     for location, part in parts.items():
-        existing = manifest.parts.get(location)
-        if existing and existing.fingerprint != part.fingerprint and not target.overwrite:
+        existing = manifest.parts.get(location, part)
+        has_same_rows = existing.fingerprint == part.fingerprint and existing.shards == part.shards
+        if not has_same_rows and not target.overwrite:
             raise existing.conflict_error(part.options, repo.id)
         manifest.parts[location] = part
 

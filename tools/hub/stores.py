@@ -35,7 +35,7 @@ def needs_upload(repo: Repo, layout: HubZarrLayout, overwrite: bool) -> bool:
     """
     existing = repo.manifest.parts.get(layout.location)
     if existing is not None:
-        has_same_rows = existing.fingerprint == layout.fingerprint
+        has_same_rows = layout.resume(existing, overwrite)
         if has_same_rows and existing.complete and repo.files.keys() >= set(existing.files):
             return False
         if not has_same_rows and not overwrite:

@@ -55,7 +55,7 @@ synthsets push {name} your-name/your-dataset {config} --recipe-only
 Editing the code in this folder changes nothing after `pip install .`, because Python runs the
 installed copy. To run your edits, install with `pip install -e .` instead. If an edit changes
 the rows, raise the major number of `version` in the config class, and then run
-`synthsets card {name}`. Otherwise caches and built folders keep their old rows.
+`synthsets card {name}`. Otherwise `load_dataset` keeps returning the rows that it cached.
 
 """
 DATA_TEMPLATE = """\

@@ -20,6 +20,8 @@ from synthsets.checks import check_integer
 FORMAT_VERSION = 1
 # This replaces a recorded path when the file has moved or changed, so its content is unknown.
 REDACTED_PATH = "<a local file>"
+# Manifests hold a digest of this many rows, so changing it would make them all seem out of date.
+SAMPLE_ROWS = 8
 
 
 def digest_of_files(paths: Iterable[Path]) -> str | None:
@@ -41,6 +43,14 @@ def git_blob_id(content: bytes) -> str:
 def digest_of_rows(table: pa.Table) -> str:
     """Return the SHA-256 of the rows' values. Arrow's own bytes differ between releases."""
     return hashlib.sha256(json.dumps(table.to_pylist(), default=str).encode()).hexdigest()
+
+
+def sample_positions(count: int) -> list[int]:
+    """Return a few evenly spaced positions among `count` rows, from the first to the last.
+
+    An edit to a generator does not change a fingerprint, so these rows are compared to detect it.
+    """
+    return sorted({step * (count - 1) // (SAMPLE_ROWS - 1) for step in range(SAMPLE_ROWS)})
 
 
 def _is_local_path(value: Any) -> bool:
@@ -98,6 +108,8 @@ class Part:
     # The SHA-256 of each file that is written after the shards, or None if users may add to it.
     metadata: Mapping[str, str | None]
     complete: bool = False
+    # The digest of the rows at `sample_positions`. Releases up to 0.3.0 did not record it.
+    sample_sha256: str | None = None
 
     @property
     def rows(self) -> int:
@@ -136,11 +148,16 @@ class Part:
 
     def conflict_error(self, new_options: dict[str, Any], destination: str) -> ValueError:
         """Return the error for an attempt to replace this part with different rows."""
+        if new_options == self.options:
+            cause = "the same options, but the generator or a file that it reads has changed since"
+        else:
+            cause = (
+                f"{_format_options(self.options)}, which gives other rows than "
+                f"{_format_options(new_options)} does now"
+            )
         return ValueError(
-            f"{destination} holds {self.config} {self.split} made with "
-            f"{_format_options(self.options)}, which gives other rows than "
-            f"{_format_options(new_options)} does now; overwrite it with --overwrite (in Python, "
-            "overwrite=True), or choose another place"
+            f"{destination} holds {self.config} {self.split} made with {cause}; overwrite it with "
+            "--overwrite (in Python, overwrite=True), or choose another place"
         )
 
 
@@ -193,6 +210,9 @@ class Manifest:
         fields = asdict(self)
         if not self.unlisted:
             del fields["unlisted"]
+        for part in fields["parts"].values():
+            if part["sample_sha256"] is None:
+                del part["sample_sha256"]
         return json.dumps(fields, indent=1).encode() + b"\n"
 
     @classmethod

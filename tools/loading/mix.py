@@ -164,12 +164,31 @@ def mix(
     return View(Mixture(views, block_counts, block, seed))[:rows]
 
 
+def _refuse_restarted_stages(views: list[View]) -> None:
+    """Raise `ValueError` if mixtures with different weights start at the same rows of a view."""
+    first_readers: dict[str, tuple[int, list[int]]] = {}
+    for number, view in enumerate(views):
+        mixture = view.source
+        if not isinstance(mixture, Mixture) or not view or view.order != (range(len(view)),):
+            continue
+        for part, count in zip(mixture.views, mixture.block_counts, strict=True):
+            if not count:
+                continue
+            reader = (number, mixture.block_counts)
+            earlier, earlier_counts = first_readers.setdefault(part.fingerprint, reader)
+            if earlier_counts != mixture.block_counts:
+                raise ValueError(
+                    f"mixtures {earlier} and {number} both start at the first row of {part!r}, so "
+                    "its rows would repeat; use synthsets.curriculum, which continues each view "
+                    "where the last stage left it, or give each mixture its own slice or shuffle "
+                    "of that view"
+                )
+
+
 def concatenate(views: Iterable[View]) -> View:
     """Put views one after another.
 
-    Every mixture starts at the first row of its views, so concatenating two mixtures of the same
-    views repeats rows. Use `curriculum` for that. This warns if a mixture's blocks would not
-    line up with the batches.
+    This warns if a mixture's blocks would not line up with the batches.
 
     Args:
         views: Views with the same columns.
@@ -178,7 +197,8 @@ def concatenate(views: Iterable[View]) -> View:
         A view of all their rows. It keeps the column `source` of mixtures if every view has it.
 
     Raises:
-        ValueError: If the views' columns differ.
+        ValueError: If the views' columns differ, or if two mixtures with different weights would
+            repeat the first rows of a view. Use `curriculum` to change the weights.
 
     Examples:
         >>> rows = synthsets.view("zoology_multihop", "N8-H2-V4096", "test")
@@ -186,6 +206,7 @@ def concatenate(views: Iterable[View]) -> View:
         [5, 6, 0, 1]
     """
     views = _check_views(views)
+    _refuse_restarted_stages(views)
     concatenation = Concatenation(views)
     block_size = math.gcd(*(view.block_size for view in views))
     if concatenation.block_size < block_size:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import datasets
+import numpy as np
 import pyarrow as pa
 
 from synthsets._core import sizes
@@ -20,6 +21,7 @@ from synthsets._core.datasets_internals import (
 )
 from synthsets._core.source import Source
 from synthsets.checks import check_integer
+from synthsets.loading.manifest import digest_of_rows, sample_positions
 
 # What `datasets` raises when a cached file is missing or truncated.
 DAMAGED_CACHE_ERRORS = (OSError, ValueError, TypeError, KeyError, pa.ArrowException)
@@ -81,8 +83,17 @@ class _SliceBuilder(ExplainErrorsMixin, NoFilePatchingMixin, datasets.ArrowBased
             keep_in_memory = (self.info.dataset_size or 0) < datasets.config.IN_MEMORY_MAX_SIZE
         return self.as_dataset(self.part.split, in_memory=keep_in_memory)
 
+    def _is_up_to_date(self, dataset: datasets.Dataset) -> bool:
+        """Return whether a few of the cached rows are still what the generator makes."""
+        source = self.part.source
+        positions = sample_positions(len(dataset))
+        cached = pa.concat_tables(dataset.data.table.slice(position, 1) for position in positions)
+        generated = source.table(self.part.rows.start + np.array(positions), source.schema)
+        # `equals` is much quicker, but it finds a NaN unequal to itself.
+        return cached.equals(generated) or digest_of_rows(cached) == digest_of_rows(generated)
+
     def load_cached(self, keep_in_memory: bool | None) -> datasets.Dataset | None:
-        """Return the rows from the cache, or None if any of them is missing or damaged."""
+        """Return the rows from the cache, or None if they are missing, damaged or out of date."""
         part = self.part
         if not part.rows:  # `datasets` cannot read a split with no rows from its cache
             empty = pa.Table.from_batches([], part.source.schema)
@@ -90,7 +101,7 @@ class _SliceBuilder(ExplainErrorsMixin, NoFilePatchingMixin, datasets.ArrowBased
         with suppress(*DAMAGED_CACHE_ERRORS):
             if self.info.splits:
                 dataset = self._read(keep_in_memory)
-                if len(dataset) == len(part.rows):
+                if len(dataset) == len(part.rows) and self._is_up_to_date(dataset):
                     return dataset
         return None
 
@@ -117,7 +128,7 @@ def load_or_make(
     keep_in_memory: bool | None = None,
     regenerate: bool = False,
 ) -> list[datasets.Dataset]:
-    """Return each slice from the cache, after making those that are missing or damaged.
+    """Return each slice from the cache, after making those that are missing, damaged or stale.
 
     With `regenerate`, every slice counts as missing. Nothing is made unless the disk has space for
     all that is missing.

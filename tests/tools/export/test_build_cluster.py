@@ -14,7 +14,7 @@ from building import (
     shard_times,
     wait_for_shards,
 )
-from support import COMMAND
+from support import COMMAND, make_reversed_columns
 
 from synthsets.zoology_multihop import ZoologyMultihop
 
@@ -61,6 +61,7 @@ def test_a_cluster_finishes_though_a_worker_is_killed(tmp_path):
     [
         ("data_version", 2, "has zoology_multihop v2, not v1"),
         ("identity", lambda *_: {}, "would make other rows for N8-H2-V4096/test"),
+        ("make_columns", make_reversed_columns, "would make other rows for N8-H2-V4096/test"),
     ],
 )
 def test_a_build_waits_for_a_worker_and_refuses_one_with_other_rows(

@@ -59,6 +59,13 @@ def test_what_users_append_to_a_store_survives_later_builds(tmp_path):
     assert set(store) == {"activations", "seqs"}
     assert store.attrs == {"layer": 3}
 
+    before = snapshot(tmp_path)
+    with pytest.raises(ValueError, match=r"also holds activations, .* move those subfolders"):
+        build_store(seed=1, overwrite=True)
+    assert snapshot(tmp_path) == before
+    (tmp_path / "test_classic_9.zarr" / "activations").rename(tmp_path / "activations")
+    assert set(build_store(seed=1, overwrite=True)) == {"seqs", "board_state"}
+
 
 def test_the_migration_guides_commands_build_stores_beside_existing_files(tmp_path, monkeypatch):
     page = (ROOT / "docs" / "migrating.md").read_text(encoding="utf-8")

@@ -216,3 +216,13 @@ def test_the_zoology_script_pushes_and_rebuilds_the_card(hub, tmp_path):
     expected = expected_digests(CONFIG, 7) | expected_digests(DEFAULT_CONFIG, 7, ["test"])
     assert load_everything(hub) == expected
     assert "which synthsets did not write" in push(hub, DEFAULT_CONFIG, "--rows", 7, status=2)
+
+
+def test_an_edited_generator_needs_overwrite_and_then_replaces_the_rows(hub):
+    arguments = ("call_with_edited_generator", "push", CORPUS, CONFIG)
+    hub.call(*arguments, splits="test", rows=6)
+    edited_files = parquet_names(hub.files)
+    assert "the generator" in push(hub, CONFIG, "--split", "test", "--rows", 6, status=2)
+    push(hub, CONFIG, "--split", "test", "--rows", 6, "--overwrite")
+    assert set(edited_files).isdisjoint(hub.files)
+    assert load_everything(hub) == expected_digests(CONFIG, 6, ["test"], CORPUS)

@@ -81,3 +81,13 @@ def test_a_curriculums_order_is_pinned_and_follows_its_seed():
 def test_bad_stages_are_refused(stages, message):
     with pytest.raises(ValueError, match=message):
         synthsets.curriculum(two_views(rows=20), stages, block=4)
+
+
+def test_concatenating_mixtures_as_stages_is_refused_if_rows_would_repeat():
+    views = two_views(rows=100)
+    first = synthsets.mix(views, [1, 0], rows=10)
+    with pytest.raises(ValueError, match=r"mixtures 0 and 1 both start .* synthsets\.curriculum"):
+        synthsets.concatenate([first, synthsets.mix(views, [1, 3], rows=20)])
+    later_rows = [view[10:] for view in views]
+    for second in (first, synthsets.mix(views, [0, 1]), synthsets.mix(later_rows, [1, 3])):
+        assert len(synthsets.concatenate([first, second])) == 10 + len(second)

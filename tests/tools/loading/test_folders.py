@@ -90,6 +90,16 @@ def test_a_folder_that_is_no_installed_corpus_is_refused(change, message, copy):
         synthsets.load("./copies/mine")
 
 
+def test_a_folder_whose_code_would_not_run_is_refused(copy):
+    code = (ROOT / CORPUS / "builder.py").read_bytes()
+    (copy / "builder.py").write_bytes(b"\r\n".join(code.splitlines()))
+    (copy / "my_script.py").write_text("print(1)")
+    assert synthsets.path(copy) == synthsets.path(CORPUS)
+    (copy / "builder.py").write_bytes(code + b"EDITED = True\n")
+    with pytest.raises(ValueError, match=r"builder\.py differs from the installed .* install -e"):
+        synthsets.load(copy)
+
+
 def test_card_writes_only_to_the_installed_folder(copy, monkeypatch):
     card = copy / "README.md"
     edit_card(copy, b"license: ", b"licence: ")

@@ -134,18 +134,18 @@ def test_keep_in_memory_copies_new_and_cached_rows(tmp_path, monkeypatch):
 def test_download_mode_says_whether_stored_rows_are_made_again(
     download_mode, regenerates, tmp_path, monkeypatch
 ):
-    keywords = {"split": "test[:2]+train[:0]", "cache_dir": tmp_path}
+    keywords = {"split": "test[:50]+train[:0]", "cache_dir": tmp_path}
     synthsets.load(CORPUS, CONFIG, **keywords)
-    # Edit the generator, so that rows which are made again differ from the stored ones.
+    # Edit the generator in one row, which is not among those that a cached load compares.
     make_columns = ZoologyMultihop.make_columns
     monkeypatch.setattr(
         ZoologyMultihop,
         "make_columns",
-        lambda self, split, rows: make_columns(self, split, rows + 5),
+        lambda self, split, rows: make_columns(self, split, rows + 5 * (rows == 1)),
     )
     for mode in (download_mode, None):
         loaded = synthsets.load(CORPUS, CONFIG, download_mode=mode, **keywords)
-        assert list(loaded["sample_id"]) == ([5, 6] if regenerates else [0, 1])
+        assert loaded[1]["sample_id"] == (6 if regenerates else 1)
 
 
 @pytest.mark.parametrize(
