@@ -251,3 +251,12 @@ def test_what_a_recipe_cannot_carry_is_refused_before_the_repo_is_made(
     assert "no Zarr" in push_recipe("--format", "zarr", status=2)
     assert "only with a recipe" in push(hub, "--wheel", wheel, status=2)
     assert not hub.exists
+
+
+def test_a_recipe_is_replaced_after_an_edit_to_the_generator_only_with_overwrite(hub, wheel):
+    keywords = {"splits": "test", "rows": 6, "recipe_only": True, "wheels": wheel}
+    hub.call("call_with_edited_generator", "push", CORPUS, CONFIG, **keywords)
+    with pytest.raises(ValueError, match="has changed since"):
+        hub.call("push", CORPUS, CONFIG, **keywords)
+    hub.call("push", CORPUS, CONFIG, overwrite=True, **keywords)
+    assert load_digests(hub) == digest_list(CONFIG, 6, ["test"])
