@@ -151,10 +151,17 @@ class Part:
         if new_options == self.options:
             cause = "the same options, but the generator or a file that it reads has changed since"
         else:
-            cause = (
-                f"{_format_options(self.options)}, which gives other rows than "
-                f"{_format_options(new_options)} does now"
-            )
+            old = {
+                key: value
+                for key, value in self.options.items()
+                if (key, value) not in new_options.items()
+            }
+            new = {
+                key: value
+                for key, value in new_options.items()
+                if (key, value) not in self.options.items()
+            }
+            cause = f"{_format_options(old)}, and you asked for {_format_options(new)}"
         return ValueError(
             f"{destination} holds {self.config} {self.split} made with {cause}; overwrite it with "
             "--overwrite (in Python, overwrite=True), or choose another place"
