@@ -1,5 +1,7 @@
 """Nested arithmetic at the start of a long context, and a question about it at the end."""
 
+import math
+
 import numpy as np
 
 from synthsets.arrays import Array, Row
@@ -55,7 +57,11 @@ class CogitoProbeArith(ProbeBuilder):
             floors = baselines.floors(query.strict, query.task, query.max_questions)
             questions = len(query.asked) or 1  # an `eval` query names no number
             floor = max(floor, floors.exact_match[questions])
-        return {"floor": floor}
+        if "answer" not in row:
+            return {"floor": floor}
+        chance = guessing.probability(query, row["answer"])
+        blind_bits = max(0.0, row["prize_bits"] + math.log2(chance)) if chance else 0.0
+        return {"floor": floor, "blind_bits": blind_bits}
 
     def exact_match_floor(self, bucket: Bucket, task: int, questions: int) -> float:
         strict = self.config.strict

@@ -80,6 +80,16 @@ def floor(query: Query, samples: int = 100_000) -> float:
     return float(np.average(answers[1::2] == best_guess, weights=weights[1::2]))
 
 
+@lru_cache(maxsize=4096)
+def probability(query: Query, answer: str, samples: int = 100_000) -> float:
+    """Return the chance of this answer, such as "1 6 . - 1 0", given only the query."""
+    packed = 0
+    for number in answer.replace(" ", "").split("."):
+        packed = packed * PACKING_BASE + int(number)
+    answers, weights = _weighted_answers(query, samples)
+    return float(np.average(answers == packed, weights=weights))
+
+
 def entropy(query: Query, samples: int = 1_000_000) -> float:
     """Return the bits in the answer given the query. On average, this plug-in estimate is low."""
     _, probabilities = _distribution(*_weighted_answers(query, samples))

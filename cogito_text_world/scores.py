@@ -39,10 +39,11 @@ class Scores:
             likeliest of the candidates'. `both` is the share that is exact for both of two
             questions about one document. Each has a standard error and a floor. `control` is
             `exact` without the facts, and `early`, `middle` and `late` split `exact` by the
-            evidence's depth. `learned` says that `exact` beats the floor. `passed` says that it is
-            at least 0.75, and that the control does not beat the floor.
+            evidence's depth, each with its own floor. `learned` says that `exact` beats the floor.
+            `passed` says that it is at least 0.75, and that the control does not beat the floor.
+            If only a control could decide that and there is none, `passed` is `pandas.NA`.
         reach: By set and task, the longest length that passed along with every shorter one, or
-            None.
+            None. A task is left out if its reach depends on a control that was not given.
         rows: The result of each row, except those with `ask="other"`. Give it to
             `synthsets.report`.
     """
@@ -63,7 +64,9 @@ class Scores:
         lines = [table.to_string(index=False, float_format="{:.3f}".format)]
         for set_name, reach in self.reach.items():
             tasks = ", ".join(f"{task} {length or 'none'}" for task, length in reach.items())
-            lines.append(f"Reach on {set_name}: {tasks}")
+            lines.append(f"Reach on {set_name}: {tasks or 'unknown'}")
+        if self.table["passed"].isna().any():
+            lines.append('To decide `passed` and the reach, add the rows with evidence="removed".')
         return "\n".join(lines)
 
 
@@ -113,6 +116,28 @@ def _beats_floor(results: pd.DataFrame, standard_errors: int) -> bool:
     return bool(beats_floor(reward, floor, max(1, len(results)), standard_errors))
 
 
+def _scores_by_depth(results: pd.DataFrame) -> dict[str, float]:
+    """Return `exact` for each third of the depth, and the most that a baseline could get there."""
+    thirds = results["depth"] * len(DEPTH_THIRDS) // 1
+    scores = {}
+    for third, name in enumerate(DEPTH_THIRDS):
+        rewards = results["reward"][thirds == third]
+        scores[name] = rewards.mean()
+        # A baseline can put all its right answers in one third, as by copying the last fact.
+        floor = min(1.0, results["floor"].sum() / len(rewards)) if len(rewards) else np.nan
+        scores[f"{name}_floor"] = floor
+    return scores
+
+
+def _passed(main: pd.DataFrame, control: pd.DataFrame) -> bool | None:
+    """Return whether measured results pass, or None if that depends on a missing control."""
+    if main["reward"].mean() < PASS_MARK:
+        return False
+    if control.empty:
+        return None
+    return not _beats_floor(control, ERRORS_FOR_CONTROL)
+
+
 def _summarise(results: pd.DataFrame) -> dict[str, Any]:
     """Return the table's line for the results of one set, task and length."""
     control = results[results["evidence"] == "removed"]
@@ -121,10 +146,8 @@ def _summarise(results: pd.DataFrame) -> dict[str, Any]:
     paired = with_facts[with_facts["ask"] == "other"].set_index("id")
     both = (main["reward"] * paired["reward"]).dropna()
     cast = main["cast"][both.index]
-    exact_by_third = main["reward"].groupby(main["depth"] * len(DEPTH_THIRDS) // 1).mean()
 
     measured = bool((main["status"] != "answered").mean() <= MAX_UNANSWERED_SHARE)
-    reaches_pass_mark = bool(main["reward"].mean() >= PASS_MARK)
     return {
         "rows": len(main),
         "floor": main["floor"].mean(),
@@ -133,17 +156,23 @@ def _summarise(results: pd.DataFrame) -> dict[str, Any]:
         **_mean_and_error("both", both),
         "both_floor": (1 / (cast * (cast - 1))).mean(),
         "control": control["reward"].mean(),
-        **{name: exact_by_third.get(third, np.nan) for third, name in enumerate(DEPTH_THIRDS)},
+        **_scores_by_depth(main),
         "measured": measured,
         "learned": measured and _beats_floor(main, ERRORS_TO_LEARN),
-        "passed": measured and reaches_pass_mark and not _beats_floor(control, ERRORS_FOR_CONTROL),
+        "passed": measured and _passed(main, control),
     }
 
 
-def _reach(lines: pd.DataFrame) -> int | None:
-    """Return the longest length before the first that failed. The lines are sorted by length."""
-    lengths = lines["length"][lines["passed"].cummin()]
-    return int(lengths.max()) if len(lengths) else None
+def _reach_by_task(set_lines: pd.DataFrame) -> dict[str, int | None]:
+    """Return each task's longest length before the first that failed. Lengths are in order."""
+    reach: dict[str, int | None] = {}
+    for task, lines in set_lines.groupby("task", sort=False):
+        before_failure = lines[lines["passed"].fillna(True).astype(bool).cummin()]
+        if before_failure.empty:
+            reach[task] = None
+        elif before_failure["passed"].notna().all():
+            reach[task] = int(before_failure["length"].max())
+    return reach
 
 
 def _report_rows(results: pd.DataFrame, model: str) -> pd.DataFrame:
@@ -178,6 +207,7 @@ def score(
     Args:
         rows: Rows of any sets and lengths, such as a concatenation of views. Add the same rows with
             `ask="other"` to get the score `both`, and with `evidence="removed"` to get `control`.
+            A model cannot pass without the control.
         predict: A function from a batch of ids to the logits, or the top id, at each position. The
             score `pick` needs logits.
         batch_size: The number of rows in one call of `predict`.
@@ -195,14 +225,14 @@ def score(
             `ask="other"` rows.
 
     Examples:
-        This model cheats, by reading the next token.
+        This model cheats, by reading the next token. Only the control would reveal that.
 
         >>> import numpy as np
         >>> from synthsets.cogito_text_world import score
         >>> rows = synthsets.view("cogito_text_world", "id-seq256-lookup", "test", rows=20)
         >>> scores = score(rows, lambda ids: np.roll(ids, -1, axis=1), check_causal=False)
-        >>> scores.table["exact"].tolist(), scores.reach
-        ([1.0], {'id': {'lookup': 256}})
+        >>> scores.table["exact"].tolist(), scores.table["passed"].tolist()
+        ([1.0], [<NA>])
     """
     results = _run_model(rows, ForwardPass(predict, return_tensors, check_causal), batch_size)
     repeated = results["id"][results.duplicated(["id", "evidence", "ask"])]
@@ -214,7 +244,7 @@ def score(
     table = pd.DataFrame(
         dict(zip(GROUP_KEYS, key, strict=True)) | _summarise(group)
         for key, group in results.groupby(GROUP_KEYS, observed=True)
-    )
+    ).astype({"passed": "boolean"})
     if not table["rows"].any():
         raise ValueError(
             "there is nothing to measure: give the ordinary rows too, and not only those with "
@@ -222,6 +252,5 @@ def score(
         )
     reach: dict[str, dict[str, int | None]] = {}
     for set_name, set_lines in table[table["rows"] > 0].groupby("set"):
-        tasks = set_lines.groupby("task", sort=False)
-        reach[set_name] = {task: _reach(lines) for task, lines in tasks}
+        reach[set_name] = _reach_by_task(set_lines)
     return Scores(table, reach, _report_rows(results[results["ask"] == "drawn"], str(model)))

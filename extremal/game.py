@@ -43,8 +43,8 @@ class Game:
         root: The starting position: a row with `n` and the set `state`. If it has no
             `optimal_size`, the solver finds it.
         turns: The number of turns, for a root that has no `turns` of its own.
-        reward: What the last step pays. Doing nothing earns about 0.9 of "size_ratio" (see
-            `floor`), and 0 of "gain".
+        reward: What the last step pays. Doing nothing earns about 0.9 of "size_ratio", and 0 of
+            "gain". Compare either with `floor`.
 
     Attributes:
         n: The largest allowed number.
@@ -91,6 +91,11 @@ class Game:
         self.n = n
         self._members = set(members)
         self._start_size = len(members)
+        self._baseline_win_rate = 0.0
+        if turns >= len(members) + self.optimal_size:
+            self._baseline_win_rate = 1.0
+        elif root_turns is not None and root.get("floor") is not None:
+            self._baseline_win_rate = float(root["floor"])
         self.remaining = turns
         self.done = False
         self.last_error: str | None = None
@@ -118,8 +123,16 @@ class Game:
 
     @property
     def floor(self) -> float:
-        """The reward for doing nothing."""
-        return 0.0 if self._pays_gain else self._start_size / self.optimal_size
+        """The reward of a baseline that does not search.
+
+        If there are enough turns, the baseline clears the set and enters an optimal one from
+        memory. On a root of the hard game, it wins as often as the root's `floor` says. Otherwise
+        it does nothing.
+        """
+        win_rate = self._baseline_win_rate
+        if self._pays_gain:
+            return win_rate * compute_gain(self.optimal_size, self._start_size, self.optimal_size)
+        return win_rate + (1 - win_rate) * self._start_size / self.optimal_size
 
     def messages(self) -> list[Message]:
         """Write the prompt for the current turn.

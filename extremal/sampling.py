@@ -2,15 +2,17 @@
 
 import random
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from datasets import Dataset, DatasetDict
 
-from synthsets.arrays import Rows
+from synthsets.arrays import Array, Rows
 from synthsets.checks import check_integer
 from synthsets.containers import as_integers, as_table, column_names, materialize
+from synthsets.extremal.solver import r3
 
 
 def _seeded_rng(seed: int) -> random.Random:
@@ -76,7 +78,8 @@ def sample_roots(rows: Rows, count: int, seed: int = 0) -> list[dict[str, Any]]:
         seed: The seed of the draws.
 
     Returns:
-        One dict for each draw, with `n`, `state`, `optimal_size`, and `turns` if the rows have it.
+        One dict for each draw, with `n`, `state` and `optimal_size`. It also has `turns` and
+            `floor` if the rows have them.
 
     Examples:
         >>> from synthsets.extremal import sample_roots
@@ -86,12 +89,30 @@ def sample_roots(rows: Rows, count: int, seed: int = 0) -> list[dict[str, Any]]:
     """
     rows = materialize(rows)
     columns = ["state", "optimal_size"]
-    if "turns" in column_names(rows):
-        columns.append("turns")
+    columns += [name for name in ("turns", "floor") if name in column_names(rows)]
     return [
         {name: value.as_py() for name, value in row.items()}
         for row in _draw_rows(rows, columns, count, _seeded_rng(seed))
     ]
+
+
+def _refuse_shared_optimal_sets(ns: Array, cutoff: int) -> None:
+    """Raise `ValueError` if a set that is optimal up to `cutoff` is also optimal beyond it."""
+    if not (ns <= cutoff).any() or not (ns > cutoff).any():
+        return
+    size = r3(int(ns[ns <= cutoff].max()))
+    if r3(int(ns[ns > cutoff].min())) > size:
+        return
+    safe_cutoffs = [n for n, next_n in pairwise(np.unique(ns).tolist()) if r3(next_n) > r3(n)]
+    nearest = [n for n in safe_cutoffs if n < cutoff][-1:]
+    nearest += [n for n in safe_cutoffs if n > cutoff][:1]
+    remedy = (
+        f"use cutoff={' or '.join(map(str, nearest))}" if nearest else "give a wider range of n"
+    )
+    raise ValueError(
+        f"cutoff={cutoff} would leak answers into the test split: the optimal size is {size} on "
+        f"both sides of it, so a set that is memorised in training is also optimal there; {remedy}"
+    )
 
 
 def split_by_n(dataset: Rows, cutoff: int) -> DatasetDict:
@@ -99,16 +120,22 @@ def split_by_n(dataset: Rows, cutoff: int) -> DatasetDict:
 
     Args:
         dataset: Rows of any config.
-        cutoff: The largest n to train on.
+        cutoff: The largest n to train on. The optimal size must rise after it, as after 29 or 50.
 
     Returns:
         The splits `train`, with the rows whose n is at most `cutoff`, and `test`, with the rest.
+
+    Raises:
+        ValueError: If a set could be optimal in both splits. The message names the nearest cutoffs
+            that avoid this.
     """
     if not isinstance(dataset, Dataset):
         rows = materialize(dataset)
         dataset = Dataset(as_table(rows, column_names(rows) or ["n"]))
     ns = as_integers("n", as_table(dataset, ["n"])["n"])
-    is_train = ns <= check_integer("cutoff", cutoff, 0)
+    cutoff = check_integer("cutoff", cutoff, 0)
+    _refuse_shared_optimal_sets(ns, cutoff)
+    is_train = ns <= cutoff
     return DatasetDict(
         train=dataset.select(np.flatnonzero(is_train)),
         test=dataset.select(np.flatnonzero(~is_train)),

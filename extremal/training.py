@@ -34,6 +34,12 @@ def _make_builder(config: str, split: str | None, options: dict[str, Any]) -> Ex
                 "rows would keep only the smallest n; with a split, leave it out, or else pass "
                 "split=None"
             )
+        if options.get("max_n") is None:
+            raise ValueError(
+                "max_n decides at which n the train split ends and the test split begins, so give "
+                "the same value, such as max_n=60, to every dataset of one experiment; or pass "
+                "split=None for the game with any root"
+            )
     return Extremal.recipe(config, **options)
 
 
@@ -75,14 +81,15 @@ def root_dataset(count: int = 1000, *, split: str | None = "train", **options: A
         count: The number of rows.
         split: "train" or "test" selects that split of the hard game. With None, any root can be
             drawn, and the floor is 1: there are enough turns to clear the set and recite another.
-        **options: The corpus's options, such as `max_n`. `seed` also decides the draws.
+        **options: The corpus's options. A split needs `max_n`, which must be the same for `train`
+            and `test`. `seed` also decides the draws.
 
     Returns:
         A dataset with the columns `prompt`, `n`, `state`, `optimal_size` and `floor`. The hard game
             also has `turns`.
 
     Raises:
-        ValueError: If `max_n` is too small to leave any roots.
+        ValueError: If `max_n` is missing for a split, or is too small to leave any roots.
 
     Examples:
         >>> from synthsets.extremal import root_dataset
@@ -158,15 +165,16 @@ def repair_dataset(
             those of the config `gemma4_ssset_repairs`, which cover every n.
         tools: If true, a row is a whole game of `GameEnvironment`, as tool calls. Otherwise a row
             is one move, as a JSON reply.
-        **options: The corpus's options, such as `max_n` and `seed`.
+        **options: The corpus's options, such as `seed`. A split needs `max_n`, which must be the
+            same for `train` and `test`.
 
     Returns:
         A dataset with the columns `messages`, `n`, `state` and `trajectory`. With `tools` it also
             has `tools`, `optimal_size` and `turns`.
 
     Raises:
-        ValueError: If `max_n` is too small to leave any rows, or if `tools` is true and `datasets`
-            is older than 4.7.
+        ValueError: If `max_n` is missing for a split or too small to leave any rows, or if `tools`
+            is true and `datasets` is older than 4.7.
 
     Examples:
         >>> from synthsets.extremal import repair_dataset

@@ -99,7 +99,8 @@ def posterior(
         The move d3 is one of Classic's 4 openings, and one of DelFlank's 16.
 
         >>> from synthsets import metaothello as othello
-        >>> othello.posterior(othello.to_tokens([["d3"]]), ["classic", "delflank"]).tolist()
+        >>> seqs = othello.to_tokens([["d3"]], "classic")
+        >>> othello.posterior(seqs, ["classic", "delflank"]).tolist()
         [[[0.8, 0.2]]]
     """
     probabilities, _ = _posterior_and_traces(
@@ -127,8 +128,9 @@ def next_move_distribution(
 
     Examples:
         >>> from synthsets import metaothello as othello
-        >>> truth = othello.next_move_distribution(othello.to_tokens([["d3"]]), "classic")
-        >>> truth[0, 0, othello.to_tokens(["c3", "a1"])].round(3).tolist()
+        >>> seqs = othello.to_tokens([["d3"]], "classic")
+        >>> truth = othello.next_move_distribution(seqs, "classic")
+        >>> truth[0, 0, othello.to_tokens(["c3", "a1"], "classic")].round(3).tolist()
         [0.333, 0.0]
     """
     games = checked_games(seqs)

@@ -39,12 +39,13 @@ def _shading_by_square(shading: ArrayLike, variant: OneVariant | None) -> Array:
     values = as_array("shading", shading).astype(np.float64)
     if variant is not None and values.ndim == 1:
         values = to_board(values, variant, fill=np.nan)
-    if values.shape not in ((8, 8), (64,)):
+    # 64 flat values may be a slice of a vector over tokens, which is not in the squares' order.
+    if values.shape != (8, 8):
         raise ValueError(
-            "shading must have the shape (8, 8) or (64,), or be one vector over tokens and come "
+            "shading must have the shape (8, 8), or be one whole vector over tokens and come "
             f"with its variant, not {values.shape}"
         )
-    return np.where(np.isfinite(values), values, np.nan).reshape(8, 8)
+    return np.where(np.isfinite(values), values, np.nan)
 
 
 def _row_and_column(last_move: Any, variant: OneVariant | None) -> tuple[int, int] | None:
@@ -74,7 +75,7 @@ def draw_board(
 
     Args:
         board: A board of the shape (8, 8), or None to draw only the shading.
-        shading: A value for each square, of the shape (8, 8) or (64,), or for each token of
+        shading: A value for each square, of the shape (8, 8), or for each token of
             `variant`. It is drawn after each square, as ░▒▓█ above zero and .-=≡ below.
         variant: The variant whose tokens `shading` and `last_move` use, as a name or a `Variant`.
         last_move: A square's name, or a token of `variant`. Its disc is drawn in lower case.
@@ -86,7 +87,7 @@ def draw_board(
 
     Examples:
         >>> from synthsets import metaothello as othello
-        >>> board = othello.boards(othello.to_tokens([["d3"]]), "classic")[0, 0]
+        >>> board = othello.boards(othello.to_tokens([["d3"]], "classic"), "classic")[0, 0]
         >>> print(othello.draw_board(board, last_move="d3"))
           a b c d e f g h
         1 · · · · · · · ·
@@ -153,7 +154,7 @@ def plot_board(
 
     Args:
         board: A board of the shape (8, 8), or None to draw only the shading, as a heat map.
-        shading: A value for each square, of the shape (8, 8) or (64,), or for each token of
+        shading: A value for each square, of the shape (8, 8), or for each token of
             `variant`. If the values cross zero, the colours are centred on it.
         ax: The axes to draw on. By default a new figure is made.
         variant: The variant whose tokens `shading` and `last_move` use, as a name or a `Variant`.

@@ -105,7 +105,7 @@ def boards(seqs: ArrayLike, variant: RowVariants) -> Array:
 
     Examples:
         >>> from synthsets import metaothello as othello
-        >>> board = othello.boards(othello.to_tokens([["d3"]]), "classic")[0, 0]
+        >>> board = othello.boards(othello.to_tokens([["d3"]], "classic"), "classic")[0, 0]
         >>> board[2:5, 3:5].tolist()
         [[-1, 0], [-1, -1], [-1, 1]]
     """
@@ -209,8 +209,9 @@ def legal_moves_after(seqs: ArrayLike, variant: RowVariants) -> Array:
 
     Examples:
         >>> from synthsets import metaothello as othello
-        >>> mask = othello.legal_moves_after(othello.to_tokens([["d3"]]), "classic")[0, 0]
-        >>> othello.to_squares(mask.nonzero()[0]).tolist()
+        >>> seqs = othello.to_tokens([["d3"]], "classic")
+        >>> mask = othello.legal_moves_after(seqs, "classic")[0, 0]
+        >>> othello.to_squares(mask.nonzero()[0], "classic").tolist()
         ['c3', 'e3', 'c5']
     """
     return _label_games(partial(_legal_masks, offset=1), seqs, variant)

@@ -126,7 +126,8 @@ def score(
 
     Examples:
         >>> from synthsets import metaothello as othello
-        >>> truth = othello.next_move_distribution(othello.to_tokens([["d3"]]), "classic")
+        >>> seqs = othello.to_tokens([["d3"]], "classic")
+        >>> truth = othello.next_move_distribution(seqs, "classic")
         >>> scores = othello.score(truth=truth, model=truth)
         >>> scores.top1_legal.tolist(), scores.floor.top1_legal.round(3).tolist()
         ([[1.0]], [[0.045]])

@@ -39,7 +39,7 @@ def _tokens_of(moves: Array, variant: OneVariant) -> Array:
     return tokens
 
 
-def to_squares(tokens: ArrayLike, variant: RowVariants = "classic") -> Array:
+def to_squares(tokens: ArrayLike, variant: RowVariants) -> Array:
     """Convert tokens to the names of their squares.
 
     Args:
@@ -54,14 +54,14 @@ def to_squares(tokens: ArrayLike, variant: RowVariants = "classic") -> Array:
 
     Examples:
         >>> from synthsets import metaothello as othello
-        >>> othello.to_squares([20, 65, 0]).tolist()
+        >>> othello.to_squares([20, 65, 0], "classic").tolist()
         ['d3', 'pass', 'pad']
     """
     moves = apply_by_variant(moves_of, as_integers("tokens", tokens), variant)
     return np.asarray(np.array(MOVE_NAMES)[moves])
 
 
-def to_tokens(squares: ArrayLike, variant: RowVariants = "classic") -> Array:
+def to_tokens(squares: ArrayLike, variant: RowVariants) -> Array:
     """Convert the names of squares to tokens. This is the inverse of `to_squares`.
 
     Args:
@@ -76,7 +76,7 @@ def to_tokens(squares: ArrayLike, variant: RowVariants = "classic") -> Array:
 
     Examples:
         >>> from synthsets import metaothello as othello
-        >>> othello.to_tokens([["d3", "c3"]]).tolist()
+        >>> othello.to_tokens([["d3", "c3"]], "classic").tolist()
         [[20, 19]]
     """
     # Go through lists, because a DataFrame's column holds a separate array for each row.

@@ -6,7 +6,7 @@ goes on with words of the tokenizer, in an order that the seed decides. A word i
 """
 
 from functools import lru_cache
-from itertools import islice
+from itertools import combinations, islice
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -88,6 +88,13 @@ def _pool_positions(sizes: PoolSizes) -> dict[str, list[int]]:
         extra = [first_extra + offset + step * index for index in range(extra_words)]
         positions[kind] = [*range(start, start + base_size), *extra]
         start += base_size
+    for (kind, words), (other_kind, other_words) in combinations(positions.items(), 2):
+        if not set(words).isdisjoint(other_words):
+            raise ValueError(
+                f"the pools {kind} and {other_kind} would share words, because only names and "
+                f"places can grow together; in `shape`, keep {kind} to {BASE_POOL_SIZES[kind]} "
+                f"words or {other_kind} to {BASE_POOL_SIZES[other_kind]}"
+            )
     return positions
 
 

@@ -81,6 +81,7 @@ def test_exact_pick_both_and_depth():
         "early": 0,
         "middle": 0,
         "late": 1,
+        "late_floor": min(1, 1 / 4 / is_late.mean()),
     }
     (line,) = scores.table.to_dict("records")
     assert {name: line[name] for name in expected} == pytest.approx(expected)
@@ -113,14 +114,36 @@ def test_learned_and_passed(right, right_in_control, learned, passed):
 
 @pytest.mark.parametrize(("failed_length", "reach"), [(None, 160), (128, 96), (96, None)])
 def test_reach_needs_every_shorter_length(failed_length, reach):
-    rows = lookup_rows(MAIN, lengths=(160, 96, 128), rows=8)
+    rows = lookup_rows(MAIN, CONTROL, lengths=(160, 96, 128), rows=8)
     scores = score(
         rows.to_table(),
-        make_model(rows, lambda row: row["seq_len"] != failed_length),
+        make_model(rows, lambda row: has_facts(row) and row["seq_len"] != failed_length),
         check_causal=False,
     )
     assert scores.reach == {"id": {"lookup": reach}}
     assert f"lookup {reach or 'none'}" in str(scores)
+
+
+def test_a_model_that_reads_the_answer_does_not_pass_without_a_control():
+    scores = score(lookup_rows(MAIN), lambda ids: np.roll(ids, -1, axis=1), check_causal=False)
+    assert scores.table["exact"].item() == 1
+    assert scores.table["passed"].isna().all()
+    assert scores.reach == {"id": {}}
+    assert 'add the rows with evidence="removed"' in str(scores)
+    assert synthsets.metrics(scores).get("table/id/lookup/length_96/passed") != 1
+    assert score(lookup_rows(MAIN), echo).reach == {"id": {"lookup": None}}
+
+
+def test_copying_the_last_fact_does_not_beat_the_floor_of_the_late_third():
+    def last_town_is_the_answer(row):
+        document = row["text"].rpartition("Question:")[0]
+        return max(row["candidates"], key=document.rfind) == row["answer"]
+
+    rows = lookup_rows(MAIN, rows=200)
+    scores = score(rows, make_model(rows, last_town_is_the_answer), check_causal=False)
+    line = scores.table.iloc[0]
+    assert line["late"] > 2 * line["floor"]
+    assert line["late"] == pytest.approx(line["late_floor"], abs=0.15)
 
 
 def test_lengths_with_different_tasks_are_not_one_length_sweep():

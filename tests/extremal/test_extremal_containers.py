@@ -75,11 +75,11 @@ def test_rows_in_any_format_are_validated_sampled_and_split(config, sample, form
     batches = [formatted[:]]
     if format_name in ("numpy", "torch"):
         batches.append(list(formatted))
-    expected_test_rows = rows_of(extremal.split_by_n(dataset, 9)["test"])
+    expected_test_rows = rows_of(extremal.split_by_n(dataset, 10)["test"])
     for rows in batches:
         synthsets.validate("extremal", config, rows)
         assert sample(rows, 20) == sample(dataset, 20)
-        assert rows_of(extremal.split_by_n(rows, 9)["test"]) == expected_test_rows
+        assert rows_of(extremal.split_by_n(rows, 10)["test"]) == expected_test_rows
 
 
 @each_format

@@ -93,6 +93,17 @@ def test_both_rewards_and_their_floors(state, moves, size_ratio, gain):
     assert game.floor == 0
 
 
+@pytest.mark.parametrize("reward", ["size_ratio", "gain"])
+@pytest.mark.parametrize("turns", [6, 7])
+def test_the_floor_is_1_once_there_are_turns_to_recite_a_set(reward, turns):
+    game = Game({"n": 5, "state": [1, 3, 4]}, turns, reward)
+    moves = [Action("REMOVE", number) for number in game.state]
+    moves += [Action("ADD", number) for number in (1, 2, 4, 5)]
+    rewards = [game.step(move).reward for move in moves[:turns]]
+    assert game.floor == rewards[-1]
+    assert (game.floor == 1) == (turns == 7)
+
+
 def test_an_unknown_reward_is_refused():
     with pytest.raises(ValueError, match="unknown reward 'size'"):
         Game(ROOT, reward="size")

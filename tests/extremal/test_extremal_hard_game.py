@@ -9,7 +9,14 @@ import numpy as np
 import pytest
 from reference_impl import salem_spencer as reference
 
-from synthsets.extremal import Game, GameEnvironment, optimal_sets, repair_dataset, root_dataset
+from synthsets.extremal import (
+    Game,
+    GameEnvironment,
+    optimal_sets,
+    repair_dataset,
+    root_dataset,
+    sample_roots,
+)
 from synthsets.extremal.hard_game import MIN_MAX_N
 
 MAX_N = 60
@@ -153,6 +160,16 @@ def test_bad_arguments_are_refused(make_dataset):
         make_dataset(split="dev")
     with pytest.raises(ValueError, match="with a split, leave it out"):
         make_dataset(split="test", rows=9)
+    with pytest.raises(ValueError, match="give the same value, such as max_n=60"):
+        make_dataset()
+
+
+@pytest.mark.parametrize("split", ["test", None])
+def test_a_game_has_the_floor_of_its_row(split):
+    rows = sampled_roots(split, max_n=30)
+    assert [Game(row, reward="gain").floor for row in rows] == [row["floor"] for row in rows]
+    (root,) = sample_roots(rows[:1], 1)
+    assert Game(root, reward="gain").floor == rows[0]["floor"]
 
 
 def test_the_turns_of_a_row_apply_to_that_row_alone():

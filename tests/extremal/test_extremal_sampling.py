@@ -42,6 +42,21 @@ def test_sampled_roots_are_balanced_over_n_and_start_games():
 
 
 def test_split_by_n_puts_the_cutoff_in_train():
-    splits = extremal.split_by_n(load(WITNESSES, max_n=9), 6)
+    splits = extremal.split_by_n(load(WITNESSES, max_n=10), 8)
     ns = {name: list(split["n"]) for name, split in splits.items()}
-    assert ns == {"train": [1, 2, 3, 4, 5, 6], "test": [7, 8, 9]}
+    assert ns == {"train": [1, 2, 3, 4, 5, 6, 7, 8], "test": [9, 10]}
+
+
+def test_split_by_n_refuses_exactly_the_cutoffs_that_share_an_optimal_set():
+    rows = load(WITNESSES, max_n=14)
+    sets_of = {row["n"]: set(map(tuple, row["solutions"])) for row in rows}
+    for cutoff in range(1, 14):
+        if sets_of[cutoff] & sets_of[cutoff + 1]:
+            with pytest.raises(ValueError, match="would leak answers"):
+                extremal.split_by_n(rows, cutoff)
+        else:
+            assert len(extremal.split_by_n(rows, cutoff)["train"]) == cutoff
+    with pytest.raises(ValueError, match="use cutoff=4 or 8"):
+        extremal.split_by_n(rows, 6)
+    with pytest.raises(ValueError, match="give a wider range of n"):
+        extremal.split_by_n(rows.select([4, 7]), 6)

@@ -126,4 +126,4 @@ def test_the_descriptions_of_the_tools_are_pinned():
 @pytest.mark.skipif(HAS_JSON_FEATURE, reason="needs a release of datasets before 4.7")
 def test_tool_calls_are_refused_on_an_old_release_of_datasets():
     with pytest.raises(ValueError, match=r"need datasets 4\.7"):
-        repair_dataset(tools=True)
+        repair_dataset(tools=True, max_n=30)

@@ -12,24 +12,24 @@ PAIR = ["classic", "delflank"]
 def test_the_posterior_and_next_move_of_a_worked_opening():
     # d3 is one of Classic's 4 openings and one of DelFlank's 16. Then c5 is one of 3 replies, or
     # one of 16. Only DelFlank can open with b2.
-    seqs = othello.to_tokens([["d3", "c5"], ["b2", "pad"]])
+    seqs = othello.to_tokens([["d3", "c5"], ["b2", "pad"]], "classic")
     weights = othello.posterior(seqs, PAIR)
     assert weights[0, 0] == pytest.approx([0.8, 0.2])
     assert weights[0, 1] == pytest.approx(np.array([1 / 12, 1 / 256]) / (1 / 12 + 1 / 256))
     assert weights[1].tolist() == [[0, 1], [0, 1]]
     truth = othello.next_move_distribution(seqs, PAIR)
-    assert truth[0, 0, othello.to_tokens("c5")] == pytest.approx(0.8 / 3 + 0.2 / 16)
+    assert truth[0, 0, othello.to_tokens("c5", "classic")] == pytest.approx(0.8 / 3 + 0.2 / 16)
     assert truth.sum(axis=2) == pytest.approx(np.array([[1, 1], [1, 0]]))
 
 
 def test_a_prior():
     # d3 is one of Classic's 4 openings and one of DelFlank's 16.
-    seqs = othello.to_tokens([["d3"]])
+    seqs = othello.to_tokens([["d3"]], "classic")
     assert othello.posterior(seqs, PAIR, prior=[1, 12])[0, 0] == pytest.approx([0.25, 0.75])
     truth = othello.next_move_distribution(seqs, PAIR, prior=[1, 12])
-    assert truth[0, 0, othello.to_tokens("c5")] == pytest.approx(0.25 / 3 + 0.75 / 16)
+    assert truth[0, 0, othello.to_tokens("c5", "classic")] == pytest.approx(0.25 / 3 + 0.75 / 16)
     with pytest.raises(othello.IllegalMove, match=r"none of classic$"):
-        othello.posterior(othello.to_tokens([["b2"]]), PAIR, prior=[1, 0])
+        othello.posterior(othello.to_tokens([["b2"]], "classic"), PAIR, prior=[1, 0])
     for prior in ([1], [0, 0], [-1, 2], [1, np.nan], [1, np.inf]):
         with pytest.raises(ValueError, match="prior must be 2 finite weights"):
             othello.posterior(seqs, PAIR, prior=prior)

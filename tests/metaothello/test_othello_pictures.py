@@ -18,8 +18,8 @@ def discs(ax):
 
 
 def test_discs_and_shading_are_drawn_on_their_squares():
-    board = othello.boards(othello.to_tokens([["d3"]]), "classic")[0, 0]
-    shading = othello.legal_moves_on(board, othello.WHITE, "classic")[1:65]
+    board = othello.boards(othello.to_tokens([["d3"]], "classic"), "classic")[0, 0]
+    shading = othello.legal_moves_on(board, othello.WHITE, "classic")[1:65].reshape(8, 8)
     assert othello.draw_board(board, shading).splitlines()[3] == "3 · · ·█X ·█· · · "
     ax = othello.plot_board(board, shading)
     black_discs = {centre for centre, (red, *_) in discs(ax) if red == 0}
@@ -47,6 +47,8 @@ def test_a_vector_over_tokens_shades_its_own_squares(variant):
             draw(board, legal[1:65], variant=variant)
         with pytest.raises(ValueError, match="with its variant"):
             draw(board, legal)
+        with pytest.raises(ValueError, match="one whole vector over tokens"):
+            draw(board, np.ones(64))
 
 
 def test_signed_shading_is_centred_on_zero():
@@ -60,7 +62,7 @@ def test_signed_shading_is_centred_on_zero():
 
 
 def test_a_board_of_mine_and_theirs_is_drawn_in_its_true_colours():
-    seqs = othello.to_tokens([["d3", "c3"]])
+    seqs = othello.to_tokens([["d3", "c3"]], "classic")
     boards = othello.boards(seqs, "classic")[0]
     relative_boards = othello.mine_theirs(seqs, "classic", perspective="just_moved")[0]
     players = othello.players(seqs, "classic", perspective="just_moved")[0]

@@ -13,7 +13,7 @@ from synthsets import metaothello as othello
 @pytest.fixture
 def truth():
     """Three equally likely replies to d3, and then padding."""
-    return othello.next_move_distribution(othello.to_tokens([["d3", "pad"]]), "classic")
+    return othello.next_move_distribution(othello.to_tokens([["d3", "pad"]], "classic"), "classic")
 
 
 def test_the_truth_scores_1(truth):
@@ -30,7 +30,7 @@ def test_a_uniform_guess_has_an_alpha_of_0_and_padding_scores_nan(truth):
 
 def test_a_certain_wrong_guess_has_a_finite_alpha(truth):
     always_a1 = np.zeros_like(truth)
-    always_a1[..., othello.to_tokens("a1")] = 1
+    always_a1[..., othello.to_tokens("a1", "classic")] = 1
     scores = othello.score(truth=truth, model=always_a1)
     alpha = 1 - np.log(1e10 / 3) / np.log(66 / 3)  # A probability of 0 counts as 1e-10.
     assert np.array(scores)[:, 0, 0] == pytest.approx([0, 0, alpha])

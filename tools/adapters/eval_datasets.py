@@ -23,8 +23,8 @@ from synthsets.prompting.window import EvidenceTooLong, PromptsUnavailable
 
 DEFAULT_ROWS = 64
 ROWS_TO_CHECK_FOR_WINDOW = 8
-# A task with a higher floor says too little about a model to count towards a group's mean.
-MAX_FLOOR_IN_GROUP = 0.5
+# A task with a higher floor says too little about a model to count towards a mean with other tasks.
+MAX_FLOOR_IN_MEAN = 0.5
 ROWS_TO_CHECK_FOR_FLOOR = 96
 logger = logging.getLogger("synthsets")
 
@@ -96,20 +96,24 @@ def _context_numbers(table: pa.Table) -> Array:
 
 
 def _choose_rows_with_low_floors(
-    corpus: str, eval_config: EvalConfig, rows_per_task: int, settings: dict[str, Any]
+    corpus: str,
+    eval_config: EvalConfig,
+    rows_per_task: int,
+    settings: dict[str, Any],
+    low_floors_only: bool,
 ) -> pa.Table:
-    """Choose rows as `_choose_rows` does, but from the tasks whose floor is low enough."""
+    """Choose rows as `_choose_rows` does, but from the tasks whose floor is low, if any is."""
     floors = _task_floors(corpus, eval_config, settings)
-    too_easy = [task for task, floor in floors.items() if floor > MAX_FLOOR_IN_GROUP]
+    too_easy = [task for task, floor in floors.items() if floor > MAX_FLOOR_IN_MEAN]
     if not too_easy:
         return _choose_rows(corpus, eval_config, rows_per_task, settings)
 
     listed = " and ".join(f"{task} ({floors[task]:.2f})" for task in too_easy)
-    reason = (
-        f"the floor of {listed} is above {MAX_FLOOR_IN_GROUP}; name the corpus's task to run it"
-    )
+    reason = f"the floor of {listed} is above {MAX_FLOOR_IN_MEAN}"
     if len(too_easy) == len(floors):
-        raise FloorTooHigh(reason)
+        if low_floors_only:
+            raise FloorTooHigh(f"{reason}; name the corpus's task to run it")
+        return _choose_rows(corpus, eval_config, rows_per_task, settings)
     logger.warning("%s leaves out some rows of %s: %s", corpus, eval_config.config, reason)
     if eval_config.tasks == 1:
         # The tasks share the config's rows, so the others make up for those that are left out.
@@ -158,7 +162,8 @@ def eval_dataset(
         rows: The greatest number of contexts from each config, or from each of its tasks if those
             are scored separately. Each gives one prompt, unless `questions` asks for more.
         lenient: Whether to leave out a config whose evidence cannot fit, unless none would be left.
-        low_floors_only: Whether to leave out each task whose floor is above 0.5.
+        low_floors_only: Whether to refuse a config in which every task's floor is above 0.5. In any
+            other config, such tasks are always left out.
         **settings: The keywords for `prompts`.
 
     Returns:
@@ -171,13 +176,14 @@ def eval_dataset(
     if not eval_configs:
         raise ValueError("name at least one length or config")
 
-    choose_rows = _choose_rows_with_low_floors if low_floors_only else _choose_rows
     tables = []
     groups = []
     left_out = []
     for eval_config in eval_configs:
         try:
-            table = choose_rows(corpus, eval_config, rows, settings)
+            table = _choose_rows_with_low_floors(
+                corpus, eval_config, rows, settings, low_floors_only
+            )
         except (EvidenceTooLong, FloorTooHigh) as error:
             left_out.append((eval_config.config, error))
             if not lenient or len(left_out) == len(eval_configs):

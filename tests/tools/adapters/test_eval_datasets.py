@@ -54,3 +54,10 @@ def test_several_questions_are_about_the_contexts_that_one_would_be(corpus, conf
         return Counter(eval_dataset(corpus, 2048, configs, **settings)["context"])
 
     assert list(contexts(6).items()) == list(zip(contexts(1), counts, strict=True))
+
+
+@pytest.mark.parametrize("configs", [None, "seq1024-fixed"])
+def test_a_task_that_measures_nothing_is_not_averaged_with_the_others(configs):
+    rows = eval_dataset("cogito_probe_arith", 1024, configs, rows=12)
+    assert len(rows) == 12
+    assert set(rows["task"]) == {"eval", "subexpr"}

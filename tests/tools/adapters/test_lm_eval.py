@@ -279,8 +279,8 @@ def test_a_group_leaves_out_high_floors_and_missing_controls(model_folder, caplo
     in_group = tasks_run("synthsets")
     assert "synthsets_extremal" not in in_group
     assert len(in_group[arith]) == 3 and "match" not in in_group[arith]
-    assert re.search(r"floor of match \(1\.00\) is above 0\.5; name the", caplog.text)
-    assert "match" in tasks_run(arith)[arith]
+    assert re.search(r"floor of match \(1\.00\) is above 0\.5", caplog.text)
+    assert tasks_run(arith)[arith] == in_group[arith]
     assert "largest_set" in tasks_run("synthsets_extremal")["synthsets_extremal"]
 
     control = tasks_run("synthsets", evidence="removed")
