@@ -73,14 +73,22 @@ def nearest_digit(text, number, openers, closers):
 
 
 ARITH = {
-    "the length less one": arith_baseline(last_position),
-    "the next closer of the same shape": arith_baseline(same_shape),
-    "the one after that": arith_baseline(partial(same_shape, skip=1)),
-    "the next such closer a multiple of 4 away": arith_baseline(partial(same_shape, step=4)),
-    "four past the opener": arith_baseline(four_past_the_opener),
-    "closers in the reverse order": arith_baseline(closer_from_the_end),
-    "the nearest innermost operation": arith_baseline(innermost),
-    "the nearest digit": arith_baseline(nearest_digit),
+    "the position of the expression's last character": arith_baseline(last_position),
+    "the position of the next closing bracket of the same shape": arith_baseline(same_shape),
+    "the position of the second closing bracket of the same shape": arith_baseline(
+        partial(same_shape, skip=1)
+    ),
+    "the position of the next closing bracket of the same shape that is a multiple of 4 away": (
+        arith_baseline(partial(same_shape, step=4))
+    ),
+    "the position of the opening bracket, plus 4": arith_baseline(four_past_the_opener),
+    "for opening bracket k, the position of closing bracket k from the end": arith_baseline(
+        closer_from_the_end
+    ),
+    "the value of the last operation on two digits before the asked operation ends": arith_baseline(
+        innermost
+    ),
+    "the last digit before the asked operation ends": arith_baseline(nearest_digit),
 }
 
 # These keep only a character's kind: an opener, a closer, a digit or an operator.
@@ -212,11 +220,17 @@ def empty_squares_beside(row, kinds):
 
 
 OTHELLO = {
-    "the rule, on a board that never flips": legal_moves_without_flips,
-    "every unplayed square": partial(empty_squares_beside, kinds=(OPPONENT, EMPTY, OWN)),
-    "those beside a disc": partial(empty_squares_beside, kinds=(OPPONENT, OWN)),
-    "those beside the opponent's moves": partial(empty_squares_beside, kinds=(OPPONENT,)),
-    "those beside one's own": partial(empty_squares_beside, kinds=(OWN,)),
+    "the moves that would be legal if no disc ever flipped": legal_moves_without_flips,
+    "every square that has not been played": partial(
+        empty_squares_beside, kinds=(OPPONENT, EMPTY, OWN)
+    ),
+    "the unplayed squares next to any disc": partial(empty_squares_beside, kinds=(OPPONENT, OWN)),
+    "the unplayed squares next to a disc that the opponent placed": partial(
+        empty_squares_beside, kinds=(OPPONENT,)
+    ),
+    "the unplayed squares next to a disc that the player placed": partial(
+        empty_squares_beside, kinds=(OWN,)
+    ),
 }
 
 # extremal. Each guess takes n, and the starting set, which is empty if the prompt gives none.
@@ -243,10 +257,10 @@ EXTREMAL = {
     "the starting set, mirrored": extremal_baseline(
         lambda n, start: [n + 1 - member for member in start]
     ),
-    "the starting set, and whatever fits": extremal_baseline(
+    "the starting set, plus each number from 1 to n that fits": extremal_baseline(
         lambda n, start: extend_greedily(start, n)
     ),
-    "the same, slid to 1": extremal_baseline(
+    "the starting set shifted to begin at 1, plus each number that fits": extremal_baseline(
         lambda n, start: extend_greedily([member + 1 - start[0] for member in start], n)
     ),
     "powers of two": extremal_baseline(
@@ -256,7 +270,9 @@ EXTREMAL = {
 
 BASELINES = {
     "cogito_probe_arith": ARITH,
-    "zoology_multihop": {"the end nearest in size to the start": end_nearest_in_size},
+    "zoology_multihop": {
+        "the terminal whose number is closest to the asked key": end_nearest_in_size
+    },
     "metaothello": OTHELLO,
     "extremal": EXTREMAL,
     "cogito_text_world": BASELINES,

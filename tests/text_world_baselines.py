@@ -133,18 +133,24 @@ def value_beside_the_name_in_filler(row):
 
 # The keys are the lines of the table on the card.
 BASELINES = {
-    "the value halfway through": middle_value,
-    "the first candidate": lambda row: row["choices"][0],
-    "the last of whoever has most": last_of_the_longest_history,
-    "of whoever finishes second to last": lambda row: parse(row).histories[-2][-1],
-    "of whoever has most initials": last_of_the_history_with_most_initials,
-    "all trips to the spot, by the cast": mean_trips_to_the_spot,
-    "all trips to the spot": all_trips_to_the_spot,
-    "all of the person's trips": all_trips_of_the_person,
-    "the person's own home, or first": first_home_of_the_person,
-    "the ring walked backwards": home_along_the_reversed_ring,
-    "the first fact worded like the prefix": first_fact_worded_like_the_prefix,
-    "a value beside the name in filler": value_beside_the_name_in_filler,
+    "the middle one of all the mentions of a choice": middle_value,
+    "the first entry in the list of choices": lambda row: row["choices"][0],
+    "the last town of the person with the most facts": last_of_the_longest_history,
+    "the last town of the person whose facts end second to last": lambda row: parse(row).histories[
+        -2
+    ][-1],
+    "the last town of the person whose towns have the most different initials": (
+        last_of_the_history_with_most_initials
+    ),
+    "the mean number of trips per person to the asked place": mean_trips_to_the_spot,
+    "the number of everyone's trips to the asked place": all_trips_to_the_spot,
+    "the number of the asked person's trips to any place": all_trips_of_the_person,
+    "the asked person's first town, ignoring moves and tutors": first_home_of_the_person,
+    "the town reached by following pupils instead of tutors": home_along_the_reversed_ring,
+    "the choice in the first fact that is worded like the `prefix`": (
+        first_fact_worded_like_the_prefix
+    ),
+    "a choice from a filler sentence that has the asked name": value_beside_the_name_in_filler,
 }
 
 ENTRIES = np.array(vocabulary())

@@ -92,9 +92,11 @@ def _fitted_baselines(case: PromptCase, training_rows: Sequence[Row]) -> dict[st
     features = case.features or partial(_default_features, common_answers)
     return {
         "the best constant answer": lambda row: constant,
-        "the commonest answer in training": _majority_baseline(training_rows, lambda row: ""),
-        "the same, for each question": _majority_baseline(training_rows, question_without_names),
-        "a small learned model": _learned_baseline(training_rows, features),
+        "the most common answer in training": _majority_baseline(training_rows, lambda row: ""),
+        "the most common training answer to the same question": _majority_baseline(
+            training_rows, question_without_names
+        ),
+        "a logistic regression on surface features": _learned_baseline(training_rows, features),
     }
 
 
@@ -126,7 +128,7 @@ def audit(case: PromptCase, others: Mapping[str, Baseline] | None = None) -> pd.
     """Score baselines on up to 600 of a case's prompts, to compare them with the stated floor.
 
     Beside the case's own `scripts`, four baselines are fitted for each task: the constant answer
-    that earns most, the commonest answer, the commonest for each question, and a logistic
+    that earns most, the most common answer, the most common for each question, and a logistic
     regression over the case's `features`. They learn from another split. If there is none, each
     half of the contexts is scored after learning from the other. If the prompts have choices, five
     more baselines pick one by its mentions.

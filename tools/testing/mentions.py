@@ -48,11 +48,11 @@ def _choice_by_frequency(row: Row, rank: int) -> str:
 
 # The baselines for any prompt that has choices. The cards show their names.
 CHOICE_BASELINES: dict[str, Baseline] = {
-    "the commonest choice in the text": lambda row: _choice_by_frequency(row, 0),
-    "the next commonest": lambda row: _choice_by_frequency(row, 1),
-    "the rarest": lambda row: _choice_by_frequency(row, -1),
-    "the first named": lambda row: _mentions(row)[0],
-    "the last named": lambda row: _mentions(row)[-1],
+    "the choice that the text mentions most often": lambda row: _choice_by_frequency(row, 0),
+    "the choice that the text mentions second most often": lambda row: _choice_by_frequency(row, 1),
+    "the choice that the text mentions least often": lambda row: _choice_by_frequency(row, -1),
+    "the choice that the text mentions first": lambda row: _mentions(row)[0],
+    "the choice that the text mentions last": lambda row: _mentions(row)[-1],
 }
 
 

@@ -82,7 +82,7 @@ def test_a_floor_that_a_constant_answer_beats_fails_even_with_one_split(monkeypa
     monkeypatch.setattr("synthsets.testing.baselines.MAX_ROWS", 80)
     scores = audit(case)["larger_set"]
     assert scores["floor"] >= scores["the best constant answer"] > 0.6
-    assert scores["the best constant answer"] >= scores["the commonest answer in training"]
+    assert scores["the best constant answer"] >= scores["the most common answer in training"]
     monkeypatch.setattr(extremal_prompts, "best_constant_size", lambda roots, rows: None)
     with pytest.raises(AssertionError, match="a baseline beats the floor"):
         PromptContract().test_no_baseline_beats_the_floor(case)
@@ -101,15 +101,20 @@ def test_the_learned_model_finds_a_hint_that_no_other_baseline_uses(monkeypatch)
 
     monkeypatch.setattr(ZoologyMultihop, "make_items", mark_the_answer)
     scores = audit(CASE).drop("rows")
-    assert scores.loc["a small learned model"].min() > 0.9
-    assert scores.drop("a small learned model").max(axis=None) < 0.5
+    assert scores.loc["a logistic regression on surface features"].min() > 0.9
+    assert scores.drop("a logistic regression on surface features").max(axis=None) < 0.5
 
 
 def test_the_learned_model_is_scored_on_rows_that_it_has_not_seen():
     def by_heart(row):
         return {choice: [(choice, row["prompt"])] for choice in row["choices"]}
 
-    assert audit(replace(CASE, features=by_heart)).loc["a small learned model"].max() < 0.5
+    assert (
+        audit(replace(CASE, features=by_heart))
+        .loc["a logistic regression on surface features"]
+        .max()
+        < 0.5
+    )
 
 
 def test_a_floor_of_sequences_that_ignores_the_order_fails_the_contract(monkeypatch):
