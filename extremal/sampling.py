@@ -106,9 +106,8 @@ def _refuse_shared_optimal_sets(ns: Array, cutoff: int) -> None:
     safe_cutoffs = [n for n, next_n in pairwise(np.unique(ns).tolist()) if r3(next_n) > r3(n)]
     nearest = [n for n in safe_cutoffs if n < cutoff][-1:]
     nearest += [n for n in safe_cutoffs if n > cutoff][:1]
-    remedy = (
-        f"use cutoff={' or '.join(map(str, nearest))}" if nearest else "give a wider range of n"
-    )
+    listed = " or ".join(map(str, nearest))
+    remedy = f"use cutoff={listed}" if nearest else "give a wider range of n"
     raise ValueError(
         f"cutoff={cutoff} would leak answers into the test split: the optimal size is {size} on "
         f"both sides of it, so a set that is memorised in training is also optimal there; {remedy}"

@@ -75,6 +75,10 @@ def last_of_the_longest_history(row):
     return max(parse(row).histories, key=len)[-1]
 
 
+def last_of_the_second_last_history(row):
+    return parse(row).histories[-2][-1]
+
+
 def last_of_the_history_with_most_initials(row):
     return max(parse(row).histories, key=lambda towns: len({town[:1] for town in towns}))[-1]
 
@@ -136,9 +140,7 @@ BASELINES = {
     "the middle one of all the mentions of a choice": middle_value,
     "the first entry in the list of choices": lambda row: row["choices"][0],
     "the last town of the person with the most facts": last_of_the_longest_history,
-    "the last town of the person whose facts end second to last": lambda row: parse(row).histories[
-        -2
-    ][-1],
+    "the last town of the person whose facts end second to last": last_of_the_second_last_history,
     "the last town of the person whose towns have the most different initials": (
         last_of_the_history_with_most_initials
     ),

@@ -226,3 +226,7 @@ def test_a_right_reply_fits_in_any_tokenizer(name):
         view = prompts(family, "strict-seq16384-scaled", 4, style="completion")
         for row in view.select_columns(["answer", "meta"]):
             assert len(tokenizer.encode(row["answer"])) <= json.loads(row["meta"])["reply_tokens"]
+
+
+def test_prompts_are_strict_unless_a_config_is_named():
+    assert synthsets.prompts("cogito_probe_bind", None, "test")[0]["config"] == "strict"

@@ -113,3 +113,22 @@ def test_one_plot_shows_every_probe():
     ]
     with pytest.raises(ValueError, match="give `score` the log_probs"):
         plot_lengths(scores, "recovered_bits")
+
+
+def test_arith_states_the_bits_that_a_model_recovers_without_reading():
+    """The model knows only how often each answer to `Q match 0` occurs in training."""
+
+    def match_rows(split):
+        view = synthsets.view("cogito_probe_arith", "seq256-fixed", split, rows=600)
+        return [row for row in view if row["task"] == "match"]
+
+    answers = [row["answer"] for row in match_rows("train")]
+    rows = match_rows("test")
+    log_probs = []
+    for row in rows:
+        tokens = len(gold_ids(row))
+        chance = max(1, answers.count(row["answer"])) / len(answers)
+        log_probs.append(np.full(tokens, np.log(chance) / tokens))
+    scores = score(rows, log_probs=log_probs)
+    assert scores["recovered_bits"].item() > 5
+    assert scores["blind_bits"].item() == pytest.approx(scores["recovered_bits"].item(), abs=0.2)

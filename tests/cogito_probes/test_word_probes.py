@@ -11,6 +11,8 @@ from probe_helpers import DEFAULT_SEED, GPT2, WORD_FAMILIES, facts_of, make_buil
 from reference_impl import cogito_words
 from support import reference, rows_digest
 
+import synthsets
+from synthsets._core.registry import builder_class
 from synthsets.arrays import numpy_rows
 from synthsets.tokenizers.loading import DEFAULT_TOKENIZER
 
@@ -125,3 +127,11 @@ def test_strict_fixed_rows_are_the_same_problem_at_every_length(family):
         return select_columns(family, f"strict-seq{length}-fixed", "test", names, rows=20)
 
     assert problems(256).equals(problems(2**20))
+
+
+def test_pools_that_would_share_words_are_refused(monkeypatch):
+    config = builder_class("cogito_probe_bits").BUILDER_CONFIG_CLASS
+    shape = config.shape(1, False)._replace(pools={"keys": 257, "values": 33})
+    monkeypatch.setattr(config, "shape", staticmethod(lambda multiplier, strict: shape))
+    with pytest.raises(ValueError, match="the pools values and keys would share words"):
+        synthsets.view("cogito_probe_bits", "seq1024-fixed", "test")[0]

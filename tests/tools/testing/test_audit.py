@@ -109,12 +109,8 @@ def test_the_learned_model_is_scored_on_rows_that_it_has_not_seen():
     def by_heart(row):
         return {choice: [(choice, row["prompt"])] for choice in row["choices"]}
 
-    assert (
-        audit(replace(CASE, features=by_heart))
-        .loc["a logistic regression on surface features"]
-        .max()
-        < 0.5
-    )
+    scores = audit(replace(CASE, features=by_heart))
+    assert scores.loc["a logistic regression on surface features"].max() < 0.5
 
 
 def test_a_floor_of_sequences_that_ignores_the_order_fails_the_contract(monkeypatch):
