@@ -34,7 +34,9 @@ class ProbeBuilder(CorpusBuilder, OffersPrompts, OffersSequences, scores.OffersS
     """Facts at the start of a long context, and a question about them at its end."""
 
     DEFAULT_CONFIG_NAME = "default"
-    DEFAULT_PROMPT_CONFIG = "strict"  # The published form has shortcuts.
+    # The published form has shortcuts.
+    DEFAULT_PROMPT_CONFIG = "strict"
+    DEFAULT_SEQUENCE_CONFIG = "strict"
     config: ProbeConfig
 
     score = staticmethod(scores.score)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from synthsets.arrays import Array
 
@@ -27,6 +27,9 @@ class Sequences(NamedTuple):
 
 class OffersSequences(ABC):
     """Inherit this beside `CorpusBuilder`, and define `vocab_size` and `make_sequences`."""
+
+    # The config for sequences when none is named, if it is not the corpus's default one.
+    DEFAULT_SEQUENCE_CONFIG: ClassVar[str | None] = None
 
     @property
     @abstractmethod

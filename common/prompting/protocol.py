@@ -76,8 +76,8 @@ class OffersPrompts(ABC):
         PROMPT_VERSION: Raise it whenever the text of a prompt changes.
         HAS_CHOICES: Whether every item lists its choices, so that a model can rank them.
         SHOTS_BY_TASK: Whether a prompt shows only solved examples of its own task.
-        DEFAULT_PROMPT_CONFIG: The config for prompts when none is named, if the usual one is too
-            short for them.
+        DEFAULT_PROMPT_CONFIG: The config for prompts when none is named, if it is not the
+            corpus's default one.
         LENGTHS: The windows, in tokens, that a harness runs by default.
     """
 

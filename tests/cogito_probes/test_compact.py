@@ -85,3 +85,8 @@ def test_a_manifest_records_the_option_only_when_it_is_compact(tmp_path):
 
     assert '"vocabulary": "compact"' in build_and_read_manifest("compact")
     assert "vocabulary" not in build_and_read_manifest("full")
+
+
+@pytest.mark.parametrize("family", ["arith", "bind", "bits", "props"])
+def test_sequences_are_strict_unless_a_config_is_named(family):
+    assert synthsets.sequences(f"cogito_probe_{family}", None, "test")[-1]["config"] == "strict"

@@ -93,7 +93,7 @@ def sequences(corpus: NameOrFolder, config: str | None, split: str, **options: A
 
     Args:
         corpus: The name or folder of a corpus of tokens, or the name of a recipe repo on the Hub.
-        config: The name of a config, or None for the default one.
+        config: The name of a config, or None for the corpus's default for sequences.
         split: The name of a split.
         **options: The corpus's options, such as `rows` and `seed`. The probes use their compact
             vocabulary here, unless you give `tokenizer` or `vocabulary`.
@@ -111,6 +111,8 @@ def sequences(corpus: NameOrFolder, config: str | None, split: str, **options: A
     # A recipe repo fixes its own options, so only an installed corpus gets defaults.
     if not is_repo_id(corpus) and issubclass(builder := builder_class(corpus), OffersSequences):
         options = builder.sequence_defaults(options) | options
+        if config is None:
+            config = builder.DEFAULT_SEQUENCE_CONFIG
     splits = splits_of(corpus, config, options)
     if not issubclass(splits.corpus, OffersSequences):
         offered = [name for name in corpora() if issubclass(builder_class(name), OffersSequences)]
