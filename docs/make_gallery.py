@@ -22,11 +22,14 @@ EXAMPLES = {
     ),
     "mad recall-L128-V16 --split test": (
         "This is `recall`, one of MAD's six tasks. The row is a list of key-value pairs. Whenever "
-        "a key appears again, the model must give its value."
+        "a key appears again, the model must give its value. So `1→11 11` is the key 1 with its "
+        "target 11, and then the next input token, which is that value."
     ),
     "state_tracking S5-L32": (
         "Each token stands for a permutation of five items. After each token, the model must give "
-        "the state, which is the product of all the permutations so far."
+        "the state, which is the product of all the permutations so far. Tokens and states are "
+        "numbered from 0 to 119. The loaded `input_ids` also start with a BOS token, 121, which is "
+        "not shown."
     ),
     "metaothello delflank": (
         "A row is one random game of Othello or of a variant. In the variant `delflank`, flanked "
