@@ -68,7 +68,7 @@ def can_grow_after_sliding(root, n):
 def test_prompts_are_pinned(config, shots, digest):
     table = synthsets.prompts("extremal", config, "train", max_n=20, shots=shots).to_table()
     assert json.loads(table["meta"][0].as_py())["version"] == "2.1"
-    assert rows_digest(table.drop_columns("meta")) == digest
+    assert rows_digest(table.drop_columns(["meta", "context"])) == digest
 
 
 @pytest.mark.parametrize("config", [WITNESSES, ROOTS])

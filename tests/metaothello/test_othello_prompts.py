@@ -178,4 +178,7 @@ def test_shots_are_short_and_from_another_split(split, shot_split):
 )
 def test_prompts_are_pinned(config, shots, digest):
     assert MetaOthello.PROMPT_VERSION == 1
-    assert rows_digest(prompts(config, 20, shots=shots).to_table().drop_columns("meta")) == digest
+    assert (
+        rows_digest(prompts(config, 20, shots=shots).to_table().drop_columns(["meta", "context"]))
+        == digest
+    )
