@@ -132,7 +132,7 @@ def test_a_git_install_takes_a_corpus_from_another_package(source, tmp_path):
     environment.install(f"git+{source.as_uri()}")
     environment.assert_holds_all_of(source)
 
-    *more, tests = code_blocks(MANUAL, "py")
+    *more, tests, kernel = code_blocks(MANUAL, "py")
     environment.install(their_package(tmp_path / "theirs", "".join(more)))
     assert "Tiny sums" in environment.run("synthsets", "list")
     environment.run("synthsets", "card", "sums")
@@ -151,3 +151,6 @@ synthsets.build("sums", out="sums")
 print(len(loaded), loaded == list(synthsets.load("sums")["test"]), synthsets.verify("sums").ok)
 """
     assert environment.run("python", "-c", code).split() == ["100", "True", "True"]
+    script = environment.folder / "kernel.py"
+    script.write_text(f"import numpy as np\n{kernel}print(terms.shape, terms.max() < 10**6)")
+    assert environment.run("python", script).strip() == "(64, 2) True"

@@ -5,7 +5,6 @@ import json
 
 import pytest
 from stand_in_server import model_server
-from support import CORPORA_WITH_PROMPTS
 from transformers import AutoTokenizer
 
 import synthsets
@@ -51,7 +50,7 @@ def metrics_of(log):
 
 
 def test_every_corpus_has_a_task():
-    assert list(synthsets.adapters.inspect.TASKS) == CORPORA_WITH_PROMPTS
+    assert list(synthsets.adapters.inspect.TASKS) == synthsets.corpora()
 
 
 def test_each_length_is_reported_with_its_floor(evaluate, model_folder, tmp_path):
