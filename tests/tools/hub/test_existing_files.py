@@ -30,7 +30,8 @@ def test_configs_are_merged_with_those_already_there(hub):
     hub.private = True
     assert f"{hub.url}/datasets/{REPO_ID}\n" in push(hub, CONFIG, "--rows", 50, "--private")
     push(hub, DEFAULT_CONFIG, "--rows", 20, "--split", "test")
-    assert "'seed': 44" in push(hub, CONFIG, "--rows", 9, "--split", "test", status=2)
+    refusal = push(hub, CONFIG, "--rows", 9, "--split", "test", status=2)
+    assert "made with {'rows': 50}, and you asked for {'rows': 9}" in refusal
     push(hub, CONFIG, "--rows", 9, "--split", "test", "--overwrite")
 
     assert load_everything(hub) == {
