@@ -8,6 +8,8 @@ import transformers
 from tiny_models import VOCABULARY_SIZE, random_model, trained_tokenizer
 
 import synthsets
+from synthsets.evaluation.choice_tokens import ChoiceEncoder
+from synthsets.evaluation.language_models import group_by_context
 
 torch = pytest.importorskip("torch")
 from synthsets.evaluation import model_passes  # noqa: E402
@@ -80,6 +82,14 @@ def picks_by_whole_passes(model, tokenizer, prompts, start=()):
     return picks
 
 
+def assert_encoded_as_whole_texts(tokenizer, prompts, start=()):
+    for rows in group_by_context(prompts):
+        context, questions = ChoiceEncoder(tokenizer)(rows)
+        encoded = [context + stem + choice for stem, choices in questions for choice in choices]
+        wholes = tokenizer(texts_of(rows), add_special_tokens=False)["input_ids"]
+        assert encoded == [(*start, *ids) for ids in wholes]
+
+
 def record_inputs(model):
     """Return a list that gets the length of each input to the model."""
     lengths = []
@@ -126,16 +136,16 @@ def test_special_tokens_and_merges_across_the_end_of_the_context(
     model = random_model()
     report = synthsets.evaluate(model, prompts, tokenizer=tokenizer)
     assert report.rows["read"].tolist() == picks_by_whole_passes(model, tokenizer, prompts, start)
+    assert_encoded_as_whole_texts(tokenizer, prompts, start)
 
 
 def test_a_tokenizer_whose_tokens_depend_on_the_distant_start():
-    # Runs of "ab" are merged from their start, so a text that is cut inside one is encoded anew.
-    tokenizer = trained_tokenizer(["ab" * 64], splits_words=False)
-    row = mqar_prompts()[0] | {"prefix": "", "choices": ["1", "23", "456"], "answer": "1"}
-    rows = [row | {"prompt": "ab" * count, "id": str(count)} for count in range(100, 108)]
-    model = random_model()
-    report = synthsets.evaluate(model, rows, tokenizer=tokenizer)
-    assert report.rows["read"].tolist() == picks_by_whole_passes(model, tokenizer, rows)
+    # A run of one letter is merged from its start, so its end depends on its length.
+    tokenizer = trained_tokenizer(["a" * 64], splits_words=False)
+    row = mqar_prompts()[0] | {"prefix": "a", "choices": ["1", "23", "456"], "answer": "1"}
+    for count in range(200, 208):
+        rows = [row | {"prompt": "a" * (count + extra)} for extra in (0, 40)]
+        assert_encoded_as_whole_texts(tokenizer, rows)
 
 
 def test_a_context_is_read_once_however_many_packs_its_questions_need(tokenizer, monkeypatch):
@@ -161,15 +171,17 @@ def test_the_shortcut_is_checked_again_at_each_length(tokenizer):
 
 
 def test_a_result_does_not_depend_on_the_prompts_before_it(tokenizer):
-    rows = list(mqar_prompts())
+    rows = [mqar_prompts()[0] | {"choices": ["1", "2"]}]
     longer = rows[0] | {"prompt": "~" * 900 + rows[0]["prompt"], "id": "longer"}
-    picks = []
+    last_logits = []
     for prompts in (rows, [longer, *rows]):
         model = random_model(**DYNAMIC_NTK)
+        outputs = []
+        model.lm_head.register_forward_hook(lambda _, __, logits, to=outputs: to.append(logits))
         with warnings.catch_warnings(action="ignore"):
-            report = synthsets.evaluate(model, prompts, tokenizer=tokenizer, beyond_window=True)
-        picks.append(report.rows["read"].tolist()[-len(rows) :])
-    assert picks[0] == picks[1]
+            synthsets.evaluate(model, prompts, tokenizer=tokenizer, beyond_window=True)
+        last_logits.append(outputs[-1])
+    assert torch.equal(*last_logits)
 
 
 def test_logits_are_made_only_where_a_choice_needs_them(tokenizer):
@@ -206,7 +218,13 @@ def test_rounding_in_bfloat16_is_told_from_a_wrong_shortcut(family, tokenizer):
 
 
 def test_it_serves_a_training_callback_under_autocast(tokenizer):
-    model = random_model(initializer_range=0.1, attention_dropout=0.5, use_cache=False).train()
+    model = random_model(
+        hidden_size=64,
+        num_hidden_layers=4,
+        initializer_range=0.1,
+        attention_dropout=0.5,
+        use_cache=False,
+    ).train()
     reports = []
     for step in (1, 2):
         with torch.autocast("cpu", torch.bfloat16), warnings.catch_warnings(action="error"):
