@@ -59,7 +59,16 @@ class Report:
         on_validation = own.where(lines["split"] == "validation", axis=0)
         on_validation = on_validation.groupby(across_splits).transform("first")
         has_validation = on_validation["score"].notna().groupby(competitors).transform("any")
-        return on_validation.where(has_validation, own, axis=0)
+        if not has_validation.any():
+            return own
+        if not has_validation.all():
+            line = lines[~has_validation].iloc[0]
+            raise ValueError(
+                f"the report has no validation rows of {line['corpus']} {line['config']}, so the "
+                f"best value would be chosen on its {line['split']} rows; evaluate both splits of "
+                "the same configs, or call best on a report of the validation rows alone"
+            )
+        return on_validation
 
     def best(self, tag: str) -> "Report":
         """Keep the best value of a tag for each line, by its mean score over the seeds.

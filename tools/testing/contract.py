@@ -271,6 +271,10 @@ class Contract(ParametrizedByCases):
                 corrupted[index] = rows[index] | {name: wrong_value}
                 with pytest.raises(synthsets.InvalidRow, match=rf"^row {index}: \w+"):
                     builder.validate(corrupted)
+                    pytest.fail(
+                        f"the validator accepts {wrong_value!r:.80} in the column {name!r}; if "
+                        "that row is still valid, list the column in the case's `free`"
+                    )
             with pytest.raises(ValueError, match=f"'{name}' is missing"):
                 builder.validate(table.drop_columns(name))
 

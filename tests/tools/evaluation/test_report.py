@@ -258,3 +258,12 @@ def test_a_control_with_fewer_rows_says_how_many():
     assert "control_rows" not in str(synthsets.report(rows))
     header, line = str(synthsets.report(rows[:13])).splitlines()
     assert dict(zip(header.split(), line.split(), strict=True))["control_rows"] == "3"
+
+
+def test_best_refuses_validation_rows_of_another_config():
+    reports = []
+    for config, split in (("L64-N4-V8192", "validation"), ("L64-N8-V8192", "test")):
+        rows = synthsets.sequences("zoology_mqar", config, split, rows=4)
+        reports += [synthsets.evaluate(lambda ids: ids, rows, tags={"lr": lr}) for lr in (1, 2)]
+    with pytest.raises(ValueError, match="no validation rows of zoology_mqar L64-N8-V8192"):
+        synthsets.report(reports).best("lr")
