@@ -89,8 +89,8 @@ def run() -> Iterator[Line]:
     for task, config in BASELINES.items():
         if task == "compress":  # which has no sequences
             yield from batches.compare(
-                f"`{config}`", synthsets.view("mad", config, rows=10**6), None
+                f"`{config}`", synthsets.view("mad", config, rows=10**6), None, sizes=[64]
             )
         else:
             sequences = synthsets.sequences("mad", config, "train", rows=10**6)
-            yield from batches.compare(f"`{config}`", sequences, Collator("pt"))
+            yield from batches.compare(f"`{config}`", sequences, Collator("pt"), sizes=[64])

@@ -49,6 +49,8 @@ def best_times_interleaved(*timers: Callable[[], float], repeats: int) -> list[f
 
 def duration(time: float) -> str:
     """Format a number of seconds in a unit that suits it."""
+    if time >= 1000:
+        return f"{round(time, -1):,.0f} s"
     if time >= 0.1:
         return f"{time:.3g} s"
     if time >= 1e-3:

@@ -1,7 +1,6 @@
 """`evaluate` beside lm-eval's `hf` back end, on the same questions, and its peak memory.
 
-This needs the extras `eval` and `lm-eval`, and takes about 40 minutes. Times are CPU times on
-one thread.
+This takes about 45 minutes. Times are CPU times on one thread.
 """
 
 import time

@@ -82,4 +82,4 @@ def run() -> Iterator[Line]:
     torch.set_num_threads(1)
     for config in ("S5-L128", "parity-L3-40", "arithmetic-L3-40", "brackets-L3-40"):
         sequences = synthsets.sequences("state_tracking", config, "train")
-        yield from batches.compare(f"`{config}`", sequences, Collator("pt"))
+        yield from batches.compare(f"`{config}`", sequences, Collator("pt"), sizes=[64])
