@@ -384,8 +384,9 @@ def evaluate(
         builder_class(corpus).NAME: corpus_options(corpus, None, seed, assignments)
         for corpus in corpora or default_corpora()
     }
-    if any("rows" in options for options in options_by_corpus.values()):
-        raise ValueError("set the number of rows with --contexts, not with --set rows")
+    for option, flag in (("rows", "--contexts"), ("tokenizer", "--tokenizer")):
+        if any(option in options for options in options_by_corpus.values()):
+            raise ValueError(f"set the {option} with {flag}, and not with --set")
     if plot:
         plots.checked_target(plot)
     results = ResultsFile(out.expanduser() if out else None)

@@ -220,6 +220,7 @@ def test_a_length_past_the_window_needs_a_flag(tokenizer, tmp_path, contexts_rea
         (f"{BITS} --dtype half", "unknown dtype 'half'"),
         (f"{BITS} --device cuda:99", "cannot use the device 'cuda:99'"),
         (f"{BITS} --set rows=3", "with --contexts"),
+        (f"{BITS} --set tokenizer=gpt2", "with --tokenizer"),
         (f"{BITS} --set hops=3", "unknown option 'hops'"),
         (f"{BITS} --out notes.csv", "holds something other than saved results"),
         (f"{BITS} --plot notes.csv", "a picture's name must end in"),
