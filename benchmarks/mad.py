@@ -19,7 +19,7 @@ from benchmarks.measure import (
 )
 from synthsets.kit import Collator
 from synthsets.mad import Mad
-from synthsets.mad.tasks import BASELINES
+from synthsets.mad.tasks import BASE_CONFIGS
 
 OUR_TOKENS = 2**22
 PEER_ROWS = 500
@@ -63,14 +63,14 @@ def compare_with_python(task: str) -> Line:
             PLAIN_PYTHON[task]()
 
     ours, peer = best_times_interleaved(
-        our_timer(BASELINES[task]), lambda: seconds(make_rows, 1) / PEER_ROWS, repeats=REPEATS
+        our_timer(BASE_CONFIGS[task]), lambda: seconds(make_rows, 1) / PEER_ROWS, repeats=REPEATS
     )
-    return speedup(f"`{BASELINES[task]}`, per row", ours, "plain Python", peer)
+    return speedup(f"`{BASE_CONFIGS[task]}`, per row", ours, "plain Python", peer)
 
 
 def growth(task: str) -> Iterator[Line]:
     """Compare the time for a token at the largest L, and at the largest V, with that at L1024."""
-    _, _, vocabulary, *ending = BASELINES[task].split("-")
+    _, _, vocabulary, *ending = BASE_CONFIGS[task].split("-")
     usual, longest, widest = (
         "-".join([task, *sizes, *ending])
         for sizes in (("L1024", vocabulary), ("L1048576", vocabulary), ("L1024", "V1048576"))
@@ -81,12 +81,12 @@ def growth(task: str) -> Iterator[Line]:
 
 
 def run() -> Iterator[Line]:
-    for task in BASELINES:
+    for task in BASE_CONFIGS:
         yield compare_with_python(task)
-    for task in BASELINES:
+    for task in BASE_CONFIGS:
         yield from growth(task)
     torch.set_num_threads(1)
-    for task, config in BASELINES.items():
+    for task, config in BASE_CONFIGS.items():
         if task == "compress":  # which has no sequences
             yield from batches.compare(
                 f"`{config}`", synthsets.view("mad", config, rows=10**6), None, sizes=[64]

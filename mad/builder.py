@@ -17,7 +17,7 @@ from synthsets.mad.config import MadConfig
 from synthsets.mad.generate import generate_rows, memorized_values
 from synthsets.mad.reading import NEXT_TOKEN_REFUSAL
 from synthsets.mad.sweep import SWEEP
-from synthsets.mad.tasks import BASELINES, RECALL_TASKS, parse_name
+from synthsets.mad.tasks import BASE_CONFIGS, RECALL_TASKS, parse_name
 
 MAX_TOKENS_SHOWN = 256
 LINE_WIDTH = 88
@@ -41,7 +41,7 @@ class Mad(CorpusBuilder, OffersSequences):
     }
     BUILDER_CONFIG_CLASS = MadConfig
     BUILDER_CONFIGS = [MadConfig(name=name) for name in dict(SWEEP)]
-    DEFAULT_CONFIG_NAME = BASELINES["recall"]
+    DEFAULT_CONFIG_NAME = BASE_CONFIGS["recall"]
     config: MadConfig
 
     score = staticmethod(scores.score)
@@ -92,7 +92,7 @@ class Mad(CorpusBuilder, OffersSequences):
 
     @classmethod
     def compile_kernels(cls) -> None:
-        for config in BASELINES.values():
+        for config in BASE_CONFIGS.values():
             cls.recipe(config).make_sequences("test", np.arange(1))
 
     # Token sequences, for a causal model.

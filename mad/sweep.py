@@ -14,9 +14,9 @@ from synthsets.kit import Score
 from synthsets.mad.config import MEMORIZE_TRAIN_ROWS, TEST_ROWS, TRAIN_ROWS, MadConfig
 from synthsets.mad.generate import generate_rows
 from synthsets.mad.scores import Scores, score
-from synthsets.mad.tasks import BASELINES, parse_name
+from synthsets.mad.tasks import BASE_CONFIGS, parse_name
 
-# A setting differs from its task's baseline in one number: one of these, or the training rows.
+# A setting differs from its task's base config in one number: one of these, or the training rows.
 VARIATIONS: dict[str, dict[str, tuple[int, ...]]] = {
     "recall": {"V": (32, 64, 128), "L": (256, 512, 1024)},
     "noisy": {"V": (48, 80, 144), "L": (256, 512, 1024), "P": (40, 60, 80)},
@@ -30,18 +30,18 @@ MAX_SETTINGS_NAMED = 3
 
 
 def _settings_of(task: str) -> list[tuple[str, int]]:
-    baseline = BASELINES[task]
-    configs = [baseline]
+    base_config = BASE_CONFIGS[task]
+    configs = [base_config]
     for letter, numbers in VARIATIONS[task].items():
-        (part,) = (part for part in baseline.split("-") if part.startswith(letter))
-        configs += [baseline.replace(part, f"{letter}{number}") for number in numbers]
+        (part,) = (part for part in base_config.split("-") if part.startswith(letter))
+        configs += [base_config.replace(part, f"{letter}{number}") for number in numbers]
     if task == "memorize":
         return [(config, MEMORIZE_TRAIN_ROWS) for config in configs]
     settings = [(config, TRAIN_ROWS) for config in configs]
-    return settings + [(baseline, rows) for rows in FEWER_TRAIN_ROWS]
+    return settings + [(base_config, rows) for rows in FEWER_TRAIN_ROWS]
 
 
-SWEEP = tuple(setting for task in BASELINES for setting in _settings_of(task))
+SWEEP = tuple(setting for task in BASE_CONFIGS for setting in _settings_of(task))
 """The benchmark's 66 settings. Each is a config, and how many of its first rows to train on."""
 
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from synthsets.checks import check_integer
 from synthsets.config import parse_config_name
 
-# Each task's baseline config. The benchmark's other settings change one number in it.
-BASELINES = {
+# Each task's base config. The benchmark's other settings change one number in it.
+BASE_CONFIGS = {
     "recall": "recall-L128-V16",
     "noisy": "noisy-L128-V32-P20",
     "fuzzy": "fuzzy-L128-V16",
@@ -80,13 +80,13 @@ class Task(NamedTuple):
 def parse_name(config: str) -> Task:
     """Read a config's name. The result has no options yet, and its sizes are not checked."""
     name = config.partition("-")[0]
-    if name not in BASELINES:
+    if name not in BASE_CONFIGS:
         raise ValueError(
             f"unknown config {config!r}; write one of these, or change its numbers: "
-            + ", ".join(BASELINES.values())
+            + ", ".join(BASE_CONFIGS.values())
         )
     form = f"{name}-L<length>-V<vocabulary>{NAME_ENDINGS.get(name, '')}"
-    numbers = parse_config_name(config, form, example=BASELINES[name])
+    numbers = parse_config_name(config, form, example=BASE_CONFIGS[name])
     task = Task(name, length=numbers[0], vocab_size=numbers[1])
     if name == "noisy":
         return task._replace(noise_percent=numbers[2])

@@ -14,7 +14,7 @@ from support import cli, rows_digest
 
 import synthsets
 from synthsets.mad import SWEEP, Mad
-from synthsets.mad.tasks import BASELINES
+from synthsets.mad.tasks import BASE_CONFIGS
 
 DIGESTS = {
     "recall-L128-V16": "647937775b465f28",
@@ -27,7 +27,7 @@ DIGESTS = {
 
 
 @pytest.mark.filterwarnings("ignore:.*so few lists")
-@pytest.mark.parametrize("task", BASELINES)
+@pytest.mark.parametrize("task", BASE_CONFIGS)
 @settings(max_examples=25)
 @given(
     data=st.data(),
@@ -60,7 +60,7 @@ def test_each_tasks_rows_are_pinned(config):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("task", BASELINES)
+@pytest.mark.parametrize("task", BASE_CONFIGS)
 def test_the_largest_sizes_work(task):
     ending = {"noisy": "-P20", "copy": "-C524287"}.get(task, "")
     config = f"{task}-L1048576-V1048576{ending}"
@@ -72,7 +72,7 @@ def test_the_largest_sizes_work(task):
 
 def test_the_sweep_has_the_benchmarks_settings():
     tasks = Counter(config.partition("-")[0] for config, _ in set(SWEEP))
-    assert [tasks[task] for task in BASELINES] == [11, 14, 11, 13, 11, 6]
+    assert [tasks[task] for task in BASE_CONFIGS] == [11, 14, 11, 13, 11, 6]
     assert len(SWEEP) == 66
     assert {("noisy-L128-V144-P20", 12_800), ("copy-L256-V16-C16", 800)} <= set(SWEEP)
     assert ("memorize-L32-V8192", 256) in SWEEP

@@ -12,11 +12,11 @@ from reference_impl import mad as reference
 import synthsets
 from synthsets.kit import Collator, pick_answers
 from synthsets.mad import SWEEP, Mad, mad_score, score
-from synthsets.mad.tasks import BASELINES
+from synthsets.mad.tasks import BASE_CONFIGS
 from synthsets.testing import audit_sequences
 from synthsets.testing.baselines import assert_floors_hold
 
-CAUSAL_TASKS = [task for task in BASELINES if task != "compress"]
+CAUSAL_TASKS = [task for task in BASE_CONFIGS if task != "compress"]
 
 
 def reference_baseline(task, ids, targets):
@@ -36,7 +36,7 @@ def reference_baseline(task, ids, targets):
 
 
 @pytest.mark.filterwarnings("ignore:.*so few lists")
-@pytest.mark.parametrize("name", [task for task in BASELINES if task != "memorize"])
+@pytest.mark.parametrize("name", [task for task in BASE_CONFIGS if task != "memorize"])
 @settings(max_examples=20)
 @given(data=st.data())
 def test_floors_equal_the_reference_implementation(name, data):
@@ -70,7 +70,7 @@ def test_floors_equal_the_reference_implementation(name, data):
     ],
 )
 def test_floors_are_those_measured_on_the_originals_rows(task, mad_floor, answer_floor):
-    rows = synthsets.view("mad", BASELINES[task], "test")
+    rows = synthsets.view("mad", BASE_CONFIGS[task], "test")
     scores = score(rows, rows["targets"])
     assert [figure.value for figure in scores] == [1, 1, 1]
     assert scores.mad_accuracy.floor == pytest.approx(mad_floor, rel=0.03)
@@ -94,7 +94,7 @@ def test_mad_accuracy_averages_batches_of_128_rows():
 
 @pytest.mark.parametrize("task", CAUSAL_TASKS)
 def test_every_form_of_rows_and_predictions_scores_as_evaluate_does(task):
-    config = BASELINES[task]
+    config = BASE_CONFIGS[task]
     view = synthsets.view("mad", config, "test", rows=40)
     sequences = synthsets.sequences("mad", config, "test", rows=40)
     batch = Collator()(sequences)
@@ -131,7 +131,7 @@ def test_next_token_rows_are_not_scored():
 
     for config, options in [
         ("fuzzy-L128-V16", {"train_labels": "answers"}),
-        (BASELINES["copy"], {}),
+        (BASE_CONFIGS["copy"], {}),
     ]:
         train = synthsets.sequences("mad", config, "train", rows=8, **options)
         assert synthsets.evaluate(lambda ids: ids, train).table["score"].tolist() == [0]

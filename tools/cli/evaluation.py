@@ -3,7 +3,6 @@
 import json
 import sys
 from collections.abc import Sequence
-from itertools import compress
 from typing import Any
 
 from datasets.utils import tqdm
@@ -107,10 +106,16 @@ def choose_contexts(
 def _unfinished(
     run: LanguageModelRun, contexts: list[Context], results: ResultsFile
 ) -> list[Context]:
+    """Return the contexts with only the questions that have no result in the file yet."""
+    # Make a result for every question, with a placeholder reward, to look it up in the file.
     planned = run.results([{**row, "reward": 0.0} for context in contexts for row in context])
-    is_new = iter(~results.holds(planned))
-    remaining = [list(compress(context, is_new)) for context in contexts]
-    return [context for context in remaining if context]
+    is_saved = iter(results.holds(planned))  # one bool for each question, in order
+    remaining = []
+    for context in contexts:
+        new_rows = [row for row in context if not next(is_saved)]
+        if new_rows:
+            remaining.append(new_rows)
+    return remaining
 
 
 def grade_contexts(run: LanguageModelRun, contexts: list[Context], results: ResultsFile) -> None:

@@ -23,6 +23,7 @@ class Question(NamedTuple):
 
 def _shared_length(sequences: Sequence[Any]) -> int:
     """Return the length of the start that all the strings, or all the tuples, share."""
+    # Whatever the first and the last in sorted order share, all those between them share too.
     first, last = min(sequences), max(sequences)
     differences = (index for index, item in enumerate(first) if item != last[index])
     return next(differences, len(first))
@@ -45,10 +46,11 @@ class ChoiceEncoder:
         return [tuple(ids) for ids in encoded["input_ids"]]
 
     def _encode_after(self, start: str, endings: list[str]) -> tuple[Tokens, list[Tokens]]:
-        """Encode `start + ending` for each ending. Return the shared tokens, and the rests."""
+        """Encode `start + ending` for each ending. Return the shared tokens, and what follows."""
         (whole,) = self.encode([start + endings[0]])
         tails = self.encode([start[-OVERLAP_CHARACTERS:] + ending for ending in endings])
-        # A tail may begin in the middle of a word, so its first few tokens are not to be trusted.
+        # A tail may begin in the middle of a word, so its first tokens may be wrong. Count how many
+        # of its last tokens equal the whole text's. If that is too few, encode every text whole.
         trusted = _shared_length([whole[::-1], tails[0][::-1]])
         shared = _shared_length(tails)
         if len(tails[0]) - trusted >= shared:

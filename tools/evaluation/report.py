@@ -49,8 +49,8 @@ class Report:
         self.table = summary.lines[[*self._keys, *FIGURES]].copy()
         self.by_length = summary.pooled_lines[[*self._pooled_keys, *FIGURES]].copy()
 
-    def _merits(self, competitors: Array) -> pd.DataFrame:
-        """Return the figures by which each line competes: its run's on validation rows, if any."""
+    def _figures_to_choose_by(self, competitors: Array) -> pd.DataFrame:
+        """Return each line's `measured` and `score`, from its run's validation rows if any."""
         lines = self._summary.lines
         own = lines[["measured", "score"]].astype(float)
         if "split" not in self._summary.option_keys:
@@ -94,8 +94,8 @@ class Report:
         competitors = group_codes(
             summary.lines, [key for key in self._keys if key not in chosen_tags]
         )
-        merits = self._merits(competitors).assign(competitors=competitors)
-        ranked = merits.sort_values(["measured", "score"], ascending=False, kind="stable")
+        figures = self._figures_to_choose_by(competitors).assign(competitors=competitors)
+        ranked = figures.sort_values(["measured", "score"], ascending=False, kind="stable")
         winners = ranked.drop_duplicates("competitors").index
         return Report(self.rows[pd.Series(summary.line_of_result).isin(winners)], chosen_tags)
 
